@@ -1,0 +1,66 @@
+import type { TensorType } from "../graph/shape.js";
+import type { Target } from "../graph/target.js";
+import type { Kernel, Plan } from "../schedule/kernel.js";
+
+/** A tensor's elements, wherever and however its backend keeps them. One that is dropped is reclaimed. */
+export interface DeviceBuffer {
+  readonly type: TensorType;
+}
+
+export interface Stats {
+  /** Kernels run. */
+  launches: number;
+  /** Programs built for the card. The CPU path builds none. */
+  compiles: number;
+  uploadedBytes: number;
+  downloadedBytes: number;
+  /** The device memory that tensors hold now. */
+  liveBytes: number;
+  /** Kernels that ran on the CPU because the card cannot hold their dtype. */
+  cpuFallbacks: number;
+  /** The emulator counts these two. */
+  dramReadBytes?: number;
+  dramWrittenBytes?: number;
+}
+
+export interface KernelDescription {
+  /** The code that runs: reader, compute and writer on a card, a listing on the CPU. */
+  readonly sources: string[];
+  /** The SDK's tile functions that it calls, such as "exp_tile". */
+  readonly tileFunctions: string[];
+  /** What a user should know of it, such as its accuracy. */
+  readonly notes: string[];
+}
+
+export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
+  /**
+   * Runs the plan and gives its outputs. OUT_OF_MEMORY is raised before any kernel has run. After a failure the
+   * inputs are still the caller's, and nothing else stays allocated.
+   */
+  run(inputs: readonly Buffer[]): Promise<Buffer[]>;
+  /** Runs a plan whose one output is not an input, straight into the caller's memory. */
+  runInto?(inputs: readonly Buffer[], output: Uint8Array): Promise<void>;
+}
+
+/**
+ * Runs plans on one device. Host bytes are row-major, in the tensor's own dtype, from `allocateHost`.
+ * The runtime waits for each asynchronous call before it makes the next, and frees no buffer that one is using.
+ */
+export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
+  readonly target: Target;
+  /** Takes `bytes` over, unless it fails. */
+  upload(bytes: ArrayBuffer, type: TensorType): Promise<Buffer>;
+  /** A copy, which the caller owns. */
+  download(buffer: Buffer): Promise<ArrayBuffer>;
+  /** Like `download` and then `free`, with no copy where the buffer is host memory. */
+  surrender(buffer: Buffer): Promise<ArrayBuffer>;
+  /** May come at any time, even after `close`. */
+  free(buffer: Buffer): void;
+  prepare(plan: Plan): Promise<Executable<Buffer>>;
+  describe(kernel: Kernel): KernelDescription;
+  stats(): Stats;
+  /** Frees every buffer. */
+  close(): Promise<void>;
+}
+
+export type MathMode = "precise" | "native";

@@ -1,0 +1,35 @@
+// The seam between a compute kernel, which moves tiles, and the elementwise math that is generated into it.
+import type { DType } from "../../../graph/dtype.js";
+import type { MathMode } from "../../backend.js";
+
+/**
+ * DST is 32 bits wide. In it, as in a 32-bit tile, floats are f32, integers are two's complement and bools are
+ * 0 or 1. A head's value is in DST tile 0 at the start; every other tile is the expression's to overwrite.
+ */
+export interface ExpressionContext {
+  /** Names the generated functions, so that a kernel can hold two expressions. */
+  readonly name: string;
+  readonly math: MathMode;
+  readonly sdkVersion: string;
+  /** The dtype to round the value to, so that packing it loses nothing more. */
+  readonly roundTo: DType;
+  /** A statement that copies an operand's current tile into a DST tile. It may be asked for twice. */
+  load(operand: number, dstTile: number): string;
+  /** A `uint32_t` C++ expression, valid in the kernel's main function, for a scalar's bits. */
+  scalar(index: number): string;
+}
+
+export interface ExpressionCode {
+  /** Files to include, relative to kernels/. */
+  readonly headers: readonly string[];
+  /** Code for namespace scope. */
+  readonly definitions: string;
+  /** Code to run for each tile, between `tile_regs_acquire` and `tile_regs_commit`. It does its own inits. */
+  readonly statements: readonly string[];
+  /** The DST tile that then holds the value. */
+  readonly resultTile: number;
+  /** How many DST tiles it uses: at most 8, and more than 4 needs full sync. */
+  readonly dstTiles: number;
+  readonly tileFunctions: readonly string[];
+  readonly notes: readonly string[];
+}

@@ -1,0 +1,58 @@
+import { TenstileError } from "../errors.js";
+import { DTYPES, type DType } from "./dtype.js";
+
+export type Shape = readonly number[];
+
+export interface TensorType {
+  readonly dtype: DType;
+  readonly shape: Shape;
+}
+
+export const MAX_RANK = 8;
+export const TILE_SIDE = 32;
+
+export function sizeOf(shape: Shape): number {
+  return shape.includes(0) ? 0 : shape.reduce((size, length) => size * length, 1);
+}
+
+export function bytesOf({ dtype, shape }: TensorType): number {
+  return sizeOf(shape) * DTYPES[dtype].bytes;
+}
+
+export function sameShape(a: Shape, b: Shape): boolean {
+  return a.length === b.length && a.every((length, axis) => length === b[axis]);
+}
+
+export function formatShape(shape: Shape): string {
+  return `[${shape.join(",")}]`;
+}
+
+export function formatType({ dtype, shape }: TensorType): string {
+  return `${dtype}${formatShape(shape)}`;
+}
+
+export function roundUpToTile(length: number): number {
+  return Math.ceil(length / TILE_SIDE) * TILE_SIDE;
+}
+
+/** NumPy's broadcasting. */
+export function broadcastShapes(where: string, shapes: readonly Shape[]): Shape {
+  const rank = Math.max(...shapes.map((shape) => shape.length));
+  const result = new Array<number>(rank).fill(1);
+  for (const shape of shapes) {
+    for (const [axis, length] of shape.entries()) {
+      const aligned = axis + rank - shape.length;
+      if (result[aligned] === 1) result[aligned] = length;
+      else if (length !== 1 && length !== result[aligned]) {
+        const listed = shapes.map(formatShape).join(" and ");
+        throw new TenstileError("INVALID_SHAPE", `${where}: shapes ${listed} do not broadcast`);
+      }
+    }
+  }
+  return result;
+}
+
+export function broadcastsTo(from: Shape, to: Shape): boolean {
+  const added = to.length - from.length;
+  return added >= 0 && from.every((length, axis) => length === 1 || length === to[axis + added]);
+}

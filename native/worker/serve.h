@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "worker/driver.h"
+
+namespace tenstile::worker {
+
+// The main loop of a worker process: opens the device, then answers the addon until it hangs up.
+// Returns the exit code.
+int serve(const std::function<std::unique_ptr<Driver>()>& open);
+
+}  // namespace tenstile::worker
