@@ -1,0 +1,41 @@
+// A driver takes whole sources, so our own headers from kernels/ are pasted into them.
+import { existsSync, readFileSync } from "node:fs";
+
+const KERNELS = new URL("../../../kernels/", import.meta.url);
+const INCLUDE = /^#include "([^"]+)".*\n/gm;
+
+const headers = new Map<string, string | undefined>();
+
+/** The folder of kernels/prelude/ that speaks an SDK's dialect. */
+export function preludeOf(sdkVersion: string): string {
+  const [major, minor] = sdkVersion.split(".").map(Number);
+  return major === 0 && minor < 70 ? "sdk-0.59" : "sdk-current";
+}
+
+/** The text of one of our headers, or undefined for one of the SDK's. */
+function readHeader(path: string): string | undefined {
+  if (!headers.has(path)) {
+    const file = new URL(path, KERNELS);
+    const text = existsSync(file) ? readFileSync(file, "utf8") : undefined;
+    headers.set(path, text?.replace("#pragma once\n", ""));
+  }
+  return headers.get(path);
+}
+
+/**
+ * Replaces the first `#include` of each of our headers by its text, and drops the later ones. Paths are relative
+ * to kernels/, and "prelude/x.h" means that of the SDK's generation.
+ */
+export function inlineHeaders(source: string, sdkVersion: string): string {
+  const pasted = new Set<string>();
+  const expand = (text: string): string =>
+    text.replace(INCLUDE, (line, name: string) => {
+      const path = name.replace(/^prelude\//, `prelude/${preludeOf(sdkVersion)}/`);
+      const header = readHeader(path);
+      if (header === undefined) return line;
+      if (pasted.has(path)) return "";
+      pasted.add(path);
+      return `\n// ---- kernels/${path}\n${expand(header)}// ---- end of kernels/${path}\n`;
+    });
+  return expand(source);
+}
