@@ -1,0 +1,19 @@
+// Between a dtype in memory and its lane.
+#pragma once
+
+#include "cpu/problem.h"
+#include "cpu/simd.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+
+// Moves elements of any size as they are. Strides count elements.
+void copy_elements(int64_t bytes, const void* from, int64_t from_stride, int64_t count, void* to,
+                   int64_t to_stride);
+
+// Widens `count` elements that lie `stride` apart into adjacent values of their lane. It touches no others.
+void read_elements(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
+
+// The reverse: floats round to nearest even, and integers wrap.
+void write_elements(DType dtype, const void* from, int64_t count, void* to, int64_t stride);
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,0 +1,11 @@
+// The heads that multiply matrices.
+#pragma once
+
+#include "cpu/problem.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+
+void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
+void attention(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,0 +1,190 @@
+#include "host/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstdlib>
+#include <deque>
+#include <fstream>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "host/error.h"
+
+namespace tenstile::host {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int64_t kHugePage = 2 << 20;
+constexpr int64_t kSmallestMapping = 64 << 10;
+constexpr size_t kMostIdleBlocks = 512;
+constexpr auto kLongestIdle = std::chrono::seconds(10);
+
+// AddressSanitizer sees an overrun or a late use only in memory that comes from malloc and goes back to it.
+#if defined(TENSTILE_SANITIZE)
+constexpr bool kPooled = false;
+#else
+constexpr bool kPooled = true;
+#endif
+
+int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
+
+// Eight sizes to each doubling.
+int64_t capacity_for(int64_t bytes) {
+  if (!kPooled) return std::max<int64_t>(bytes, 1);
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+  return round_up(std::max<int64_t>(bytes, 1), std::max(step, kAlignment));
+}
+
+int64_t machine_memory() {
+  int64_t least = static_cast<int64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (int64_t limit = 0; std::ifstream(path) >> limit) least = std::min(least, limit);
+  }
+  return least;
+}
+
+bool is_mapped(int64_t capacity) { return kPooled && capacity >= kSmallestMapping; }
+
+void* map_pages(int64_t capacity) {
+  const int64_t length = round_up(capacity, sysconf(_SC_PAGESIZE));
+  const int64_t slack = capacity >= kHugePage ? kHugePage : 0;
+  void* mapping = mmap(nullptr, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapping;
+  const auto before = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(mapping) % kHugePage);
+  std::byte* aligned = static_cast<std::byte*>(mapping) + before;
+  if (before > 0) munmap(mapping, before);
+  munmap(aligned + length, slack - before);
+#if defined(MADV_HUGEPAGE)
+  madvise(aligned, length, MADV_HUGEPAGE);
+#endif
+  return aligned;
+}
+
+void* take_from_system(int64_t capacity) {
+  if (is_mapped(capacity)) return map_pages(capacity);
+  void* data = nullptr;
+  return posix_memalign(&data, kAlignment, capacity) == 0 ? data : nullptr;
+}
+
+void give_to_system(void* data, int64_t capacity) {
+  if (is_mapped(capacity)) {
+    munmap(data, capacity);
+  } else {
+    std::free(data);
+  }
+}
+
+class Pool {
+ public:
+  void* lend(int64_t capacity) {
+    const std::lock_guard lock(mutex_);
+    void* data = reuse(capacity);
+    if (data == nullptr) data = obtain(capacity);
+    use_.lent += capacity;
+    return data;
+  }
+
+  void take_back(void* data, int64_t capacity) {
+    const std::lock_guard lock(mutex_);
+    use_.lent -= capacity;
+    use_.idle += capacity;
+    idle_.push_back({data, capacity, Clock::now()});
+    trim(kPooled ? limit_ / 16 : 0);
+  }
+
+  void require_room(int64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (bytes < 0 || bytes > limit_ - use_.lent) throw out_of_memory(bytes);
+  }
+
+  MemoryUse use() {
+    const std::lock_guard lock(mutex_);
+    return use_;
+  }
+
+ private:
+  struct Idle {
+    void* data;
+    int64_t capacity;
+    Clock::time_point since;
+  };
+
+  // The newest is the likeliest to be in cache.
+  void* reuse(int64_t capacity) {
+    const auto fits = [&](const Idle& block) { return block.capacity == capacity; };
+    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), fits);
+    if (found == idle_.rend()) return nullptr;
+    void* data = found->data;
+    idle_.erase(std::next(found).base());
+    use_.idle -= capacity;
+    return data;
+  }
+
+  void* obtain(int64_t capacity) {
+    trim(limit_ - use_.lent - capacity);
+    if (void* data = take_from_system(capacity)) return data;
+    trim(0);
+    if (void* data = take_from_system(capacity)) return data;
+    throw out_of_memory(capacity);
+  }
+
+  void trim(int64_t most_bytes) {
+    const auto stale = Clock::now() - kLongestIdle;
+    while (!idle_.empty() &&
+           (use_.idle > most_bytes || idle_.size() > kMostIdleBlocks || idle_.front().since < stale)) {
+      give_to_system(idle_.front().data, idle_.front().capacity);
+      use_.idle -= idle_.front().capacity;
+      idle_.pop_front();
+    }
+  }
+
+  Error out_of_memory(int64_t bytes) const {
+    return {"OUT_OF_MEMORY", "Cannot allocate " + std::to_string(bytes) +
+                                 " bytes of host memory: tensors hold " + std::to_string(use_.lent) +
+                                 " of the " + std::to_string(limit_) + " there are"};
+  }
+
+  const int64_t limit_ = machine_memory();
+  std::mutex mutex_;
+  std::deque<Idle> idle_;
+  MemoryUse use_{};
+};
+
+// Never destroyed: a job may still be running when the process exits.
+Pool& pool() {
+  static auto* const instance = new Pool;
+  return *instance;
+}
+
+}  // namespace
+
+Block::Block(int64_t bytes) {
+  require_room(bytes);
+  capacity_ = capacity_for(bytes);
+  data_ = pool().lend(capacity_);
+}
+
+Block::Block(Block&& other) noexcept { *this = std::move(other); }
+
+Block& Block::operator=(Block&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(capacity_, other.capacity_);
+  return *this;
+}
+
+Block::~Block() {
+  if (data_ != nullptr) pool().take_back(data_, capacity_);
+}
+
+void require_room(int64_t bytes) { pool().require_room(bytes); }
+
+MemoryUse memory_use() { return pool().use(); }
+
+}  // namespace tenstile::host

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tenstile::host {
+
+inline constexpr int64_t kAlignment = 64;
+
+// Memory on loan from the process's pool, aligned to kAlignment and holding anything. Fresh pages cost
+// several times more than the arithmetic that fills them, so a block that is dropped is kept for the next of
+// its size.
+class Block {
+ public:
+  [[gnu::always_inline]] Block() = default;
+  // Throws OUT_OF_MEMORY.
+  explicit Block(int64_t bytes);
+  Block(Block&& other) noexcept;
+  Block& operator=(Block&& other) noexcept;
+  ~Block();
+
+  template <typename T = std::byte>
+  [[gnu::always_inline]] T* data() const {
+    return static_cast<T*>(data_);
+  }
+
+ private:
+  void* data_ = nullptr;
+  int64_t capacity_ = 0;
+};
+
+// Throws OUT_OF_MEMORY unless that many more bytes would fit in the machine.
+void require_room(int64_t bytes);
+
+struct MemoryUse {
+  int64_t lent;
+  int64_t idle;
+};
+
+MemoryUse memory_use();
+
+}  // namespace tenstile::host

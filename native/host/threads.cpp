@@ -1,0 +1,130 @@
+#include "host/threads.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace tenstile::host {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// A plan's kernels follow each other within microseconds, far sooner than a sleeper wakes. So a thread looks
+// for about as long as waking would take before it sleeps, and offers its core to others meanwhile.
+template <typename Condition>
+void linger_until(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+struct Job {
+  int64_t tasks;
+  const void* context;
+  Threads::Callback callback;
+  int seats;
+  int seated = 1;
+  std::atomic<int> helping = 0;
+  std::atomic<int64_t> next_task = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure = nullptr;
+
+  void work(int thread) {
+    try {
+      for (int64_t task = next_task++; task < tasks; task = next_task++) callback(context, task, thread);
+    } catch (...) {
+      next_task = tasks;
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  }
+};
+
+class Pool {
+ public:
+  void run(Job& job) {
+    post(job);
+    job.work(0);
+    std::unique_lock lock(mutex_);
+    close(job);
+    if (job.helping == 0) return;
+    lock.unlock();
+    linger_until([&] { return job.helping == 0; });
+    lock.lock();
+    helper_left_.wait(lock, [&] { return job.helping == 0; });
+  }
+
+ private:
+  void post(Job& job) {
+    {
+      const std::lock_guard lock(mutex_);
+      hire(job.seats - 1);
+      open_.push_back(&job);
+      has_open_ = true;
+    }
+    for (int seat = 1; seat < job.seats; ++seat) job_posted_.notify_one();
+  }
+
+  void close(Job& job) {
+    std::erase(open_, &job);
+    has_open_ = !open_.empty();
+  }
+
+  void hire(int wanted) {
+    try {
+      for (; helpers_ < wanted; ++helpers_) std::thread([this] { help(); }).detach();
+    } catch (const std::system_error&) {
+      return;  // The system allows no more threads. Those that there are do the same work.
+    }
+  }
+
+  [[noreturn]] void help() {
+    for (;;) {
+      linger_until([&] { return has_open_.load(); });
+      std::unique_lock lock(mutex_);
+      job_posted_.wait(lock, [&] { return !open_.empty(); });
+      Job& job = *open_.front();
+      const int thread = job.seated++;
+      ++job.helping;
+      if (job.seated == job.seats) close(job);
+      lock.unlock();
+      job.work(thread);
+      lock.lock();
+      close(job);
+      if (--job.helping == 0) helper_left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable job_posted_;
+  std::condition_variable helper_left_;
+  std::vector<Job*> open_;
+  std::atomic<bool> has_open_ = false;
+  int helpers_ = 0;
+};
+
+// Never destroyed: its threads sleep through the end of the process, which they do not delay.
+Pool& pool() {
+  static auto* const instance = new Pool;
+  return *instance;
+}
+
+}  // namespace
+
+Threads::Threads(int count) : count_(std::clamp(count, 1, kMostThreads)) {}
+
+void Threads::run(int64_t tasks, const void* context, Callback callback) const {
+  Job job{tasks, context, callback, static_cast<int>(std::min<int64_t>(count_, tasks))};
+  if (job.seats > 1) {
+    pool().run(job);
+  } else {
+    job.work(0);
+  }
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+}  // namespace tenstile::host
