@@ -221,6 +221,17 @@ TENSTILE_INLINE Floats sqrt(Floats x) {
 #endif
 }
 
+TENSTILE_INLINE Doubles sqrt(Doubles x) {
+#if defined(TENSTILE_X86)
+  return TENSTILE_X86(sqrt_pd)(x);
+#elif defined(TENSTILE_NEON)
+  return vsqrtq_f64(x);
+#else
+  for (int lane = 0; lane < kLanes / 2; ++lane) x[lane] = __builtin_sqrt(x[lane]);
+  return x;
+#endif
+}
+
 // To the nearest integer, with ties to even.
 TENSTILE_INLINE Floats round(Floats x) {
 #if defined(TENSTILE_AVX512)
