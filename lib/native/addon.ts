@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf, TenstileError } from "../errors.js";
+import { type ErrorCode, messageOf, TenstileError } from "../errors.js";
 
 export const PACKAGE_ROOT: string = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -24,4 +24,28 @@ export function addon<Part>(): Part {
     });
   }
   return loaded as Part;
+}
+
+/** The addon's errors are plain ones with a `code`. */
+export function asTenstileError(error: unknown): TenstileError {
+  if (error instanceof TenstileError) return error;
+  return new TenstileError((error as { code?: ErrorCode }).code ?? "INTERNAL", messageOf(error));
+}
+
+/** Makes a call into the addon, which then fails only with a TenstileError. */
+export function callAddon<Part, Result>(call: (part: Part) => Result): Result {
+  try {
+    return call(addon<Part>());
+  } catch (error) {
+    throw asTenstileError(error);
+  }
+}
+
+/** The same, for a call that starts a job off the event loop. */
+export async function runJob<Part>(start: (part: Part) => Promise<void>): Promise<void> {
+  try {
+    await start(addon<Part>());
+  } catch (error) {
+    throw asTenstileError(error);
+  }
 }

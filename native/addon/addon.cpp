@@ -1,9 +1,16 @@
 #include <napi.h>
 
+#include "addon/exports.h"
+
 namespace tenstile::addon {
 namespace {
 
-Napi::Object initialize(Napi::Env /*env*/, Napi::Object exports) { return exports; }
+Napi::Object initialize(Napi::Env env, Napi::Object exports) {
+  register_memory(env, exports);
+  register_layout(env, exports);
+  register_cpu(env, exports);
+  return exports;
+}
 
 }  // namespace
 

@@ -35,10 +35,13 @@ struct Bfloat16 {
 
   TENSTILE_INLINE static Floats read(const void* from) { return load_bf16(from); }
 
-  TENSTILE_INLINE static void write(void* to, Floats values) {
+  TENSTILE_INLINE static Uints codes(Floats values) {
     const auto bits = bit_cast<Uints>(values);
-    const Uints rounded = select(is_nan(values), bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1));
-    NarrowInteger<uint16_t>::write(to, bit_cast<Ints>(rounded >> 16));
+    return select(is_nan(values), bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  }
+
+  TENSTILE_INLINE static void write(void* to, Floats values) {
+    NarrowInteger<uint16_t>::write(to, bit_cast<Ints>(codes(values)));
   }
 };
 

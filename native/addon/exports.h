@@ -1,0 +1,12 @@
+// The parts of the addon. Each adds its functions to `exports`.
+#pragma once
+
+#include <napi.h>
+
+namespace tenstile::addon {
+
+void register_memory(Napi::Env env, Napi::Object exports);
+void register_layout(Napi::Env env, Napi::Object exports);
+void register_cpu(Napi::Env env, Napi::Object exports);
+
+}  // namespace tenstile::addon

@@ -1,0 +1,36 @@
+#include "addon/arguments.h"
+#include "addon/errors.h"
+#include "addon/exports.h"
+#include "addon/job.h"
+#include "layout/tiles.h"
+
+namespace tenstile::addon {
+namespace {
+
+host::DType to_dtype(Napi::Value value) {
+  return static_cast<host::DType>(to_integer(value, 0, host::kDTypeCount - 1));
+}
+
+// (toTiles, rowMajor, tiles, batches, rows, columns, dtype, storedDType, threads)
+Napi::Value change_layout(const Napi::CallbackInfo& info) {
+  const auto direction = info[0].ToBoolean() ? layout::Direction::kToTiles : layout::Direction::kFromTiles;
+  const layout::Tiling tiling{to_integer(info[3]), to_integer(info[4]), to_integer(info[5]),
+                              to_dtype(info[6]), to_dtype(info[7])};
+  const host::Threads threads(static_cast<int>(to_integer(info[8], 1, INT32_MAX)));
+  std::vector<Held> buffers;
+  buffers.emplace_back(info[1]);
+  buffers.emplace_back(info[2]);
+  tiling.check(buffers[0].size(), buffers[1].size());
+  auto work = [=, row_major = buffers[0].data(), tiles = buffers[1].data()] {
+    layout::change_layout(tiling, direction, row_major, tiles, threads);
+  };
+  return start_job(info.Env(), std::move(buffers), work);
+}
+
+}  // namespace
+
+void register_layout(Napi::Env env, Napi::Object exports) {
+  exports["changeLayout"] = Napi::Function::New<guarded<change_layout>>(env);
+}
+
+}  // namespace tenstile::addon

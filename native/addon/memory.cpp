@@ -1,0 +1,123 @@
+// ArrayBuffers over pooled memory.
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "addon/arguments.h"
+#include "addon/errors.h"
+#include "addon/exports.h"
+#include "addon/held.h"
+
+namespace tenstile::addon {
+namespace {
+
+// An ArrayBuffer's share of a block. Releasing empties it; the buffer's finalizer, some time later, deletes
+// it.
+using Share = std::shared_ptr<host::Block>;
+
+// Buffers by their first byte.
+struct Ledger {
+  std::mutex mutex;
+  std::unordered_map<const void*, Share*> pooled;
+  std::unordered_multiset<const void*> pinned;
+};
+
+Ledger& ledger() {
+  static auto* const instance = new Ledger;
+  return *instance;
+}
+
+void finalize(Napi::Env /*env*/, void* data, Share* share) {
+  const std::unique_ptr<Share> owned(share);
+  const std::lock_guard lock(ledger().mutex);
+  if (*share) ledger().pooled.erase(data);
+}
+
+// V8 counts the length of such a buffer towards its next collection.
+Napi::Value allocate(const Napi::CallbackInfo& info) {
+  const int64_t bytes = to_integer(info[0], 1);
+  auto block = std::make_shared<host::Block>(bytes);
+  auto* share = new Share(block);
+  const auto buffer = Napi::ArrayBuffer::New(info.Env(), block->data(), bytes, finalize, share);
+  const std::lock_guard lock(ledger().mutex);
+  ledger().pooled[block->data()] = share;
+  return buffer;
+}
+
+// Whether the buffer may now be detached. V8 would free its own memory under a job that uses it.
+bool give_back(const void* data) {
+  const std::lock_guard lock(ledger().mutex);
+  if (const auto entry = ledger().pooled.extract(data)) entry.mapped()->reset();
+  return !ledger().pinned.contains(data);
+}
+
+Napi::Value release(const Napi::CallbackInfo& info) {
+  if (!info[0].IsArrayBuffer()) throw host::Error("INVALID_ARGUMENT", "Expected an ArrayBuffer to release");
+  auto buffer = info[0].As<Napi::ArrayBuffer>();
+  if (buffer.ByteLength() > 0 && give_back(buffer.Data())) buffer.Detach();
+  return {};
+}
+
+Napi::Value report_external_memory(const Napi::CallbackInfo& info) {
+  Napi::MemoryManagement::AdjustExternalMemory(info.Env(), to_integer(info[0], -kLargestExactInteger));
+  return {};
+}
+
+Napi::Value memory_use(const Napi::CallbackInfo& info) {
+  const host::MemoryUse use = host::memory_use();
+  auto result = Napi::Object::New(info.Env());
+  result["lent"] = static_cast<double>(use.lent);
+  result["idle"] = static_cast<double>(use.idle);
+  return result;
+}
+
+}  // namespace
+
+Held::Held(Napi::Value bytes) {
+  void* data = nullptr;
+  size_t size = 0;
+  size_t offset = 0;
+  napi_value buffer = bytes;
+  napi_typedarray_type type = napi_uint8_array;
+  const napi_status status =
+      bytes.IsTypedArray()
+          ? napi_get_typedarray_info(bytes.Env(), bytes, &type, &size, &data, &buffer, &offset)
+          : napi_get_arraybuffer_info(bytes.Env(), bytes, &data, &size);
+  if (status != napi_ok || type != napi_uint8_array) {
+    throw host::Error("INVALID_ARGUMENT", "Expected an ArrayBuffer or a Uint8Array");
+  }
+  if (size == 0) return;
+  data_ = static_cast<std::byte*>(data);
+  size_ = static_cast<int64_t>(size);
+
+  const std::lock_guard lock(ledger().mutex);
+  if (const auto found = ledger().pooled.find(data_ - offset); found != ledger().pooled.end()) {
+    block_ = *found->second;
+  } else {
+    buffer_ = Napi::Persistent(Napi::Value(bytes.Env(), buffer));
+    pinned_ = *ledger().pinned.insert(data_ - offset);
+  }
+}
+
+Held::Held(Held&& other) noexcept
+    : data_(other.data_),
+      size_(other.size_),
+      block_(std::move(other.block_)),
+      buffer_(std::move(other.buffer_)),
+      pinned_(std::exchange(other.pinned_, nullptr)) {}
+
+Held::~Held() {
+  if (pinned_ == nullptr) return;
+  const std::lock_guard lock(ledger().mutex);
+  ledger().pinned.erase(ledger().pinned.find(pinned_));
+}
+
+void register_memory(Napi::Env env, Napi::Object exports) {
+  exports["allocate"] = Napi::Function::New<guarded<allocate>>(env);
+  exports["release"] = Napi::Function::New<guarded<release>>(env);
+  exports["reportExternalMemory"] = Napi::Function::New<guarded<report_external_memory>>(env);
+  exports["memoryUse"] = Napi::Function::New<guarded<memory_use>>(env);
+}
+
+}  // namespace tenstile::addon
