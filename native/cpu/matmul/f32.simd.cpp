@@ -1,0 +1,124 @@
+// Products in the f32 lane. Weights are never stored twice: with few rows they are read where they lie, and
+// with many they are packed a cache's worth at a time, at a cost that the rows share.
+#include "cpu/matmul/kernels.h"
+#include "cpu/matmul/piece.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+namespace {
+
+// Up to these sizes, packing costs more than it saves.
+constexpr int64_t kMostDotRows = 48;
+constexpr int64_t kMostStreamedRows = 4;
+// A dot product ends in a sum across lanes, which needs this much depth to hide behind.
+constexpr int64_t kLeastDotDepth = 8 * kLanes;
+
+// The packed block of `b` takes half of a 512 KiB L2, and a tile's rows of `a` stay in L1.
+constexpr int64_t kPackedDepth = 512;
+constexpr int64_t kPackedColumns = 128;
+constexpr int64_t kPackedRows = 170 * kTileRows;
+// The kernel's body runs on this many rows at a time.
+constexpr int64_t kStripRows = 4 * kTileRows;
+
+constexpr int64_t kDotColumns = 256;
+constexpr int64_t kStreamedColumns = 1536;
+
+bool has_f32_rows(const Matrix& a) { return a.dtype == DType::kF32 && a.column_stride == 1; }
+
+// Divides a piece's scratch memory.
+struct Room {
+  float* rest;
+
+  explicit Room(const Piece& piece) : rest(reinterpret_cast<float*>(piece.scratch)) {}
+
+  Rows take(int64_t rows, int64_t columns) {
+    const Rows taken{rest, padded(columns)};
+    rest += rows * taken.stride;
+    return taken;
+  }
+};
+
+template <auto Multiply>
+void multiply_in_place(const Piece& piece) {
+  Room room(piece);
+  const Rows c = piece.direct.data ? piece.direct : room.take(piece.a.rows, piece.b.columns);
+  Multiply(copied_unless(has_f32_rows(piece.a), piece.a, room.rest), piece.b, c);
+  piece.deliver(0, piece.a.rows, c.data, c.stride);
+}
+
+void stream_rows(const Matrix& a, const Matrix& b, Rows c) { multiply_by_rows(a, b, c, Into::kOverwrite); }
+
+Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b, int64_t most_rows,
+                int64_t most_columns) {
+  const int64_t per_row = padded(least(b.columns, most_columns)) + (has_f32_rows(a) ? 0 : padded(a.columns));
+  return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
+}
+
+// Panels follow each other, so the one from `column` starts at `column * b.rows`.
+void pack(const Matrix& b, float* panels) {
+  // Either way, `b` is read nearly in the order of its memory.
+  const int64_t band = b.column_stride == 1 ? 8 : b.rows;
+  for (int64_t k = 0; k < b.rows; k += band) {
+    for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
+      const Rows panel{panels + column * b.rows, kPanelWidth};
+      copy_to_rows(b.some_rows(k, band).some_columns(column, kPanelWidth), panel.from(k, 0));
+    }
+  }
+}
+
+void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
+  for (int64_t row = 0; row < a.rows; row += kTileRows) {
+    const Matrix rows = a.some_rows(row, kTileRows);
+    for (int64_t column = 0; column < columns; column += kPanelWidth) {
+      const int64_t width = least(kPanelWidth, columns - column);
+      multiply_panel(rows, panels + column * a.columns, width, c.from(row, column), into);
+    }
+  }
+}
+
+int64_t packed_depth(int64_t depth) { return padded(divide_up(depth, divide_up(depth, kPackedDepth))); }
+
+// Partial sums must wait for the next block of depth. With only one block, each strip reuses the same rows.
+int64_t rows_of_sums(const Matrix& a) {
+  return least(a.rows, a.columns > kPackedDepth ? kPackedRows : kStripRows);
+}
+
+void multiply_packed(const Piece& piece) {
+  const Matrix &a = piece.a, &b = piece.b;
+  const int64_t depth = packed_depth(b.rows), kept_rows = piece.direct.data ? a.rows : rows_of_sums(a);
+  Room room(piece);
+  float* panels = room.take(depth, round_up(b.columns, kPanelWidth)).data;
+  const Rows sums = piece.direct.data ? piece.direct : room.take(kept_rows, b.columns);
+
+  for (int64_t k = 0; k < b.rows; k += depth) {
+    pack(b.some_rows(k, depth), panels);
+    for (int64_t row = 0; row < a.rows; row += kStripRows) {
+      const Matrix strip = a.some_rows(row, kStripRows).some_columns(k, depth);
+      const Rows c = sums.from(row % kept_rows, 0);
+      multiply_strip(copied_unless(has_f32_rows(a), strip, room.rest), panels, b.columns, c,
+                     k == 0 ? Into::kOverwrite : Into::kAccumulate);
+      if (k + depth >= b.rows) piece.deliver(row, strip.rows, c.data, c.stride);
+    }
+  }
+}
+
+Method packed(const Matrix& a, const Matrix& b) {
+  const int64_t depth = packed_depth(b.rows),
+                columns = least(kPackedColumns, round_up(b.columns, kPanelWidth));
+  const int64_t floats = (depth + rows_of_sums(a)) * columns + kStripRows * depth;
+  return {multiply_packed, kPackedRows, kPackedColumns, kTileRows, kPanelWidth, floats * 4};
+}
+
+}  // namespace
+
+Method method_for_f32(const Matrix& a, const Matrix& b) {
+  const bool is_thin = a.rows <= kMostDotRows || b.columns < kLanes;
+  if (is_thin && b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
+    return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows, kDotColumns);
+  }
+  if (a.rows <= kMostStreamedRows && b.has_vector_rows()) {
+    return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows, kStreamedColumns);
+  }
+  return packed(a, b);
+}
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,0 +1,27 @@
+// Three inner loops for c = a b in f32, on one thread. In each, the order in which an element of `c` is
+// summed depends on the depth alone, so a product can be cut into blocks anywhere without changing a bit.
+#pragma once
+
+#include "cpu/matmul/matrix.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+
+// The sums of a tile fill three quarters of the registers.
+inline constexpr int kTileRows = 6;
+inline constexpr int kPanelVectors = kRegisters / 8;
+inline constexpr int kPanelWidth = kPanelVectors * kLanes;
+
+enum class Into { kOverwrite, kAccumulate };
+
+// The quickest, once `b` has been copied to a panel: up to kPanelWidth columns, in rows of that stride.
+// `a` is f32, with any strides.
+void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c, Into into);
+
+// These two read `b` once, where it lies, so they suit few rows. `a` is f32 with adjacent columns.
+
+// For a `b` whose transpose has vector rows.
+void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c);
+// For a `b` with vector rows.
+void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into);
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,0 +1,129 @@
+// Cuts a batch of products into pieces, and shares those among the threads.
+#include "cpu/matmul/piece.h"
+#include "cpu/matmul/tasks.h"
+#include "cpu/products.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+namespace {
+
+// Fetching an element of `b` takes about as long as this many multiply-adds.
+constexpr int64_t kFetchCost = 8;
+// Spare pieces let the other threads make up for a slow one.
+constexpr int64_t kPiecesPerThread = 4;
+// A piece with fewer rows than this spends too much of its time on fetching `b`.
+constexpr int64_t kLeastSharedRows = 96;
+// A narrower one spends too much on fetching `a`, and on the kernel's body.
+constexpr int64_t kLeastSharedColumns = 64;
+
+// Batches that share `b`, and whose rows follow on evenly, are one taller product.
+struct Stack {
+  int64_t batches = 1;
+  int64_t row_stride;
+};
+
+Stack stack_of(const MatmulProblem& problem, const Matrices& matrices) {
+  Stack stack{.row_stride = matrices.row_stride};
+  for (int axis = problem.batches.rank - 1; axis >= 0; --axis) {
+    if (problem.batches.shape[axis] == 1) continue;
+    const int64_t rows = stack.batches * problem.rows, stride = matrices.batch_strides[axis];
+    if (problem.b.batch_strides[axis] != 0 || (rows > 1 && stride != rows * stack.row_stride)) break;
+    stack = {stack.batches * problem.batches.shape[axis], stride / rows};
+  }
+  return stack;
+}
+
+// An axis in nearly equal parts, each a whole number of units.
+struct Cut {
+  int64_t length, unit, parts;
+
+  int64_t start(int64_t part) const { return least(length, divide_up(length, unit) * part / parts * unit); }
+  int64_t size(int64_t part) const { return start(part + 1) - start(part); }
+
+  void refine(int64_t wanted, int64_t least_size) {
+    parts = most(parts, least(wanted, length / most(unit, least_size)));
+  }
+};
+
+struct Grid {
+  Cut rows, columns;
+  int64_t pieces() const { return rows.parts * columns.parts; }
+};
+
+// Columns are cut first: threads that share them would each have to fetch them.
+Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t products, int threads) {
+  Grid grid{{rows, method.row_unit, divide_up(rows, method.most_rows)},
+            {columns, method.column_unit, divide_up(columns, method.most_columns)}};
+  if (threads == 1) return grid;
+  const int64_t wanted = divide_up(threads * kPiecesPerThread, products);
+  const int64_t least_columns = most(kLeastSharedColumns, least(method.most_columns / 2, columns / threads));
+  grid.columns.refine(divide_up(wanted, grid.rows.parts), least_columns);
+  if (products * grid.pieces() < threads * kPiecesPerThread) {
+    grid.columns.refine(round_up(grid.columns.parts, threads), kLeastSharedColumns);
+  }
+  if (products * grid.pieces() % threads != 0) {
+    grid.rows.refine(divide_up(wanted, grid.columns.parts), kLeastSharedRows);
+  }
+  return grid;
+}
+
+}  // namespace
+
+void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stride) const {
+  if (values == direct[row]) return;
+  const int64_t pitch = stride * bytes_of(lane_of(a.dtype));
+  for (int64_t done = 0; done < count;) {
+    const int64_t batch = (first_row + row + done) / rows_per_batch;
+    const int64_t within = (first_row + row + done) % rows_per_batch;
+    const int64_t rows = least(count - done, rows_per_batch - within);
+    const std::byte* start = static_cast<const std::byte*>(values) + done * pitch;
+    epilogue.finish({batch, within, first_column, rows, b.columns, start, stride}, thread);
+    done += rows;
+  }
+}
+
+void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
+  const Stack stack = stack_of(problem, problem.a);
+  const int64_t rows = stack.batches * problem.rows, products = problem.batches.count / stack.batches;
+  const auto a_of = [&](int64_t batch) {
+    Matrix a = matrix_of(problem.batches, problem.a, batch, rows, problem.depth);
+    a.row_stride = stack.row_stride;
+    return a;
+  };
+  const auto b_of = [&](int64_t batch) {
+    return matrix_of(problem.batches, problem.b, batch, problem.depth, problem.columns);
+  };
+  const auto direct_of = [&, output = epilogue.direct](int64_t batch, int64_t row, int64_t column) -> Rows {
+    if (!output || problem.lane != DType::kF32 || problem.columns % kLanes != 0) return {};
+    const Stack results = stack_of(problem, *output);
+    if (results.batches < stack.batches) return {};
+    auto* start = reinterpret_cast<float*>(problem.batches.start(*output, batch));
+    return Rows{start, results.row_stride}.from(row, column);
+  };
+
+  const Method method =
+      problem.lane == DType::kF32 ? method_for_f32(a_of(0), b_of(0)) : method_for_other_lanes(problem.lane);
+  const double work = static_cast<double>(rows + kFetchCost) * problem.depth * padded(problem.columns);
+  const Grid grid =
+      grid_for(method, rows, problem.columns, products, work > kLeastTaskWork ? threads.count() : 1);
+
+  share_out(threads, products * grid.pieces(), work / grid.pieces(), method.scratch_bytes,
+            [&](int64_t item, std::byte* scratch, int thread) {
+              const int64_t batch = item / grid.pieces() * stack.batches;
+              const int64_t down = item % grid.pieces() / grid.columns.parts,
+                            across = item % grid.columns.parts;
+              const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
+              method.multiply({
+                  .a = a_of(batch).some_rows(row, grid.rows.size(down)),
+                  .b = b_of(batch).some_columns(column, grid.columns.size(across)),
+                  .scratch = scratch,
+                  .direct = direct_of(batch, row, column),
+                  .epilogue = epilogue,
+                  .thread = thread,
+                  .first_row = batch * problem.rows + row,
+                  .first_column = column,
+                  .rows_per_batch = problem.rows,
+              });
+            });
+}
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

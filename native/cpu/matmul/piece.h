@@ -1,0 +1,36 @@
+// The part of a product that one thread computes in one go, and the methods of computing it.
+#pragma once
+
+#include "cpu/matmul/matrix.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+
+// Some rows of `a` times some columns of `b`, at full depth.
+struct Piece {
+  Matrix a, b;
+  std::byte* scratch;
+  // Where f32 results belong, if they can be written straight there. Then they need no delivering.
+  Rows direct;
+
+  const Epilogue& epilogue;
+  int thread;
+  // The first row is counted through all the batches.
+  int64_t first_row, first_column, rows_per_batch;
+
+  // Hands over `count` finished rows, from the piece's `row`. The stride counts elements of the lane.
+  void deliver(int64_t row, int64_t count, const void* values, int64_t stride) const;
+};
+
+struct Method {
+  void (*multiply)(const Piece& piece);
+  // The largest piece that it takes, and the multiples that it likes.
+  int64_t most_rows, most_columns;
+  int64_t row_unit, column_unit;
+  int64_t scratch_bytes;
+};
+
+// Each is given one whole batch. Its choice may depend on nothing else, least of all on the thread count.
+Method method_for_f32(const Matrix& a, const Matrix& b);
+Method method_for_other_lanes(DType lane);
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

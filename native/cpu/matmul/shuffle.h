@@ -1,0 +1,87 @@
+// Transposing in registers. Shuffles are cheapest within a quad of four lanes.
+#pragma once
+
+#include <utility>
+
+#include "cpu/simd.h"
+
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define TENSTILE_UNROLLED _Pragma("GCC unroll 16")
+
+namespace tenstile::cpu::TENSTILE_ISA {
+
+using Quad = Vector<float, 4>;
+
+// Lane i of the result is lane `Source(i)` of `a` followed by `b`.
+template <auto Source, int... Lane>
+TENSTILE_INLINE Floats shuffle(Floats a, Floats b, std::integer_sequence<int, Lane...> /*lanes*/) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, Source(Lane)...);
+#else
+  return __builtin_shuffle(a, b, Ints{std::integral_constant<int, Source(Lane)>::value...});
+#endif
+}
+
+template <int Half>
+constexpr int zipped_lane(int lane) {
+  return lane % 2 * kLanes + lane / 4 * 4 + Half * 2 + lane % 4 / 2;
+}
+
+template <int Span, int Half>
+constexpr int spliced_lane(int lane) {
+  return (lane & Span ? kLanes - Span : 0) + lane + Half * Span;
+}
+
+// Interleaves the first or second half of each quad.
+template <int Half>
+TENSTILE_INLINE Floats zip(Floats a, Floats b) {
+  return shuffle<zipped_lane<Half>>(a, b, std::make_integer_sequence<int, kLanes>());
+}
+
+// Interleaves the even or odd runs of `Span` lanes.
+template <int Span, int Half>
+TENSTILE_INLINE Floats splice(Floats a, Floats b) {
+  return shuffle<spliced_lane<Span, Half>>(a, b, std::make_integer_sequence<int, kLanes>());
+}
+
+template <int Span>
+TENSTILE_INLINE void transpose_quads(Floats (&rows)[kLanes]) {
+  if constexpr (Span < kLanes) {
+    TENSTILE_UNROLLED for (int row = 0; row < kLanes; ++row) {
+      if (row & Span) continue;
+      const Floats upper = rows[row], lower = rows[row + Span];
+      rows[row] = splice<Span, 0>(upper, lower);
+      rows[row + Span] = splice<Span, 1>(upper, lower);
+    }
+    transpose_quads<2 * Span>(rows);
+  }
+}
+
+TENSTILE_INLINE void transpose(Floats (&rows)[kLanes]) {
+  TENSTILE_UNROLLED for (int row = 0; row < kLanes; row += 4) {
+    Floats* four = rows + row;
+    const Floats even_low = zip<0>(four[0], four[2]), even_high = zip<1>(four[0], four[2]);
+    const Floats odd_low = zip<0>(four[1], four[3]), odd_high = zip<1>(four[1], four[3]);
+    four[0] = zip<0>(even_low, odd_low);
+    four[1] = zip<1>(even_low, odd_low);
+    four[2] = zip<0>(even_high, odd_high);
+    four[3] = zip<1>(even_high, odd_high);
+  }
+  transpose_quads<4>(rows);
+}
+
+TENSTILE_INLINE Floats zip_and_add(Floats a, Floats b) { return zip<0>(a, b) + zip<1>(a, b); }
+
+// The sum of each vector's lanes.
+TENSTILE_INLINE Quad sum_each(const Floats (&four)[4]) {
+  struct Quads {
+    Quad each[kLanes / 4];
+  };
+  const auto quads =
+      bit_cast<Quads>(zip_and_add(zip_and_add(four[0], four[2]), zip_and_add(four[1], four[3])));
+  Quad total = quads.each[0];
+  TENSTILE_UNROLLED for (int quad = 1; quad < kLanes / 4; ++quad) total += quads.each[quad];
+  return total;
+}
+
+}  // namespace tenstile::cpu::TENSTILE_ISA
