@@ -131,8 +131,35 @@ export function resultDType(op: UniformOp, operand: DType): DType {
   return gives === "real" && operand === "c128" ? "f64" : operand;
 }
 
-export type ReduceOp = "sum" | "mean" | "max" | "min" | "prod" | "argmax" | "var" | "std";
-export type NormalizeOp = "softmax" | "logSoftmax" | "layerNorm" | "rmsNorm";
+const ANY_NUMBER = { integer: true, float: true, complex: true } as const;
+const ORDERED = { bool: true, integer: true, float: true } as const;
+const FLOAT = { float: true } as const;
+const FLOAT_OR_COMPLEX = { float: true, complex: true } as const;
+
+// The categories that the ops outside the table above are defined on.
+
+export const REDUCTIONS = {
+  sum: ANY_NUMBER,
+  prod: ANY_NUMBER,
+  mean: FLOAT_OR_COMPLEX,
+  max: ORDERED,
+  min: ORDERED,
+  argmax: ORDERED,
+  var: FLOAT,
+  std: FLOAT,
+} as const;
+
+export const NORMALIZATIONS = {
+  softmax: FLOAT,
+  logSoftmax: FLOAT,
+  layerNorm: FLOAT,
+  rmsNorm: FLOAT,
+} as const;
+
+export const OTHER_ARITHMETIC = { powi: FLOAT_OR_COMPLEX, matmul: ANY_NUMBER, attention: FLOAT } as const;
+
+export type ReduceOp = keyof typeof REDUCTIONS;
+export type NormalizeOp = keyof typeof NORMALIZATIONS;
 
 /** "highest" is true f32 everywhere. The others choose the fidelity of a card's matrix unit: HiFi4, HiFi2, LoFi. */
 export type Precision = "highest" | "default" | "medium" | "low";

@@ -35,6 +35,11 @@ export function roundUpToTile(length: number): number {
   return Math.ceil(length / TILE_SIDE) * TILE_SIDE;
 }
 
+/** The shape with its last two axes padded to whole tiles. */
+export function tiledShape(shape: Shape): Shape {
+  return shape.map((length, axis) => (axis < shape.length - 2 ? length : roundUpToTile(length)));
+}
+
 /** NumPy's broadcasting. */
 export function broadcastShapes(where: string, shapes: readonly Shape[]): Shape {
   const rank = Math.max(...shapes.map((shape) => shape.length));

@@ -94,3 +94,26 @@ export function extentOf({ shape, strides, offset }: View): { first: number; las
   }
   return extent;
 }
+
+/** The element of the base that each element of the view is, in row-major order. */
+export function positionsOf({ shape, strides, offset }: View): number[] {
+  let positions = [offset];
+  for (const [axis, length] of shape.entries()) {
+    const outer = positions;
+    positions = new Array(outer.length * length);
+    for (let i = 0; i < positions.length; i++) {
+      positions[i] = outer[Math.floor(i / length)] + (i % length) * strides[axis];
+    }
+  }
+  return positions;
+}
+
+/** The two walks of a gather along `axis`, both over its result: that of the source at index 0, and of the indices. */
+export function gatherViews(source: View, axis: number, indices: View): { source: View; indices: View } {
+  const shape = source.shape.toSpliced(axis, 1, ...indices.shape);
+  const still = (strides: readonly number[]): number[] => strides.map(() => 0);
+  return {
+    source: { ...source, shape, strides: source.strides.toSpliced(axis, 1, ...still(indices.strides)) },
+    indices: { ...indices, shape, strides: still(source.strides).toSpliced(axis, 1, ...indices.strides) },
+  };
+}

@@ -1,0 +1,32 @@
+import type { Graph } from "../graph/node.js";
+import type { ElementwiseOp } from "../graph/ops.js";
+import type { Target } from "../graph/target.js";
+import { exp2ToExp, expToExp2, lnToLog2, log2ToLn } from "./bases.js";
+import { tilesToCopies, unrollPowers } from "./lower.js";
+import type { Pass } from "./rewrite.js";
+import { foldConstants, mergeCommonSubexpressions, storeThroughPermutation } from "./simplify.js";
+
+/** The passes that a target cannot do without. */
+export function requiredPasses(target: Target): Pass[] {
+  return [unrollPowers, ...(target.tileKernels ? [] : [tilesToCopies])];
+}
+
+/** The passes for a target, in order. Of each pair between the bases it gets one at most. */
+export function passesFor(target: Target): Pass[] {
+  const towards = (op: ElementwiseOp, natural: Pass, base2: Pass): Pass[] => {
+    if (target.cost(op, "f32") !== undefined) return [natural];
+    return target.allowBase2 ? [base2] : [];
+  };
+  return [
+    ...towards("exp", exp2ToExp, expToExp2),
+    ...towards("log", log2ToLn, lnToLog2),
+    foldConstants,
+    ...requiredPasses(target),
+    storeThroughPermutation,
+    mergeCommonSubexpressions,
+  ];
+}
+
+export function runPasses(graph: Graph, passes: readonly Pass[]): Graph {
+  return passes.reduce((current, pass) => pass(current), graph);
+}
