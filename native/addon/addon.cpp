@@ -9,6 +9,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   register_memory(env, exports);
   register_layout(env, exports);
   register_cpu(env, exports);
+  register_worker(env, exports);
   return exports;
 }
 

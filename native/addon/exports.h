@@ -8,5 +8,6 @@ namespace tenstile::addon {
 void register_memory(Napi::Env env, Napi::Object exports);
 void register_layout(Napi::Env env, Napi::Object exports);
 void register_cpu(Napi::Env env, Napi::Object exports);
+void register_worker(Napi::Env env, Napi::Object exports);
 
 }  // namespace tenstile::addon

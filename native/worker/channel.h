@@ -1,0 +1,20 @@
+// How the addon and a worker process are joined. What they say to each other is in protocol.h.
+#pragma once
+
+#include <cstdint>
+
+namespace tenstile::worker {
+
+// A worker starts with these open: a stream socket for messages, and a memfd for tensor bytes.
+constexpr int kSocketDescriptor = 3;
+constexpr int kSharedMemoryDescriptor = 4;
+
+constexpr uint32_t kMaxMessageBytes = 256U << 20;
+
+// Precedes each request and each answer.
+struct FrameHeader {
+  uint64_t message_bytes = 0;
+  uint64_t shared_bytes = 0;  // How much of the shared memory goes with the message.
+};
+
+}  // namespace tenstile::worker

@@ -1,0 +1,162 @@
+#include "worker/protocol.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+namespace tenstile::worker {
+namespace {
+
+// The fields of a braced list are evaluated in order, which is what lets a struct be read in one expression.
+class Parser {
+ public:
+  explicit Parser(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+  bool done() const { return rest_.empty(); }
+
+  Command command() {
+    switch (const uint32_t kind = word()) {
+      case 0:
+        return Describe{};
+      case 1:
+        return Allocate{word(), word(), word()};
+      case 2:
+        return Free{word()};
+      case 3:
+        return Write{word()};
+      case 4:
+        return Read{word()};
+      case 5:
+        return Build{word(), program()};
+      case 6:
+        return Run{word(), arguments(), arguments(), arguments()};
+      case 7:
+        return Wait{};
+      default:
+        throw malformed("there is no command " + std::to_string(kind));
+    }
+  }
+
+ private:
+  static DriverError malformed(const std::string& reason) {
+    return {"INTERNAL", "The worker got a malformed request: " + reason};
+  }
+
+  std::span<const std::byte> take(uint64_t count) {
+    if (count > rest_.size()) {
+      throw malformed("a field of " + std::to_string(count) + " bytes has only " +
+                      std::to_string(rest_.size()) + " left");
+    }
+    const auto taken = rest_.first(count);
+    rest_ = rest_.subspan(count);
+    return taken;
+  }
+
+  uint32_t word() {
+    uint32_t value = 0;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  template <typename Choice>
+  Choice up_to(Choice last) {
+    const uint32_t value = word();
+    if (value > static_cast<uint32_t>(last)) throw malformed("there is no choice " + std::to_string(value));
+    return static_cast<Choice>(value);
+  }
+
+  bool flag() { return up_to(true); }
+
+  std::string text() {
+    const auto bytes = take(word());
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+
+  std::vector<uint32_t> words() {
+    const auto bytes = take(uint64_t{word()} * sizeof(uint32_t));
+    std::vector<uint32_t> values(bytes.size() / sizeof(uint32_t));
+    if (!values.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  UnboundArguments arguments() { return {words(), words(), words()}; }
+
+  std::vector<CircularBuffer> circular_buffers() {
+    std::vector<CircularBuffer> buffers;
+    for (uint32_t left = word(); left > 0; --left) {
+      buffers.push_back({word(), up_to(TileFormat::Bfp8B), word(), flag()});
+    }
+    return buffers;
+  }
+
+  std::optional<ComputeKernel> compute_kernel() {
+    if (!flag()) return std::nullopt;
+    return ComputeKernel{text(), up_to(Fidelity::HiFi4), flag(), flag()};
+  }
+
+  Program program() {
+    return {{word(), word()}, circular_buffers(), word(), text(), text(), compute_kernel()};
+  }
+
+  std::span<const std::byte> rest_;
+};
+
+struct Encoder {
+  void word(uint32_t value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+
+  void wide(uint64_t value) {
+    word(value);
+    word(value >> 32);
+  }
+
+  void text(std::string_view value) {
+    word(value.size());
+    bytes += value;
+  }
+
+  void words(const std::vector<uint32_t>& values) {
+    word(values.size());
+    for (const uint32_t value : values) word(value);
+  }
+
+  void description(const ChipInfo& info) {
+    word(getpid());
+    word(static_cast<uint32_t>(info.chip));
+    word(info.grid.columns);
+    word(info.grid.rows);
+    words(info.noc_columns);
+    words(info.noc_rows);
+    wide(info.l1_bytes);
+    wide(info.dram_bytes);
+    text(info.sdk_version);
+  }
+
+  std::string bytes;
+};
+
+}  // namespace
+
+std::vector<Command> parse_request(std::span<const std::byte> request) {
+  std::vector<Command> commands;
+  for (Parser parser(request); !parser.done();) commands.push_back(parser.command());
+  return commands;
+}
+
+std::string encode_answer(const Answer& answer) {
+  Encoder encoder;
+  encoder.word(answer.error.has_value());
+  if (answer.error) {
+    encoder.text(answer.error->code);
+    encoder.text(answer.error->what());
+  }
+  encoder.word(answer.info.has_value());
+  if (answer.info) encoder.description(*answer.info);
+  encoder.word(answer.counters.size());
+  for (const auto& [name, total] : answer.counters) {
+    encoder.text(name);
+    encoder.wide(total);
+  }
+  return std::move(encoder.bytes);
+}
+
+}  // namespace tenstile::worker

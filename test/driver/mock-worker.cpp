@@ -1,0 +1,88 @@
+// A worker with no device. Its buffers are host memory, and a program's reader source names what a launch
+// does.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "worker/serve.h"
+
+namespace {
+
+using namespace tenstile::worker;
+
+constexpr uint64_t kDramBytes = 1U << 28;
+
+class MockDriver : public Driver {
+ public:
+  ChipInfo info() const override {
+    return {Chip::Blackhole, {2, 1}, {1, 2}, {5}, 1024, uint64_t{1} << 33, "mock"};
+  }
+
+  // A buffer's address is its id.
+  uint32_t allocate(BufferId id, uint32_t page_bytes, uint32_t pages) override {
+    if (uint64_t{page_bytes} * pages > kDramBytes) throw DriverError("OUT_OF_MEMORY", "The mock is full");
+    buffers_[id].resize(page_bytes * pages);
+    return id;
+  }
+
+  void free(BufferId id) override { buffers_.erase(id); }
+
+  void write(BufferId id, std::span<const std::byte> bytes) override {
+    std::copy(bytes.begin(), bytes.end(), buffers_[id].begin());
+  }
+
+  void read(BufferId id, std::span<std::byte> into) override {
+    std::copy(buffers_[id].begin(), buffers_[id].end(), into.begin());
+  }
+
+  void build(ProgramId id, const Program& program) override { actions_[id] = program.reader; }
+
+  void launch(ProgramId id, const Launch& launch) override {
+    const std::string& action = actions_[id];
+    if (action == "add") add(launch.reader.common);
+    if (action == "chatter") chatter();
+    if (action == "crash") crash();
+    if (action == "hang") hang();
+  }
+
+  void wait() override {}
+
+  std::map<std::string, uint64_t> counters() const override { return {{"buffers", buffers_.size()}}; }
+
+ private:
+  void add(const std::vector<uint32_t>& arguments) {
+    for (std::byte& byte : buffers_.at(arguments.at(0))) {
+      byte = static_cast<std::byte>(static_cast<uint32_t>(byte) + arguments.at(1));
+    }
+  }
+
+  static void chatter() {
+    for (int line = 0; line < 50000; ++line) std::printf("line %d\n", line);
+  }
+
+  static void crash() {
+    std::puts("about to crash");
+    std::abort();
+  }
+
+  // The child stands for a compiler that the SDK has started.
+  static void hang() {
+    std::puts("about to hang");
+    if (fork() == 0) execlp("sleep", "sleep", "100", nullptr);
+    while (true) pause();
+  }
+
+  std::map<BufferId, std::vector<std::byte>> buffers_;
+  std::map<ProgramId, std::string> actions_;
+};
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  return serve([&] {
+    if (count > 1) throw DriverError("DEVICE_BUSY", arguments[1]);
+    return std::make_unique<MockDriver>();
+  });
+}

@@ -1,0 +1,91 @@
+// Builds and drives mock-worker.cpp, and looks at the processes that it leaves.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { expect } from "chai";
+import { openWorkerDriver } from "#lib/drivers/worker.js";
+import { binaryPath, PACKAGE_ROOT } from "#lib/native/addon.js";
+
+const NO_WORDS = new Uint32Array();
+export const NO_ARGUMENTS = { buffers: [], common: NO_WORDS, perCore: NO_WORDS };
+
+export function mockPath() {
+  const native = join(PACKAGE_ROOT, "native");
+  const files = readdirSync(join(native, "worker")).map((name) => join(native, "worker", name));
+  files.push(fileURLToPath(new URL("mock-worker.cpp", import.meta.url)));
+  const hash = createHash("sha256").update(Buffer.concat(files.map((file) => readFileSync(file))));
+  const path = binaryPath(`mock-worker-${hash.digest("hex").slice(0, 8)}`);
+  if (!existsSync(path)) {
+    const sources = files.filter((file) => file.endsWith(".cpp"));
+    const input = sources.map((file) => `#include ${JSON.stringify(file)}\n`).join("");
+    const flags = ["-std=c++20", "-pthread", "-D_GLIBCXX_ASSERTIONS", "-I", native];
+    execFileSync(process.env.CXX ?? "c++", [...flags, "-xc++", "-", "-o", path], { input });
+  }
+  return path;
+}
+
+export function openMock(options) {
+  return openWorkerDriver({ command: mockPath(), ...options });
+}
+
+export function buildAction(driver, action) {
+  const layout = { cores: driver.info.grid, circularBuffers: [], semaphores: 0 };
+  return driver.build({ ...layout, reader: action, writer: "" });
+}
+
+export async function perform(driver, action) {
+  driver.launch(await buildAction(driver, action), { reader: NO_ARGUMENTS, writer: NO_ARGUMENTS });
+  await driver.wait();
+}
+
+/** Sends bytes to the device, adds `amount` to each there, and reads them back. */
+export async function addOnDevice(driver, program, bytes, amount) {
+  const buffer = driver.allocate(bytes.length, 1);
+  await driver.write(buffer, bytes);
+  const reader = { buffers: [buffer], common: Uint32Array.of(amount), perCore: NO_WORDS };
+  driver.launch(program, { reader, writer: NO_ARGUMENTS });
+  const result = Buffer.alloc(bytes.length);
+  await driver.read(buffer, result);
+  driver.free(buffer);
+  return result;
+}
+
+export async function expectFailure(promise, code, pattern = /./) {
+  const error = await promise.then(
+    () => expect.fail(`expected ${code}`),
+    (reason) => reason,
+  );
+  expect(error.message).to.match(pattern);
+  expect(error.code).to.equal(code);
+}
+
+function processes() {
+  return readdirSync("/proc").flatMap((id) => {
+    try {
+      const [state, parent, group] = readFileSync(`/proc/${id}/stat`, "utf8").split(") ").at(-1).split(" ");
+      return [{ id: Number(id), state, parent: Number(parent), group: Number(group) }];
+    } catch {
+      return [];
+    }
+  });
+}
+
+export function livingMembers(group) {
+  return processes().filter((entry) => entry.group === group && entry.state !== "Z");
+}
+
+/** What this process holds that a worker could leak. Children that were never reaped count. */
+export function holdings() {
+  return {
+    descriptors: readdirSync("/proc/self/fd").length,
+    children: processes().filter(({ parent }) => parent === process.pid).length,
+  };
+}
+
+/** The test's own timeout ends a wait that never would. */
+export async function until(condition) {
+  while (!condition()) await sleep(10, undefined, { ref: false });
+}

@@ -1,0 +1,126 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { Worker } from "node:worker_threads";
+import { expect } from "chai";
+import fc from "fast-check";
+import {
+  addOnDevice,
+  buildAction,
+  expectFailure,
+  holdings,
+  livingMembers,
+  mockPath,
+  openMock,
+  perform,
+  until,
+} from "./mock.js";
+
+const CLIENT = fileURLToPath(new URL("client.js", import.meta.url));
+
+/** Runs a scenario of client.js in a process group of its own, and waits until its worker is up. */
+async function startClient(scenario) {
+  const client = spawn(process.execPath, [CLIENT, mockPath(), scenario], { detached: true });
+  const ending = Promise.all([once(client, "exit"), text(client.stderr)]);
+  const worker = Number(await once(client.stdout, "data"));
+  return { client, worker, outcome: ending.then(([[code], stderr]) => ({ code, stderr })) };
+}
+
+async function startThread(scenario) {
+  const thread = new Worker(CLIENT, { argv: [mockPath(), scenario], stdout: true });
+  const exit = once(thread, "exit");
+  return { thread, exit, worker: Number(await once(thread.stdout, "data")) };
+}
+
+describe("supervision", () => {
+  let before;
+
+  beforeEach(() => {
+    before = holdings();
+  });
+
+  it("passes on why a device did not open", async () => {
+    await expectFailure(openMock({ args: ["taken"] }), "DEVICE_BUSY", /^taken$/);
+    await expectFailure(openMock({ command: "/no/worker" }), "NOT_INSTALLED", /\/no\/worker: No such file/);
+    const script = { command: "/bin/sh", args: ["-c", 'echo "$WHY"; exit 3'], env: { WHY: "no card" } };
+    await expectFailure(openMock(script), "DEVICE_LOST", /exited with code 3.*\nno card$/);
+    expect(holdings()).to.deep.equal(before);
+  });
+
+  it("rejects pending and later calls after a crash, with the end of the log", async () => {
+    const driver = await openMock();
+    const reason = /signal 6.*\nabout to crash$/;
+    await expectFailure(perform(driver, "crash"), "DEVICE_LOST", reason);
+    await expectFailure(driver.wait(), "DEVICE_LOST", reason);
+    expect(holdings()).to.deep.equal(before);
+    await driver.close();
+  });
+
+  it("ends a hung worker, and what it started, at the timeout", async () => {
+    const driver = await openMock({ timeoutMs: 500 });
+    await expectFailure(perform(driver, "hang"), "DEVICE_TIMEOUT", /500 ms.*\nabout to hang$/);
+    await expectFailure(driver.wait(), "DEVICE_TIMEOUT");
+    await until(() => livingMembers(driver.processId).length === 0);
+  });
+
+  it("does not give a stopped worker the time of a compile", async () => {
+    const driver = await openMock({ timeoutMs: 100 });
+    process.kill(driver.processId, "SIGSTOP");
+    await expectFailure(buildAction(driver, "add"), "DEVICE_TIMEOUT", /100 ms/);
+  });
+
+  it("gives no wrong answer and leaks nothing over 100 kills at random moments", async () => {
+    const bytes = Buffer.alloc(1 << 15, 5);
+    const sum = Buffer.alloc(bytes.length, 8);
+    let answers = 0;
+    for (const delay of fc.sample(fc.integer({ min: 0, max: 20 }), { numRuns: 100, seed: 1 })) {
+      const driver = await openMock();
+      const add = await buildAction(driver, "add");
+      const load = async () => {
+        for (; ; answers++) expect((await addOnDevice(driver, add, bytes, 3)).equals(sum)).to.equal(true);
+      };
+      const losses = [load(), load(), load()].map((stream) =>
+        expectFailure(stream, "DEVICE_LOST", /signal 9/),
+      );
+      await sleep(delay);
+      process.kill(driver.processId, "SIGKILL");
+      await Promise.all(losses);
+    }
+    expect(answers).to.be.above(0);
+    expect(holdings()).to.deep.equal(before);
+  });
+
+  for (const scenario of ["forget", "exit"]) {
+    it(`lets a script end with its device open (${scenario})`, async () => {
+      const { worker, outcome } = await startClient(scenario);
+      expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
+      await until(() => livingMembers(worker).length === 0);
+    });
+  }
+
+  it("leaves nothing when Node is killed during a hung kernel", async () => {
+    const { client, worker } = await startClient("hang");
+    await until(() => livingMembers(worker).length === 2);
+    client.kill("SIGKILL");
+    await until(() => livingMembers(worker).length === 0);
+  });
+
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    it(`keeps the worker through a ${signal} to Node's process group`, async () => {
+      const { client, outcome } = await startClient("drain");
+      process.kill(-client.pid, signal);
+      expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
+    });
+  }
+
+  it("serves several threads while others are terminated in mid-call", async () => {
+    const [hung, busy, ...others] = await Promise.all(["hang", "churn", "forget", "forget"].map(startThread));
+    await until(() => livingMembers(hung.worker).length === 2);
+    await Promise.all([hung.thread.terminate(), busy.thread.terminate()]);
+    expect(await Promise.all(others.map(({ exit }) => exit))).to.deep.equal([[0], [0]]);
+    await until(() => livingMembers(hung.worker).length === 0);
+    expect(holdings().children).to.equal(before.children);
+  });
+});
