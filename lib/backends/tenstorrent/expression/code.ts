@@ -20,9 +20,9 @@ export interface ExpressionContext {
 }
 
 export interface ExpressionCode {
-  /** Files to include, relative to kernels/. */
+  /** Files to include: ours relative to kernels/, or the SDK's. */
   readonly headers: readonly string[];
-  /** Code for namespace scope. */
+  /** Code for global scope. */
   readonly definitions: string;
   /** Code to run for each tile, between `tile_regs_acquire` and `tile_regs_commit`. It does its own inits. */
   readonly statements: readonly string[];

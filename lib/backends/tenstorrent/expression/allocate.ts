@@ -1,0 +1,183 @@
+// Gives each value a place: a vector register while it fits, else a DST tile. Where DST cannot hold the next
+// operand, or a tile function comes between, the pass over the rows ends and another begins.
+import type { TileFunction } from "./native.js";
+import type { Call, Computation, Leaf, Value } from "./values.js";
+
+export const VECTOR_REGISTERS = 8;
+
+/** What a pass does to each row. */
+export type Action =
+  | { readonly kind: "read" | "write"; readonly value: Value; readonly tile: number }
+  | { readonly kind: "call"; readonly value: Call };
+
+export interface Pass {
+  readonly kind: "pass";
+  readonly actions: Action[];
+  /** The most that it uses at once. */
+  registers: number;
+}
+
+export type Stage =
+  | Pass
+  | { readonly kind: "load"; readonly operand: Leaf; readonly tile: number }
+  | { readonly kind: "native"; readonly tileFunction: TileFunction; readonly tiles: readonly number[] };
+
+export interface Allocation {
+  readonly stages: readonly Stage[];
+  readonly resultTile: number;
+  readonly dstTiles: number;
+}
+
+class OutOfTiles extends Error {}
+
+/** Undefined if the values do not fit in that many tiles. */
+export function allocate(computation: Computation, capacity: number): Allocation | undefined {
+  try {
+    return new Allocator(computation, capacity).run();
+  } catch (error) {
+    if (error instanceof OutOfTiles) return undefined;
+    throw error;
+  }
+}
+
+/** Whether it can be had again after it is overwritten. */
+function isReplaceable({ kind }: Value): boolean {
+  return kind === "operand" || kind === "scalar";
+}
+
+class Allocator {
+  private readonly stages: Stage[] = [];
+  private readonly tiles: (Value | undefined)[];
+  private readonly inRegisters = new Set<Value>();
+  private pass: Pass = { kind: "pass", actions: [], registers: 0 };
+  /** The position of the call being placed. */
+  private now = 0;
+  private dstTiles = 1;
+
+  constructor(
+    private readonly computation: Computation,
+    capacity: number,
+  ) {
+    this.tiles = Array.from({ length: capacity }, (_, tile) => (tile === 0 ? computation.head : undefined));
+  }
+
+  run(): Allocation {
+    const { calls, result } = this.computation;
+    for (const call of calls) {
+      this.loadOperands(call.args);
+      if (call.tileFunction) this.placeTileFunction(call, call.tileFunction);
+      else this.placeRoutine(call);
+      this.now++;
+      for (const value of this.inRegisters)
+        if (this.nextUse(value) === Infinity) this.inRegisters.delete(value);
+    }
+    this.loadOperands([result]);
+    const resultTile = this.tileOf(result);
+    this.endPass();
+    return { stages: this.stages, resultTile, dstTiles: this.dstTiles };
+  }
+
+  private placeRoutine(call: Call): void {
+    this.makeRoom(call.routine.registers, call.args);
+    for (const arg of call.args) this.read(arg);
+    this.makeRoom(call.routine.registers, []);
+    this.pass.actions.push({ kind: "call", value: call });
+    this.inRegisters.add(call);
+  }
+
+  private placeTileFunction(call: Call, tileFunction: TileFunction): void {
+    const [first, ...others] = call.args;
+    const mayOverwrite = isReplaceable(first) || this.nextUse(first, this.now + 1) === Infinity;
+    const target = mayOverwrite ? this.tileOf(first) : this.write(first, call);
+    const tiles = [target, ...others.map((arg) => this.tileOf(arg))];
+    this.endPass();
+    this.tiles[target] = call;
+    this.stages.push({ kind: "native", tileFunction, tiles });
+  }
+
+  /** The position of the first call, from `start` on, that takes a value. The result is taken after them all. */
+  private nextUse(value: Value | undefined, start = this.now): number {
+    const { calls, result } = this.computation;
+    for (let position = start; position < calls.length; position++) {
+      if (calls[position] === value || calls[position].args.includes(value as Value)) return position;
+    }
+    return value === result ? calls.length : Infinity;
+  }
+
+  /** Loads run ahead of the open pass, so they may go only into tiles that it has not touched. */
+  private loadOperands(values: readonly Value[]): void {
+    const missing = (): Leaf[] =>
+      [...new Set(values)].filter(
+        (value): value is Leaf =>
+          value.kind === "operand" && !this.inRegisters.has(value) && !this.tiles.includes(value),
+      );
+    const untouched = (): number[] =>
+      this.spareTiles().filter(
+        (tile) => !this.pass.actions.some((action) => "tile" in action && action.tile === tile),
+      );
+
+    if (missing().length > untouched().length) this.endPass();
+    for (const operand of missing()) {
+      const tile = this.claim(untouched()[0], operand);
+      this.stages.push({ kind: "load", operand, tile });
+    }
+  }
+
+  /** The tiles that may be overwritten: the free ones, then those whose operand is needed last. */
+  private spareTiles(): number[] {
+    const uses = this.tiles.map((value) => this.nextUse(value));
+    const isSpare = (value: Value | undefined, use: number): boolean =>
+      !value || use === Infinity || (isReplaceable(value) && use > this.now);
+    return [...this.tiles.keys()]
+      .filter((tile) => isSpare(this.tiles[tile], uses[tile]))
+      .sort((a, b) => uses[b] - uses[a] || a - b);
+  }
+
+  private claim(tile: number | undefined, value: Value): number {
+    if (tile === undefined) throw new OutOfTiles();
+    this.tiles[tile] = value;
+    this.dstTiles = Math.max(this.dstTiles, tile + 1);
+    return tile;
+  }
+
+  /** Parks the values that are needed last, until those that outlive this call leave it enough registers. */
+  private makeRoom(registers: number, spared: readonly Value[]): void {
+    const laterUse = (value: Value): number => this.nextUse(value, this.now + 1);
+    const waiting = [...this.inRegisters].filter(
+      (value) => laterUse(value) < Infinity && !spared.includes(value),
+    );
+    waiting.sort((a, b) => laterUse(a) - laterUse(b));
+    for (const value of waiting.splice(VECTOR_REGISTERS - registers)) this.park(value);
+    this.pass.registers = Math.max(this.pass.registers, registers + waiting.length);
+  }
+
+  private park(value: Value): void {
+    if (!isReplaceable(value)) this.tileOf(value);
+    this.inRegisters.delete(value);
+  }
+
+  private read(value: Value): void {
+    if (value.kind === "scalar" || this.inRegisters.has(value)) return;
+    this.pass.actions.push({ kind: "read", value, tile: this.tiles.indexOf(value) });
+    this.inRegisters.add(value);
+  }
+
+  /** Copies a value into a spare tile, which then belongs to `owner`. */
+  private write(value: Value, owner: Value): number {
+    this.read(value);
+    const tile = this.claim(this.spareTiles()[0], owner);
+    this.pass.actions.push({ kind: "write", value, tile });
+    this.pass.registers = Math.max(this.pass.registers, this.inRegisters.size + 1);
+    return tile;
+  }
+
+  private tileOf(value: Value): number {
+    return this.tiles.includes(value) ? this.tiles.indexOf(value) : this.write(value, value);
+  }
+
+  private endPass(): void {
+    for (const value of this.inRegisters) this.park(value);
+    if (this.pass.actions.length > 0) this.stages.push(this.pass);
+    this.pass = { kind: "pass", actions: [], registers: 0 };
+  }
+}

@@ -1,0 +1,28 @@
+// How much may be fused into one kernel, so that `emitExpression` always gives code that fits a core.
+import type { Lane } from "../../../graph/dtype.js";
+import type { ElementwiseOp } from "../../../graph/ops.js";
+import type { FusionLimits } from "../../../graph/target.js";
+import { isCardLane, POWI, ROUTINES, WHERE } from "./routines.js";
+
+/** What a step may need besides its routine: reading its arguments, parking its value, and a share of a new pass. */
+const STEP_INSTRUCTIONS = 20;
+const LONGEST_CAST_INSTRUCTIONS = 32;
+
+export const limits: FusionLimits = {
+  operands: 12,
+  scalars: 32,
+  // With the three operands of a `where`, they fill DST.
+  liveValues: 5,
+  // Instructions of 4 bytes. Of a thread's 24 KiB, this leaves 8 for a head and some for the loads.
+  cost: 3000,
+};
+
+/** The instructions that an op may add to a kernel. */
+export function cost(op: ElementwiseOp, lane: Lane): number | undefined {
+  if (!isCardLane(lane)) return undefined;
+  if (op === "cast") return STEP_INSTRUCTIONS + LONGEST_CAST_INSTRUCTIONS;
+  if (op === "where") return STEP_INSTRUCTIONS + WHERE.instructions;
+  if (op === "powi") return lane === "f32" ? STEP_INSTRUCTIONS + POWI.instructions : undefined;
+  const routine = ROUTINES[lane][op];
+  return routine === undefined ? undefined : STEP_INSTRUCTIONS + (routine?.instructions ?? 0);
+}
