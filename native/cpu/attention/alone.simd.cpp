@@ -6,8 +6,11 @@ namespace {
 
 using math::kInfinity;
 
-Matrix with_vector_rows(const Matrix& matrix, float* room) {
-  return copied_unless(matrix.has_vector_rows(), matrix, room);
+// `q` is padded with zeros. So is a copy of `k`, which lets keys be narrower than a vector.
+void score(Rows q, const Matrix& k, float* room, Rows scores) {
+  Matrix keys = copied_unless(k.has_vector_rows() && k.columns >= kLanes, k, room);
+  if (k.columns > 0) keys.columns = most(k.columns, kLanes);
+  multiply_by_dots(q.matrix(1, keys.columns), keys.transposed(), scores);
 }
 
 // Scales and masks a row of scores in place, and returns the highest.
@@ -60,18 +63,19 @@ void attend_alone(const Head& head, int64_t query, KeyRange keys, const Workspac
   const int64_t width = head.v.columns;
   const Rows scores{workspace.score_panel.data, kKeysAtOnce};
   float* mask = head.mask.data ? workspace.mask_panel.data : nullptr;
-  const Matrix q = copied_unless(false, head.q.some_rows(query, 1), workspace.query_copy);
+  const Rows q{workspace.query_copy, 0};
+  copy_to_rows(head.q.some_rows(query, 1), q);
   RunningSoftmax softmax;
   __builtin_memset(output, 0, padded(width) * sizeof(float));
 
   for (int64_t key = keys.start; key < keys.end; key += kKeysAtOnce) {
     const int chunk = least(kKeysAtOnce, keys.end - key);
-    multiply_by_dots(q, with_vector_rows(head.k.some_rows(key, chunk), workspace.key_copy).transposed(),
-                     scores);
+    score(q, head.k.some_rows(key, chunk), workspace.key_copy, scores);
     if (mask) copy_to_rows(head.mask.some_rows(query, 1).some_columns(key, chunk), {mask, kKeysAtOnce});
     const float peak = finish_scores(scores.data, mask, chunk, head.scale);
     scale_row(output, width, weigh(scores.data, chunk, peak, softmax));
-    const Matrix v = with_vector_rows(head.v.some_rows(key, chunk), workspace.key_copy);
+    const Matrix v =
+        copied_unless(head.v.has_vector_rows(), head.v.some_rows(key, chunk), workspace.key_copy);
     add_seen_values(scores.matrix(1, chunk), mask, v, {output, 0});
   }
   scale_row(output, width, softmax.normalizer());

@@ -6,9 +6,8 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-// Up to these sizes, packing costs more than it saves.
-constexpr int64_t kMostDotRows = 48;
-constexpr int64_t kMostStreamedRows = 4;
+// Up to this height, packing costs more than it saves.
+constexpr int64_t kMostDotRows = 64;
 // A dot product ends in a sum across lanes, which needs this much depth to hide behind.
 constexpr int64_t kLeastDotDepth = 8 * kLanes;
 
@@ -20,7 +19,10 @@ constexpr int64_t kPackedRows = 170 * kTileRows;
 constexpr int64_t kStripRows = 4 * kTileRows;
 
 constexpr int64_t kDotColumns = 256;
-constexpr int64_t kStreamedColumns = 1536;
+// As many as stay in L1.
+constexpr int64_t kStreamedSums = 4096;
+// Rows that are a power of two apart would compete for the same few cache lines.
+constexpr int64_t kStagger = kCacheLine / sizeof(float);
 
 bool has_f32_rows(const Matrix& a) { return a.dtype == DType::kF32 && a.column_stride == 1; }
 
@@ -40,7 +42,7 @@ struct Room {
 template <auto Multiply>
 void multiply_in_place(const Piece& piece) {
   Room room(piece);
-  const Rows c = piece.direct.data ? piece.direct : room.take(piece.a.rows, piece.b.columns);
+  const Rows c = room.take(piece.a.rows, piece.b.columns + kStagger);
   Multiply(copied_unless(has_f32_rows(piece.a), piece.a, room.rest), piece.b, c);
   piece.deliver(0, piece.a.rows, c.data, c.stride);
 }
@@ -49,7 +51,8 @@ void stream_rows(const Matrix& a, const Matrix& b, Rows c) { multiply_by_rows(a,
 
 Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b, int64_t most_rows,
                 int64_t most_columns) {
-  const int64_t per_row = padded(least(b.columns, most_columns)) + (has_f32_rows(a) ? 0 : padded(a.columns));
+  const int64_t per_row =
+      padded(least(b.columns, most_columns) + kStagger) + (has_f32_rows(a) ? 0 : padded(a.columns));
   return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
 }
 
@@ -116,7 +119,8 @@ Method method_for_f32(const Matrix& a, const Matrix& b) {
     return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows, kDotColumns);
   }
   if (a.rows <= kMostStreamedRows && b.has_vector_rows()) {
-    return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows, kStreamedColumns);
+    return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,
+                    round_up(kStreamedSums / a.rows, kPanelWidth));
   }
   return packed(a, b);
 }

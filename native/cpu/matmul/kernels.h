@@ -19,9 +19,10 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
 
 // These two read `b` once, where it lies, so they suit few rows. `a` is f32 with adjacent columns.
 
-// For a `b` whose transpose has vector rows.
+// For a `b` whose transpose has vector rows, and a depth of at least kLanes.
 void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c);
-// For a `b` with vector rows.
+// For a `b` with vector rows, and up to this many rows of `a`.
+inline constexpr int64_t kMostStreamedRows = 16;
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

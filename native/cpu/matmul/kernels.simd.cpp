@@ -43,100 +43,111 @@ template <int Height, int Vectors>
 }
 
 constexpr int kDotRows = kRegisters * 3 / 16;
-constexpr int kDotColumns = 4;
-
-// Asks for memory a little at a time, so that it arrives while the arithmetic goes on.
-struct Lookahead {
-  const std::byte* next;
-  int64_t step;
-
-  template <int Bytes>
-  TENSTILE_INLINE void advance() {
-    TENSTILE_UNROLLED for (int line = 0; line < Bytes; line += kCacheLine) __builtin_prefetch(next + line);
-    next += step;
-  }
-};
+// Memory is quickest when read as a few long streams. So the rows or columns of `b` that are used together
+// are taken from far apart.
+constexpr int kStreams = 4;
+constexpr int64_t kBytesAhead = 512;
 
 template <int Height, typename Format>
-[[gnu::noinline]] Lookahead dot_tile(const float* a, const Matrix& layout,
-                                     const std::byte* const (&columns)[kDotColumns], float* c,
-                                     int64_t c_stride, Lookahead lookahead) {
-  Floats sums[Height][kDotColumns] = {};
-  const int64_t depth = layout.columns, stride = layout.row_stride;
-  int64_t k = 0;
-  for (; k + kLanes <= depth; k += kLanes) {
-    lookahead.advance<kDotColumns * kLanes * Format::kBytes>();
-    TENSTILE_UNROLLED for (int column = 0; column < kDotColumns; ++column) {
-      const Floats weights = Format::read(columns[column] + k * Format::kBytes);
+struct DotTile {
+  const Matrix& a;
+  const float* rows;
+  const std::byte* const (&columns)[kStreams];
+  Floats sums[Height][kStreams] = {};
+
+  template <typename Filter>
+  TENSTILE_INLINE void add(int64_t k, const Filter& filter) {
+    TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) {
+      const Floats weights = filter(Format::read(columns[column] + k * Format::kBytes));
       TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-        sums[row][column] = multiply_add(load(a + row * stride + k), weights, sums[row][column]);
+        sums[row][column] =
+            multiply_add(filter(load(rows + row * a.row_stride + k)), weights, sums[row][column]);
       }
     }
   }
-  TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) store(c + row * c_stride, sum_each(sums[row]));
-  return lookahead;
-}
 
-// Adds the last few terms, which do not fill a vector.
-template <typename Format>
-void add_dot_tails(const Matrix& a, const Matrix& b, Rows c) {
-  for (int64_t column = 0; column < b.columns; ++column) {
-    const Floats weights = read_first<Format>(b.at(0, column), b.rows);
-    for (int64_t row = 0; row < a.rows; ++row) {
-      c[row][column] += sum_lanes(read_first<Float32>(a.at(row, 0), b.rows) * weights);
+  // Meanwhile it asks for what lies `ahead` bytes on from each column, and moves that by `step` a turn.
+  TENSTILE_INLINE void multiply(int64_t& ahead, int64_t step) {
+    const int64_t last = a.columns - kLanes;
+    for (int64_t k = 0; k <= last; k += kLanes, ahead += step) {
+      TENSTILE_UNROLLED for (const std::byte* column : columns) __builtin_prefetch(column + ahead);
+      add(k, [](Floats x) { return x; });
+    }
+    // The last vector overlaps the one before.
+    if (const int fresh = a.columns % kLanes; fresh > 0) [[unlikely]] {
+      add(last, [&](Floats x) { return select(lane_numbers() < kLanes - fresh, Floats{}, x); });
     }
   }
-}
+
+  TENSTILE_INLINE void write(Rows c, const int64_t (&places)[kStreams]) const {
+    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+      const Floats totals = sum_each(sums[row]);
+      TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) c[row][places[column]] =
+          totals[column];
+    }
+  }
+};
 
 template <typename Format>
-void dot_all(const Matrix& a, const Matrix& b, Rows c) {
-  const int64_t pitch = b.column_stride * Format::kBytes;
-  const int64_t step = kDotColumns * kLanes * Format::kBytes / divide_up(a.rows, kDotRows);
-  for (int64_t first = 0; first < b.columns; first += kDotColumns) {
-    const std::byte* columns[kDotColumns];
-    TENSTILE_UNROLLED for (int column = 0; column < kDotColumns; ++column) {
-      columns[column] = b.data + least(first + column, b.columns - 1) * pitch;
+void dot_all(const Matrix a, const Matrix b, Rows c) {
+  const int64_t pitch = b.column_stride * Format::kBytes, apart = divide_up(b.columns, kStreams);
+  const int64_t step = divide_up(kLanes * Format::kBytes, divide_up(a.rows, kDotRows));
+  for (int64_t first = 0; first < apart; ++first) {
+    int64_t places[kStreams];
+    const std::byte* columns[kStreams];
+    TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
+      places[stream] = least(first + stream * apart, b.columns - 1);
+      columns[stream] = b.data + places[stream] * pitch;
     }
-    Lookahead lookahead{columns[0] + kDotColumns * pitch, step};
+    // Several tiles share the fetching of the next columns.
+    int64_t ahead = a.rows > kDotRows ? pitch : kBytesAhead;
     for (int64_t row = 0; row < a.rows; row += kDotRows) {
       with_constant<kDotRows>(least(kDotRows, a.rows - row), [&]<int Height>() {
-        const float* rows = floats_of(a) + row * a.row_stride;
-        lookahead = dot_tile<Height, Format>(rows, a, columns, c[row] + first, c.stride, lookahead);
+        DotTile<Height, Format> tile{a, floats_of(a) + row * a.row_stride, columns};
+        tile.multiply(ahead, step);
+        tile.write(c.from(row, 0), places);
       });
     }
   }
-  const int64_t whole = b.rows / kLanes * kLanes;
-  if (whole < b.rows) add_dot_tails<Format>(a.some_columns(whole, kLanes), b.some_rows(whole, kLanes), c);
 }
 
-template <int Depth>
-TENSTILE_INLINE void add_terms(const Matrix& a, const Floats (&weights)[Depth], Rows c) {
-  for (int64_t row = 0; row < a.rows; ++row) {
-    const float* factors = floats_of(a) + row * a.row_stride;
-    Floats sum = load(c[row]);
-    TENSTILE_UNROLLED for (int k = 0; k < Depth; ++k) sum = multiply_add(splat(factors[k]), weights[k], sum);
-    store(c[row], sum);
+// Adds the share of `Streams` rows of `b`, from `first` and `apart` from each other.
+template <int Streams, typename Format>
+void add_rows(const Matrix& a, const Matrix& b, int64_t first, int64_t apart, Rows c) {
+  const int64_t height = a.rows, width = b.columns, pitch = b.row_stride * Format::kBytes;
+  Floats factors[kMostStreamedRows][Streams];
+  for (int64_t row = 0; row < height; ++row) {
+    const float* source = floats_of(a) + row * a.row_stride + first;
+    TENSTILE_UNROLLED for (int k = 0; k < Streams; ++k) factors[row][k] = splat(source[k * apart]);
   }
-}
-
-// Adds the share of `Depth` rows of `b`.
-template <int Depth, typename Format>
-void add_rows(const Matrix a, const Matrix b, Rows c) {
-  const int64_t pitch = b.row_stride * Format::kBytes;
-  Floats weights[Depth];
+  const auto add = [&](int64_t column, const auto& read) {
+    Floats weights[Streams];
+    TENSTILE_UNROLLED for (int k = 0; k < Streams; ++k) weights[k] =
+        read(k * apart * pitch + column * Format::kBytes);
+    int64_t row = 0;
+    do {
+      Floats sum = load(c[row] + column);
+      TENSTILE_UNROLLED for (int k = 0; k < Streams; ++k) sum =
+          multiply_add(factors[row][k], weights[k], sum);
+      store(c[row] + column, sum);
+    } while (++row < height);
+  };
+  const std::byte* start = b.data + first * pitch;
   int64_t column = 0;
-  for (; column + kLanes <= b.columns; column += kLanes) {
-    const std::byte* source = b.data + column * Format::kBytes;
-    TENSTILE_UNROLLED for (int k = 0; k < Depth; ++k) {
-      weights[k] = Format::read(source + k * pitch);
-      __builtin_prefetch(source + (k + Depth) * pitch);
+  const auto add_up_to = [&](int64_t end, const std::byte* ahead) {
+    for (; column + kLanes <= end; column += kLanes) {
+      add(column, [&](int64_t offset) {
+        __builtin_prefetch(ahead + offset);
+        return Format::read(start + offset);
+      });
     }
-    add_terms(a, weights, c.from(0, column));
-  }
-  if (column == b.columns) return;
-  Floats last[Depth];
-  for (int k = 0; k < Depth; ++k) last[k] = read_first<Format>(b.at(k, column), b.columns - column);
-  add_terms(a, last, c.from(0, column));
+  };
+  // Towards the end of a row, what comes next is the start of the following one.
+  const int64_t turn = most(0, width - kBytesAhead / Format::kBytes);
+  add_up_to(turn, start + kBytesAhead);
+  add_up_to(width, start + pitch - turn * Format::kBytes);
+  if (column == width) return;
+  add(column, [&](int64_t offset) { return read_first<Format>(start + offset, width - column); });
 }
 
 }  // namespace
@@ -156,16 +167,13 @@ void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c) {
 }
 
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into) {
-  constexpr int kAtOnce = 4;
   for (int64_t row = 0; into == Into::kOverwrite && row < a.rows; ++row) {
     __builtin_memset(c[row], 0, padded(b.columns) * sizeof(float));
   }
   with_vector_format(b.dtype, [&]<typename Format>() {
-    int64_t k = 0;
-    for (; k + kAtOnce <= b.rows; k += kAtOnce) {
-      add_rows<kAtOnce, Format>(a.some_columns(k, kAtOnce), b.some_rows(k, kAtOnce), c);
-    }
-    for (; k < b.rows; ++k) add_rows<1, Format>(a.some_columns(k, 1), b.some_rows(k, 1), c);
+    const int64_t apart = b.rows / kStreams;
+    for (int64_t k = 0; k < apart; ++k) add_rows<kStreams, Format>(a, b, k, apart, c);
+    for (int64_t k = apart * kStreams; k < b.rows; ++k) add_rows<1, Format>(a, b, k, 0, c);
   });
 }
 

@@ -10,8 +10,6 @@
 
 namespace tenstile::cpu::TENSTILE_ISA {
 
-using Quad = Vector<float, 4>;
-
 // Lane i of the result is lane `Source(i)` of `a` followed by `b`.
 template <auto Source, int... Lane>
 TENSTILE_INLINE Floats shuffle(Floats a, Floats b, std::integer_sequence<int, Lane...> /*lanes*/) {
@@ -72,16 +70,19 @@ TENSTILE_INLINE void transpose(Floats (&rows)[kLanes]) {
 
 TENSTILE_INLINE Floats zip_and_add(Floats a, Floats b) { return zip<0>(a, b) + zip<1>(a, b); }
 
-// The sum of each vector's lanes.
-TENSTILE_INLINE Quad sum_each(const Floats (&four)[4]) {
-  struct Quads {
-    Quad each[kLanes / 4];
-  };
-  const auto quads =
-      bit_cast<Quads>(zip_and_add(zip_and_add(four[0], four[2]), zip_and_add(four[1], four[3])));
-  Quad total = quads.each[0];
-  TENSTILE_UNROLLED for (int quad = 1; quad < kLanes / 4; ++quad) total += quads.each[quad];
-  return total;
+// Leaves the sum of all the quads in the first.
+template <int Span = kLanes / 2>
+TENSTILE_INLINE Floats add_quads(Floats x) {
+  if constexpr (Span < 4) {
+    return x;
+  } else {
+    return add_quads<Span / 2>(x + splice<Span, 1>(x, x));
+  }
+}
+
+// The sum of each vector's lanes, in the first quad.
+TENSTILE_INLINE Floats sum_each(const Floats (&four)[4]) {
+  return add_quads(zip_and_add(zip_and_add(four[0], four[2]), zip_and_add(four[1], four[3])));
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA
