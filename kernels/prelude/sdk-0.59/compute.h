@@ -25,6 +25,11 @@ namespace tenstile {
 // Configures the unpacker, DST and the packer. A kernel calls it once, before anything else.
 inline void start_compute(uint32_t input, uint32_t output) { ckernel::init_sfpu(input, output); }
 
+// Takes the place of `start_compute` in a kernel that uses the matrix unit.
+inline void start_matmul(uint32_t left, uint32_t right, uint32_t output) {
+  ckernel::mm_init(left, right, output);
+}
+
 // Readies the unpacker for `copy_tile` from a circular buffer, whatever it did before.
 inline void prepare_copy(uint32_t buffer) {
   ckernel::reconfig_data_format_srca(buffer);
@@ -41,6 +46,21 @@ inline void prepare_matmul(uint32_t left, uint32_t right, bool transpose_right) 
 inline void multiply_tiles(uint32_t left, uint32_t right, uint32_t left_tile, uint32_t right_tile,
                            uint32_t dst_tile, bool transpose_right) {
   ckernel::matmul_tiles(left, right, left_tile, right_tile, dst_tile, transpose_right);
+}
+
+// Gives all three threads a word of the tile at the front of a circular buffer, which only the unpacker
+// knows.
+inline uint32_t read_word(uint32_t buffer, uint32_t index) {
+  uint32_t word = 0;
+#ifdef TRISC_UNPACK
+  const uintptr_t tile = get_local_cb_interface(buffer).fifo_rd_ptr << 4;
+  word = reinterpret_cast<const volatile uint32_t*>(tile)[index];
+  ckernel::mailbox_write(ckernel::ThreadId::MathThreadId, word);
+  ckernel::mailbox_write(ckernel::ThreadId::PackThreadId, word);
+#else
+  word = ckernel::mailbox_read(ckernel::ThreadId::UnpackThreadId);
+#endif
+  return word;
 }
 
 #ifdef TRISC_MATH

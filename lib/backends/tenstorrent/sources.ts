@@ -1,5 +1,6 @@
 // A driver takes whole sources, so our own headers from kernels/ are pasted into them.
 import { existsSync, readFileSync } from "node:fs";
+import { TenstileError } from "../../errors.js";
 
 const KERNELS = new URL("../../../kernels/", import.meta.url);
 const INCLUDE = /^#include "([^"]+)".*\n/gm;
@@ -20,6 +21,12 @@ function readHeader(path: string): string | undefined {
     headers.set(path, text?.replace("#pragma once\n", ""));
   }
   return headers.get(path);
+}
+
+export function readKernelFile(path: string): string {
+  const text = readHeader(path);
+  if (text === undefined) throw new TenstileError("NOT_INSTALLED", `The package lacks kernels/${path}`);
+  return text;
 }
 
 /**

@@ -1,0 +1,197 @@
+// Attention, a tile of keys at a time. Scores never leave DST, and the weighted values wait in kKept, to be
+// rescaled whenever a query meets a larger score.
+#pragma once
+
+#include "compute/exponentials.h"
+#include "math/divide.h"
+
+namespace tenstile {
+
+// Before the state is loaded, its tiles are free.
+constexpr uint32_t kHidingTile = kStateTile;
+
+#ifdef TRISC_MATH
+struct Scores : Exponentials {
+  static void scale(uint32_t bits) {
+    for_each_vector([&] { store(kValueTile, math::mul(load<vFloat>(kValueTile), splat<vFloat>(bits))); });
+  }
+
+  // -inf is selected and not added, since an unseen key's score may be anything.
+  static void add_mask() {
+    for_each_vector([] {
+      const vFloat mask = load<vFloat>(kHidingTile);
+      vFloat score = math::add(load<vFloat>(kValueTile), mask);
+      v_if ((math::bits(mask) ^ splat<vInt>(kMinusInfinityBits)) == 0) score = mask;
+      v_endif;
+      store(kValueTile, score);
+    });
+  }
+
+  // For each four rows, the first vector of the bounds has their first keys and the second their ends.
+  static void hide_out_of_bounds(uint32_t first_key) {
+    for_each_four_rows([&] {
+      const vInt key = splat<vInt>(first_key) + lane_column();
+      const vInt past_start = key - load<vInt>(kHidingTile, 0);
+      const vInt before_end = load<vInt>(kHidingTile, 1) - key - vInt(1);
+      hide<0>(past_start, before_end);
+      hide<1>(past_start, before_end);
+      hide<8>(past_start, before_end);
+      hide<9>(past_start, before_end);
+    });
+  }
+
+  // Makes scores into weights. They are rounded to what the matrix unit reads, so that their sum is true.
+  static void weigh() {
+    for_each_vector([] { store(kChange, load<vInt>(kValueTile)); });
+    fold_columns<Larger<F32>, kChange>();
+    rescale();
+    exponentiate();
+    for_each_vector([] {
+      vInt weight = load<vInt>(kValueTile);
+      v_if (math::is_nan(math::from_bits(weight)) == 0) {
+        weight = (weight + splat<vInt>(kTf32Step / 2)) & splat<vInt>(0 - kTf32Step);
+      }
+      v_endif;
+      store(kValueTile, weight);
+      store(kSum, math::add(load<vFloat>(kSum), math::from_bits(weight)));
+    });
+  }
+
+  // A query that saw no key has sums of zero, which stay so.
+  static void invert_sum() {
+    fold_columns<Plus<F32>, kSum>();
+    for_each_vector([] {
+      const vFloat inverse = math::reciprocal(load<vFloat>(kSum));
+      store(kChange, math::where(load<vInt>(kSum), math::bits(inverse), splat<vInt>(0)));
+    });
+  }
+
+ private:
+  static constexpr uint32_t kTf32Step = 1 << 13;
+
+  template <uint32_t Vector>
+  static sfpi_inline void hide(vInt past_start, vInt before_end) {
+    const vInt column = static_cast<int32_t>(first_column(Vector));
+    vInt score = load<vInt>(kValueTile, Vector);
+    v_if (((past_start + column) | (before_end - column)) < 0) score = splat<vInt>(kMinusInfinityBits);
+    v_endif;
+    store(kValueTile, score, Vector);
+  }
+};
+#endif
+
+template <typename Body>
+class Attention {
+ public:
+  explicit Attention(Arguments& arguments)
+      : slot_(arguments.next()),
+        depth_tiles_(arguments.next()),
+        value_tiles_(arguments.next()),
+        scale_bits_(arguments.next()),
+        masked_(arguments.next() != 0) {}
+
+  void run() const {
+    start_matmul(kLeft, kRight, kOutput);
+    for (uint32_t index = 0; index < Walk::tiles(); index += value_tiles_) attend();
+  }
+
+ private:
+  // One tile's worth of queries.
+  void attend() const {
+    ckernel::cb_wait_front(kBounds, 1);
+    const uint32_t first = read_word(kBounds, kFirstKeyTile);
+    const uint32_t end = read_word(kBounds, kEndKeyTile);
+    const uint32_t seen_from = read_word(kBounds, kSeenByAllFrom);
+    const uint32_t seen_up_to = read_word(kBounds, kSeenByAllUpTo);
+    ckernel::cb_wait_front(kLeft, slot_);
+    for (uint32_t tile = first; tile < end; ++tile) {
+      const uint32_t first_key = tile * kTileSide;
+      score(first_key, seen_from <= first_key && first_key + kTileSide <= seen_up_to);
+      weigh(tile == first);
+      add_values(tile == first);
+    }
+    ckernel::cb_pop_front(kLeft, slot_);
+    ckernel::cb_pop_front(kBounds, 1);
+    finish();
+  }
+
+  void score([[maybe_unused]] uint32_t first_key, bool seen_by_all) const {
+    ckernel::cb_wait_front(kRight, slot_);
+    acquire_dst();
+    prepare_matmul(kLeft, kRight, true);
+    for (uint32_t deep = 0; deep < depth_tiles_; ++deep)
+      multiply_tiles(kLeft, kRight, deep, deep, kValueTile, true);
+    ckernel::cb_pop_front(kRight, slot_);
+    MATH((Scores::scale(scale_bits_)));
+    if (masked_) {
+      take_tiles(kMask, kHidingTile);
+      MATH((Scores::add_mask()));
+    }
+    if (seen_by_all) return;
+    load_tile(kBounds, kHidingTile);
+    MATH((Scores::hide_out_of_bounds(first_key)));
+  }
+
+  static void weigh(bool first) {
+    if (first) {
+      MATH((Scores::start()));
+    } else {
+      take_tiles(kState, kStateTile, kStateTiles);
+    }
+    MATH((Scores::weigh()));
+    hand_dst_to_packer();
+    push_tiles(kWeights, kValueTile);
+    push_tiles(kState, kStateTile, kStateTiles);
+    release_dst();
+  }
+
+  // Loads the next tile of weighted values, times the last tile of the state.
+  static void take_scaled_sums() {
+    take_tiles(kKept, kValueTile);
+    load_tile(kState, kStateTile, kStateTiles - 1);
+    MATH((scale_value<kStateTile>()));
+  }
+
+  void add_values(bool first) const {
+    ckernel::cb_wait_front(kState, kStateTiles);
+    ckernel::cb_wait_front(kWeights, 1);
+    ckernel::cb_wait_front(kValues, slot_);
+    for (uint32_t tile = 0; tile < value_tiles_; ++tile) {
+      acquire_dst();
+      if (!first) take_scaled_sums();
+      prepare_matmul(kWeights, kValues, false);
+      multiply_tiles(kWeights, kValues, 0, tile, kValueTile, false);
+      finish_into(kKept, kValueTile);
+    }
+    ckernel::cb_pop_front(kValues, slot_);
+    ckernel::cb_pop_front(kWeights, 1);
+  }
+
+  void finish() const {
+    acquire_dst();
+    take_tiles(kState, kStateTile, kStateTiles);
+    MATH((Scores::invert_sum()));
+    finish_into(kState, kStateTile, kStateTiles);
+    ckernel::cb_wait_front(kState, kStateTiles);
+    for (uint32_t tile = 0; tile < value_tiles_; ++tile) {
+      acquire_dst();
+      take_scaled_sums();
+      finish_with<Body>();
+    }
+    ckernel::cb_pop_front(kState, kStateTiles);
+  }
+
+  uint32_t slot_;
+  uint32_t depth_tiles_;
+  uint32_t value_tiles_;
+  uint32_t scale_bits_;
+  bool masked_;
+};
+
+template <typename Body>
+void attention() {
+  Arguments arguments;
+  Attention<Body>(arguments).run();
+}
+
+}  // namespace tenstile

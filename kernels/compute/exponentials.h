@@ -1,0 +1,47 @@
+// The running maximum and sum of exponentials of a line, which softmax and attention share.
+#pragma once
+
+#include "compute/line.h"
+#include "compute/operators.h"
+#include "math/exp.h"
+
+#ifdef TRISC_MATH
+namespace tenstile {
+
+struct Exponentials {
+  static constexpr uint32_t kLargest = kStateTile;
+  static constexpr uint32_t kSum = kStateTile + 1;
+  // During a survey the largest value of the chunk. After it, what earlier sums were multiplied by.
+  static constexpr uint32_t kChange = kStateTile + 2;
+
+  // Starting from a finite value keeps -inf from being taken from itself.
+  static void start() {
+    fill_state(0);
+    fill_tile<kLargest>(kLowestFiniteBits);
+  }
+
+  static void start_survey() { fill_tile<kChange>(kLowestFiniteBits); }
+  static void survey(Extent extent) { accumulate<Larger<F32>, kChange>(extent); }
+
+  static void rescale() {
+    for_each_vector([] {
+      const vFloat before = load<vFloat>(kLargest);
+      const vFloat largest = math::maximum(before, load<vFloat>(kChange));
+      store(kLargest, largest);
+      const vFloat change = math::exp(math::sub(before, largest));
+      store(kChange, change);
+      store(kSum, math::mul(load<vFloat>(kSum), change));
+    });
+  }
+
+  __attribute__((noinline)) static void exponentiate() {
+    for_each_vector(
+        [] { store(kValueTile, math::exp(math::sub(load<vFloat>(kValueTile), load<vFloat>(kLargest)))); });
+  }
+
+ private:
+  static constexpr uint32_t kLowestFiniteBits = 0xff7fffff;
+};
+
+}  // namespace tenstile
+#endif

@@ -1,0 +1,135 @@
+// Vector-unit work that depends on where in its tile an element is.
+//
+// A tile is 32 vectors, eight to a face. Each holds the even or the odd columns of four rows of its face.
+#pragma once
+
+#include "compute/tiles.h"
+#include "math/vector.h"
+
+#ifdef TRISC_MATH
+namespace tenstile {
+
+using math::load;
+using math::run_pass;
+using math::splat;
+using math::store;
+using sfpi::vFloat;
+using sfpi::vInt;
+
+constexpr uint32_t kOneBits = 0x3f800000;
+constexpr uint32_t kInfinityBits = 0x7f800000;
+constexpr uint32_t kMinusInfinityBits = 0xff800000;
+
+// The row and column of a vector's first lane.
+constexpr uint32_t first_row(uint32_t vector) { return vector / 16 * kFaceSide + vector % 8 / 2 * 4; }
+constexpr uint32_t first_column(uint32_t vector) { return vector / 8 % 2 * kFaceSide + vector % 2; }
+
+// Those of each lane, from there. The tile id is twice the lane's number.
+sfpi_inline vInt lane_row() { return math::shift_right(sfpi::vConstTileId, 4); }
+sfpi_inline vInt lane_column() { return vInt(sfpi::vConstTileId) & vInt(kFaceSide - 1); }
+
+sfpi_inline void skip_vectors(uint32_t count) {
+  for (uint32_t i = 0; i < count; ++i) math::next_row();
+}
+
+// Runs `body(vector)` with `dst_reg` at each vector of a tile in turn.
+template <typename Body>
+void for_each_numbered_vector(Body body) {
+  run_pass([&] {
+#pragma GCC unroll 1
+    for (uint32_t vector = 0; vector < math::kRowsPerTile; ++vector, math::next_row()) body(vector);
+  });
+}
+
+template <typename Body>
+void for_each_vector(Body body) {
+  for_each_numbered_vector([&](uint32_t) { body(); });
+}
+
+// Runs `body` with vectors 0, 1, 8 and 9 of `dst_reg` on each four whole rows of a tile in turn.
+template <typename Body>
+void for_each_four_rows(Body body) {
+  run_pass([&] {
+#pragma GCC unroll 1
+    for (uint32_t row = 0; row < kTileSide; row += 4) {
+      body();
+      skip_vectors(row == kFaceSide - 4 ? 10 : 2);
+    }
+  });
+}
+
+template <uint32_t DstTile>
+__attribute__((noinline)) void fill_tile(uint32_t bits) {
+  for_each_vector([&] { store(DstTile, splat<vInt>(bits)); });
+}
+
+template <uint32_t DstTile>
+void scale_value() {
+  for_each_vector([] { store(kValueTile, math::mul(load<vFloat>(kValueTile), load<vFloat>(DstTile))); });
+}
+
+// Puts `filler` in place of the value tile's padding.
+__attribute__((noinline)) inline void replace_padding(Extent extent, uint32_t filler) {
+  if (extent.full()) return;
+  for_each_numbered_vector([&](uint32_t vector) {
+    const vInt rows_left = splat<vInt>(extent.rows - 1 - first_row(vector)) - lane_row();
+    const vInt columns_left = splat<vInt>(extent.columns - 1 - first_column(vector)) - lane_column();
+    vInt value = load<vInt>(kValueTile);
+    v_if ((rows_left | columns_left) < 0) value = splat<vInt>(filler);
+    v_endif;
+    store(kValueTile, value);
+  });
+}
+
+// The folds below take an `Op` with a vector type `Value` and a commutative `combine(a, b)`.
+
+template <typename Op, uint32_t DstTile, uint32_t... Vectors>
+sfpi_inline typename Op::Value combine_vectors(typename Op::Value total) {
+  ((total = Op::combine(total, load<typename Op::Value>(DstTile, Vectors))), ...);
+  return total;
+}
+
+template <uint32_t DstTile, uint32_t... Vectors, typename Value>
+sfpi_inline void store_vectors(Value value) {
+  (store(DstTile, value, Vectors), ...);
+}
+
+// Leaves each row's total in all of its columns.
+template <typename Op, uint32_t DstTile>
+void fold_columns() {
+  using Value = typename Op::Value;
+  for_each_four_rows([] {
+    Value total = combine_vectors<Op, DstTile, 1, 8, 9>(load<Value>(DstTile));
+#pragma GCC unroll 1
+    for (uint32_t distance = 4; distance > 0; distance /= 2) {
+      Value rotated = total;
+      for (uint32_t step = 0; step < distance; ++step) rotated = Value(sfpi::subvec_shflror1(rotated));
+      total = Op::combine(total, rotated);
+    }
+    store_vectors<DstTile, 0, 1, 8, 9>(total);
+  });
+}
+
+// Leaves each column's total in all of its rows.
+template <typename Op, uint32_t DstTile>
+void fold_rows() {
+  using Value = typename Op::Value;
+  run_pass([] {
+#pragma GCC unroll 1
+    for (uint32_t columns = 0; columns < 4; ++columns) {
+      Value a = combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile));
+      Value b = a;
+      Value c = a;
+      Value d = a;
+      // Transposing four copies spreads each of their four rows over a whole vector.
+      sfpi::subvec_transp(a, b, c, d);
+      a = Op::combine(a, b);
+      c = Op::combine(c, d);
+      store_vectors<DstTile, 0, 2, 4, 6, 16, 18, 20, 22>(Op::combine(a, c));
+      skip_vectors(columns == 1 ? 7 : 1);
+    }
+  });
+}
+
+}  // namespace tenstile
+#endif

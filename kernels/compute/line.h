@@ -1,0 +1,122 @@
+// What reductions and normalizations share. A line is the run of tiles that fold into one. It passes through
+// L1 in chunks: first its expression is computed into kKept, which needs all of DST, and then that is folded.
+#pragma once
+
+#include "compute/lanes.h"
+
+namespace tenstile {
+
+// A fold keeps its state in the DST tiles after the value's, and in kState between chunks.
+constexpr uint32_t kStateTile = 1;
+constexpr uint32_t kStateTiles = 3;
+
+// When a fold needs a look at a whole chunk before it can add any of it.
+enum class Survey { kNever, kFirstChunk, kEveryChunk };
+
+template <typename Fold>
+constexpr Survey kSurvey = Survey::kNever;
+
+struct Line {
+  explicit Line(Arguments& arguments)
+      : walk(arguments),
+        positions(arguments, walk.axes()),
+        tiles(arguments.next()),
+        chunk_tiles(arguments.next()),
+        count_bits(arguments.next()),
+        constant_bits(arguments.next()) {}
+
+  bool folds_rows() const { return positions.down() != 0; }
+  bool folds_columns() const { return positions.across() != 0; }
+
+  // Padding matters only along the axes that are folded.
+  Extent extent_of(const Tile& tile) const {
+    return {folds_rows() ? tile.extent.rows : kTileSide, folds_columns() ? tile.extent.columns : kTileSide};
+  }
+
+  uint32_t elements_in(const Tile& tile) const {
+    return (folds_rows() ? tile.extent.rows : 1) * (folds_columns() ? tile.extent.columns : 1);
+  }
+
+  Walk walk;
+  // An element's place among those that fold together.
+  Strides positions;
+  uint32_t tiles;
+  uint32_t chunk_tiles;
+  // As f32: how many elements fold together, and a norm's epsilon or a variance's divisor.
+  uint32_t count_bits;
+  uint32_t constant_bits;
+};
+
+#ifdef TRISC_MATH
+// All of the state is packed between chunks, so a fold sets even the tiles that it has no use for.
+inline void fill_state(uint32_t bits) {
+  for_each_vector([&] { store_vectors<kStateTile, 0, 32, 64>(splat<vInt>(bits)); });
+}
+
+// Folds within a tile, along whichever of its axes the line does. Every element then holds its total.
+template <typename Op, uint32_t DstTile>
+__attribute__((noinline)) void fold_tile(const Line& line) {
+  if (line.folds_columns()) fold_columns<Op, DstTile>();
+  if (line.folds_rows()) fold_rows<Op, DstTile>();
+}
+#endif
+
+// A chunk always takes the whole buffer, so that it never wraps.
+template <typename Input>
+__attribute__((noinline)) void keep_chunk(const Line& line, uint32_t tiles) {
+  ckernel::cb_reserve_back(kKept, line.chunk_tiles);
+  for (uint32_t tile = 0; tile < tiles; ++tile) {
+    acquire_dst();
+    evaluate<Input>();
+    hand_dst_to_packer();
+    ckernel::pack_tile(Input::kResultTile, kKept);
+    release_dst();
+  }
+  ckernel::cb_push_back(kKept, line.chunk_tiles);
+  ckernel::cb_wait_front(kKept, line.chunk_tiles);
+}
+
+inline void drop_chunk(const Line& line) { ckernel::cb_pop_front(kKept, line.chunk_tiles); }
+
+template <typename Fold>
+void survey_chunk(const Line& line, uint32_t first, uint32_t tiles) {
+  [[maybe_unused]] uint32_t elements = 0;
+  MATH((Fold::start_survey()));
+  for (uint32_t index = 0; index < tiles; ++index) {
+    load_tile(kKept, kValueTile, index);
+#ifdef TRISC_MATH
+    const Tile tile = line.walk[first + index];
+    elements += line.elements_in(tile);
+    Fold::survey(line.extent_of(tile));
+#endif
+  }
+  MATH((Fold::finish_survey(line, elements)));
+}
+
+// Folds the line that starts at tile `first` of the walk. It leaves DST acquired, and the last chunk kept.
+template <typename Fold, typename Input>
+void fold_line(const Line& line, uint32_t first) {
+  for (uint32_t done = 0;; done += line.chunk_tiles) {
+    const uint32_t tiles = clipped(done, line.chunk_tiles, line.tiles);
+    keep_chunk<Input>(line, tiles);
+    acquire_dst();
+    if (done > 0) {
+      take_tiles(kState, kStateTile, kStateTiles);
+    } else {
+      MATH((Fold::start()));
+    }
+    if constexpr (kSurvey<Fold> != Survey::kNever) {
+      if (done == 0 || kSurvey<Fold> == Survey::kEveryChunk) survey_chunk<Fold>(line, first + done, tiles);
+    }
+    for (uint32_t index = 0; index < tiles; ++index) {
+      load_tile(kKept, kValueTile, index);
+      MATH((Fold::add(line, line.walk[first + done + index])));
+    }
+    if (done + tiles == line.tiles) break;
+    finish_into(kState, kStateTile, kStateTiles);
+    drop_chunk(line);
+  }
+  MATH((Fold::finish(line)));
+}
+
+}  // namespace tenstile

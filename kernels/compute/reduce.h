@@ -1,0 +1,121 @@
+// Reductions, on the vector unit. Each lane folds its own element of every tile, and the lanes meet at the
+// end.
+#pragma once
+
+#include "compute/moments.h"
+#include "math/root.h"
+
+namespace tenstile {
+
+template <typename Op>
+struct Total;
+struct Mean;
+struct Variance;
+struct Deviation;
+template <typename Lane>
+struct ArgMax;
+
+template <>
+inline constexpr Survey kSurvey<Variance> = Survey::kFirstChunk;
+template <>
+inline constexpr Survey kSurvey<Deviation> = Survey::kFirstChunk;
+
+#ifdef TRISC_MATH
+template <uint32_t DstTile>
+void divide_into_value(uint32_t divisor_bits) {
+  for_each_vector([&] { store(kValueTile, math::div(load<vFloat>(DstTile), splat<vFloat>(divisor_bits))); });
+}
+
+template <uint32_t DstTile>
+void move_into_value() {
+  for_each_vector([] { store(kValueTile, load<vInt>(DstTile)); });
+}
+
+template <typename Op>
+struct Total {
+  static void start() { fill_state(Op::kIdentity); }
+  static void add(const Line& line, const Tile& tile) { accumulate<Op, kStateTile>(line.extent_of(tile)); }
+
+  static void finish(const Line& line) {
+    fold_tile<Op, kStateTile>(line);
+    move_into_value<kStateTile>();
+  }
+};
+
+struct Mean : Total<Plus<F32>> {
+  static void finish(const Line& line) {
+    fold_tile<Plus<F32>, kStateTile>(line);
+    divide_into_value<kStateTile>(line.count_bits);
+  }
+};
+
+struct Variance : Moments {
+  static void finish(const Line& line) {
+    settle(line);
+    divide_into_value<kSquares>(line.constant_bits);
+  }
+};
+
+struct Deviation : Moments {
+  static void finish(const Line& line) {
+    Variance::finish(line);
+    for_each_vector([] { store(kValueTile, math::sqrt(load<vFloat>(kValueTile))); });
+  }
+};
+
+// Each lane keeps its best value, and the position of the corner of the tile that first had it.
+template <typename Lane>
+struct ArgMax {
+  using Value = typename Lane::Value;
+  static constexpr uint32_t kBest = kStateTile;
+  static constexpr uint32_t kPosition = kStateTile + 1;
+
+  static void start() {
+    fill_state(0);
+    fill_tile<kBest>(Lane::kLowest);
+  }
+
+  static void add(const Line& line, const Tile& tile) {
+    const uint32_t corner = line.positions.distance_to(tile);
+    replace_padding(line.extent_of(tile), Lane::kLowest);
+    for_each_vector([&] {
+      const vInt wins = Lane::beats(load<Value>(kValueTile), load<Value>(kBest));
+      store(kBest, math::where(wins, load<vInt>(kValueTile), load<vInt>(kBest)));
+      store(kPosition, math::where(wins, splat<vInt>(corner), load<vInt>(kPosition)));
+    });
+  }
+
+  static void finish(const Line& line) {
+    const uint32_t down = line.positions.down();
+    const uint32_t across = line.positions.across();
+    move_into_value<kBest>();
+    fold_tile<Larger<Lane>, kBest>(line);
+    for_each_numbered_vector([&](uint32_t vector) {
+      vInt position =
+          load<vInt>(kPosition) + splat<vInt>(first_row(vector) * down + first_column(vector) * across);
+      // Columns are the last axis, so `across` is 1 or 0.
+      position = position + (lane_column() & splat<vInt>(0 - across));
+      position = position + (splat<vInt>(down) & -(lane_row() & vInt(1)));
+      position = position + math::where(lane_row() & vInt(2), splat<vInt>(2 * down), splat<vInt>(0));
+      store(kPosition, position);
+      const vInt loses = Lane::beats(load<Value>(kBest), load<Value>(kValueTile));
+      store(kValueTile, math::where(loses, splat<vInt>(U32::kHighest), load<vInt>(kPosition)));
+    });
+    fold_tile<Smaller<U32>, kValueTile>(line);
+  }
+};
+#endif
+
+template <typename Fold, typename Input, typename Body>
+void reduce() {
+  Arguments arguments;
+  const Line line(arguments);
+  start_compute(kOutput, kOutput);
+  for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
+    fold_line<Fold, Input>(line, first);
+    drop_chunk(line);
+    finish_with<Body>();
+  }
+}
+
+}  // namespace tenstile

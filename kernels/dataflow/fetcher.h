@@ -1,0 +1,84 @@
+// Brings tiles of any view from DRAM into L1.
+#pragma once
+
+#include "dataflow/pieces.h"
+
+namespace tenstile {
+
+// Request any number of tiles, `wait` once, and then `complete` each of them.
+class Fetcher {
+ public:
+  explicit Fetcher(uint32_t scratch) : scratch_(scratch), staging_(scratch + kReadStaging * kWideTileBytes) {}
+
+  __attribute__((noinline)) void request(const Access& access, const Tile& tile, uint32_t address) {
+    const Window window = access.view.window(tile);
+    if (!access.has_lookup) return request(window.distinct(), address);
+    fetch_indices(access.indices, tile);
+    move_looked_up(*this, access, window, scratch_, address);
+  }
+
+  __attribute__((noinline)) void wait() {
+    noc_async_read_barrier();
+    for (uint32_t slot = 0; slot < staging_.used(); ++slot) {
+      const Staged& piece = staged_[slot];
+      copy_elements(piece.element_bytes, piece.from, 1, piece.to, piece.step, piece.count);
+    }
+    staging_.clear();
+  }
+
+  // Fills in what a broadcast repeats and, if asked, makes bf16 into f32.
+  __attribute__((noinline)) static void complete(const Access& access, Extent extent, uint32_t address,
+                                                 bool widen) {
+    const bool repeats_row = !access.has_lookup && access.view.strides.down() == 0;
+    const bool repeats_column = !access.has_lookup && access.view.strides.across() == 0;
+    const uint32_t rows = repeats_row ? 1 : extent.rows;
+    uint32_t element_bytes = access.view.buffer.element_bytes;
+    if (widen && element_bytes == 2) {
+      widen_bf16(address, {rows, repeats_column ? 1 : extent.columns});
+      element_bytes = 4;
+    }
+    if (repeats_column) repeat_first_column(address, element_bytes, {rows, extent.columns});
+    if (repeats_row) repeat_first_row(address, element_bytes, extent.rows);
+  }
+
+  // Gives the address of the distinct elements of a tile of integers, once they have arrived.
+  uint32_t fetch_indices(const View& indices, const Tile& tile) {
+    const uint32_t address = scratch_ + kIndexTile * kWideTileBytes;
+    request(indices.window(tile).distinct(), address);
+    wait();
+    return address;
+  }
+
+  void move(const Piece& piece) {
+    uint32_t to = piece.in_tile;
+    if (!piece.moves_directly(kDramReadAlignment)) {
+      if (staging_.used() == Staging::kSlots) wait();
+      Staged& staged = staged_[staging_.used()];
+      to = staging_.claim(piece);
+      staged = {to, piece.in_tile, static_cast<uint8_t>(piece.element_bytes),
+                static_cast<uint8_t>(piece.count), static_cast<uint8_t>(piece.step)};
+    }
+    noc_async_read(piece.in_dram, to, piece.bytes());
+  }
+
+ private:
+  struct Staged {
+    uint32_t from;
+    uint32_t to;
+    uint8_t element_bytes;
+    uint8_t count;
+    uint8_t step;
+  };
+
+  __attribute__((noinline)) void request(const Window& window, uint32_t address) {
+    const Place place = window.buffer.place_of(window.origin);
+    if (!window.starts_page(place)) return move_pieces(*this, window, address);
+    noc_async_read(window.buffer.noc_address(place), address, window.page_bytes());
+  }
+
+  uint32_t scratch_;
+  Staging staging_;
+  Staged staged_[Staging::kSlots];
+};
+
+}  // namespace tenstile

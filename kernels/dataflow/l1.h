@@ -1,0 +1,93 @@
+// Work that a data-movement core does on tiles in its own L1.
+#pragma once
+
+#include "prelude/dataflow.h"
+
+#include "common/tile.h"
+
+namespace tenstile {
+
+template <typename T = uint32_t>
+inline volatile T* in_l1(uint32_t address) {
+  return reinterpret_cast<volatile T*>(static_cast<uintptr_t>(address));
+}
+
+template <typename T>
+inline void copy_as(uint32_t from, uint32_t from_step, uint32_t to, uint32_t to_step, uint32_t count) {
+  for (uint32_t i = 0; i < count; ++i) in_l1<T>(to)[i * to_step] = in_l1<T>(from)[i * from_step];
+}
+
+// Steps are in elements.
+__attribute__((noinline)) inline void copy_elements(uint32_t element_bytes, uint32_t from, uint32_t from_step,
+                                                    uint32_t to, uint32_t to_step, uint32_t count) {
+  if (element_bytes == 2) return copy_as<uint16_t>(from, from_step, to, to_step, count);
+  copy_as<uint32_t>(from, from_step, to, to_step, count);
+}
+
+// How many rows of a face are not padding.
+inline uint32_t rows_of_face(uint32_t face, Extent extent) {
+  return face % 2 * kFaceSide < extent.columns ? clipped(face / 2 * kFaceSide, kFaceSide, extent.rows) : 0;
+}
+
+// The unpacker and the packer both turn a bf16 NaN into an infinity, so tiles for the vector unit change
+// width here. Both conversions are in place.
+inline void widen_bf16(uint32_t tile, Extent extent) {
+  volatile uint32_t* words = in_l1(tile);
+  for (uint32_t face = 4; face-- > 0;) {
+    const uint32_t first = face * kFaceElements / 2;
+    for (uint32_t pair = first + rows_of_face(face, extent) * kFaceSide / 2; pair-- > first;) {
+      const uint32_t both = words[pair];
+      words[2 * pair + 1] = both & 0xffff0000;
+      words[2 * pair] = both << 16;
+    }
+  }
+}
+
+// The values have been rounded already.
+inline void narrow_to_bf16(uint32_t tile, Extent extent) {
+  volatile uint32_t* words = in_l1(tile);
+  for (uint32_t face = 0; face < 4; ++face) {
+    const uint32_t first = face * kFaceElements / 2;
+    const uint32_t end = first + rows_of_face(face, extent) * kFaceSide / 2;
+    for (uint32_t pair = first; pair < end; ++pair) {
+      words[pair] = words[2 * pair] >> 16 | (words[2 * pair + 1] & 0xffff0000);
+    }
+  }
+}
+
+inline void repeat_first_column(uint32_t tile, uint32_t element_bytes, Extent extent) {
+  for (uint32_t row = 0; row < extent.rows; ++row) {
+    const uint32_t first = tile + element_bytes * index_in_tile(row, 0);
+    for (uint32_t column = 0; column < extent.columns; column += kFaceSide) {
+      const uint32_t to = tile + element_bytes * index_in_tile(row, column);
+      copy_elements(element_bytes, first, 0, to, 1, clipped(column, kFaceSide, extent.columns));
+    }
+  }
+}
+
+// Doubles the filled rows over the NoC, which copies many times faster than this core can.
+inline void repeat_first_row(uint32_t tile, uint32_t element_bytes, uint32_t rows) {
+  for (uint32_t filled = 1; filled < rows; filled *= 2) {
+    for (uint32_t column = 0; column < kTileSide; column += kFaceSide) {
+      const uint32_t from = tile + element_bytes * index_in_tile(0, column);
+      const uint32_t to = tile + element_bytes * index_in_tile(filled, column);
+      noc_async_read(get_noc_addr(from), to, filled * kFaceSide * element_bytes);
+    }
+    noc_async_read_barrier();
+  }
+}
+
+// Zeroes what lies within `whole` but outside `kept`.
+inline void clear_padding(uint32_t tile, uint32_t element_bytes, Extent kept, Extent whole) {
+  for (uint32_t row = 0; row < whole.rows; ++row) {
+    for (uint32_t column = row < kept.rows ? kept.columns : 0; column < whole.columns; ++column) {
+      if (element_bytes == 2) {
+        in_l1<uint16_t>(tile)[index_in_tile(row, column)] = 0;
+      } else {
+        in_l1(tile)[index_in_tile(row, column)] = 0;
+      }
+    }
+  }
+}
+
+}  // namespace tenstile

@@ -1,0 +1,157 @@
+// Matmul: on the matrix unit, or as a sum of products on the vector unit where that is not exact enough.
+import { type ChipInfo, type CircularBuffer, type Fidelity, TILE_BYTES } from "../../../drivers/driver.js";
+import { laneOf } from "../../../graph/dtype.js";
+import type { Precision } from "../../../graph/ops.js";
+import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
+import { reshapeView, type View } from "../../../graph/view.js";
+import {
+  type Access,
+  type Kernel,
+  type MatmulHead,
+  type ReduceHead,
+  readsOf,
+} from "../../../schedule/kernel.js";
+import { ArgumentList } from "../arguments.js";
+import {
+  assemble,
+  BUFFER,
+  type Context,
+  type Design,
+  exactBuffer,
+  type Lowered,
+  spareTiles,
+} from "../program.js";
+import { storageOf, tilesIn } from "../storage.js";
+import { ACROSS, DOWN, lengthOf } from "../walk.js";
+import { changeAccess, changeExpression, transposed, withAxis } from "./accesses.js";
+import { chooseBlocking, type Problem } from "./blocking.js";
+import { lowerReduce } from "./lines.js";
+import { channelsOf, teamWalk } from "./teams.js";
+
+/** A panel's room in L1. Each operand has two. */
+const SLOT_BYTES = 128 * 1024;
+
+/** Errors are relative to the largest output, on normally distributed operands. docs/kernels.md has the method. */
+const MATRIX_UNIT: Record<Exclude<Precision, "highest">, { fidelity: Fidelity; error: string }> = {
+  default: { fidelity: "HiFi4", error: "1e-3" },
+  medium: { fidelity: "HiFi2", error: "1e-2" },
+  low: { fidelity: "LoFi", error: "3e-2" },
+};
+
+export function lowerMatmul(kernel: Kernel, head: MatmulHead, context: Context): Lowered {
+  if (head.precision === "highest" || laneOf(head.a.buffer.dtype) !== "f32") {
+    return lowerAsSum(kernel, head, context);
+  }
+  const { fidelity, error } = MATRIX_UNIT[head.precision];
+  const stacked = stackBatches({ ...kernel, head });
+  const note =
+    `matmul runs on the matrix unit at ${fidelity}, which ttsim measures as off by about ${error} of the ` +
+    'largest output. precision: "highest" gives true f32';
+  return assemble(stacked, { ...designBlocks(stacked, fidelity, context.info), notes: [note] }, context);
+}
+
+type Matmul = Kernel & { readonly head: MatmulHead };
+
+/** Weights are usually stored [N, K]. The matrix unit transposes their tiles as it unpacks them. */
+function isStoredTransposed({ view: { strides } }: Access): boolean {
+  return strides.at(DOWN) === 1 && strides.at(ACROSS) !== 1;
+}
+
+/** Makes batches that share the right operand into more rows, unless that would misalign tiles for little gain. */
+function stackBatches(kernel: Matmul): Matmul {
+  const { shape, head, body, output } = kernel;
+  const [rows, { view: right }] = [lengthOf(shape, DOWN), head.b];
+  const isShared = shape.slice(0, DOWN).every((length, axis) => length === 1 || right.strides[axis] === 0);
+  if (!isShared || (rows % TILE_SIDE !== 0 && rows > TILE_SIDE / 2)) return kernel;
+  const stackedShape = (of: Shape): Shape => [sizeOf(of.slice(0, ACROSS)), lengthOf(of, ACROSS)];
+  const stack = (view: View): View | undefined => reshapeView(view, stackedShape(view.shape));
+  const others = [output, ...readsOf(kernel)].filter((access) => access !== head.b);
+  if (!stack(head.a.view) || !others.every(({ view }) => stack(view))) return kernel;
+  const change = (view: View): View => stack(view) as View;
+  const lastMatrix = { ...right, shape: right.shape.slice(DOWN), strides: right.strides.slice(DOWN) };
+  return {
+    shape: stackedShape(shape),
+    head: { ...head, a: changeAccess(head.a, change), b: { ...head.b, view: lastMatrix } },
+    body: changeExpression(body, change),
+    output: changeAccess(output, change),
+  };
+}
+
+function designBlocks(kernel: Matmul, fidelity: Fidelity, info: ChipInfo): Design {
+  const { a, b } = kernel.head;
+  const panels = [panelBuffer(BUFFER.left, a), panelBuffer(BUFFER.right, b)];
+  const problem = problemOf(kernel, panels, spareTiles(kernel, info, panels));
+  const blocking = chooseBlocking(problem, info.grid);
+  const walk = teamWalk(kernel.shape, blocking, info.grid);
+  const transposes = isStoredTransposed(b);
+  const { block, panelDepth } = blocking;
+  const blockArguments = (): ArgumentList =>
+    new ArgumentList(walk)
+      .add(block.rows, block.columns, problem.depth, panelDepth)
+      .add(problem.leftSlot, problem.rightSlot, transposes);
+  const factors = blockArguments()
+    .factor(a, ACROSS)
+    .factor(transposes ? changeAccess(b, transposed) : b, transposes ? ACROSS : DOWN);
+  return {
+    reader: {
+      file: "dataflow/matmul_reader.cpp",
+      arguments: factors.forDataflow((core) => channelsOf(core, blocking.team, info)),
+    },
+    compute: { template: { name: "matmul" }, arguments: blockArguments(), fidelity },
+    outputWalk: walk,
+    circularBuffers: [...panels, exactBuffer(BUFFER.kept, problem.keptTiles)],
+    semaphores: 4,
+  };
+}
+
+function panelBuffer(index: number, { buffer }: Access): CircularBuffer {
+  const { format } = storageOf(buffer);
+  return { index, format, tiles: (2 * SLOT_BYTES) / TILE_BYTES[format] };
+}
+
+function problemOf({ shape, head }: Matmul, [left, right]: CircularBuffer[], keptTiles: number): Problem {
+  const rows = lengthOf(shape, DOWN);
+  return {
+    batches: sizeOf(shape.slice(0, DOWN)),
+    rows: tilesIn(rows),
+    columns: tilesIn(lengthOf(shape, ACROSS)),
+    depth: tilesIn(lengthOf(head.a.view.shape, ACROSS)),
+    leftTileBytes: TILE_BYTES[left.format],
+    rightTileBytes: TILE_BYTES[right.format],
+    leftSlot: left.tiles / 2,
+    rightSlot: right.tiles / 2,
+    keptTiles,
+  };
+}
+
+/** Sums `a[m, k] * b[k, n]` over a shape whose last two axes are those of b as it is stored. */
+function lowerAsSum({ shape, body, output }: Kernel, { a, b }: MatmulHead, context: Context): Lowered {
+  const lane = laneOf(a.buffer.dtype);
+  const transposes = isStoredTransposed(b);
+  const [rows, columns] = [lengthOf(shape, DOWN), lengthOf(shape, ACROSS)];
+  const inOrder = (view: View): View => (transposes ? transposed(view) : view);
+  const left = changeAccess(a, (view) => inOrder(withAxis(view, 0, columns)));
+  const right = changeAccess(b, (view) => inOrder(withAxis(view, 2, rows)));
+  const head: ReduceHead = {
+    kind: "reduce",
+    op: "sum",
+    shape: left.view.shape,
+    axes: [left.view.shape.length + (transposes ? ACROSS : DOWN)],
+    correction: 0,
+    input: {
+      steps: [
+        { op: "load", operand: 0, lane, args: [] },
+        { op: "load", operand: 1, lane, args: [] },
+        { op: "mul", lane, args: [0, 1] },
+      ],
+      operands: [left, right],
+      scalars: [],
+    },
+  };
+  const keepSummed = (view: View): View => inOrder(withAxis(view, 1, 1));
+  const stored = changeAccess(output, keepSummed);
+  const sum = { shape: stored.view.shape, head, body: changeExpression(body, keepSummed), output: stored };
+  return lowerReduce(sum, head, context, [
+    `matmul is summed in ${lane} on the vector unit, which is far slower`,
+  ]);
+}

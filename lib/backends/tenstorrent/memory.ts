@@ -1,0 +1,145 @@
+// A card's DRAM: who holds what, and the way of a tensor's bytes there and back.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import type { BufferId, Driver } from "../../drivers/driver.js";
+import { TenstileError } from "../../errors.js";
+import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
+import { tilize, untilize } from "../../native/layout.js";
+import { allocateHost, releaseHost, reportExternalMemory } from "../../native/memory.js";
+import type { DeviceBuffer } from "../backend.js";
+import { bytesIn, type Storage, storageOf } from "./storage.js";
+
+export interface CardBuffer extends DeviceBuffer {
+  /** A tensor with no elements has none. */
+  readonly id: BufferId | undefined;
+}
+
+export class CardMemory {
+  liveBytes = 0;
+  readonly #driver: Driver;
+  /** The bytes of each buffer that a tensor holds. */
+  readonly #live = new Map<BufferId, number>();
+  readonly #dropped = new FinalizationRegistry<BufferId>((id) => this.#release(id));
+
+  constructor(driver: Driver) {
+    this.#driver = driver;
+  }
+
+  allocate({ pageBytes, pages }: Storage): BufferId | undefined {
+    return pages > 0 ? this.#driver.allocate(pageBytes, pages) : undefined;
+  }
+
+  /** Makes an allocation a tensor's, to be freed with it. */
+  adopt(id: BufferId | undefined, type: TensorType): CardBuffer {
+    const buffer = { id, type };
+    if (id === undefined) return buffer;
+    const bytes = bytesIn(storageOf(type));
+    this.#live.set(id, bytes);
+    this.#count(bytes);
+    this.#dropped.register(buffer, id, buffer);
+    return buffer;
+  }
+
+  free(buffer: CardBuffer): void {
+    this.#dropped.unregister(buffer);
+    if (buffer.id !== undefined) this.#release(buffer.id);
+  }
+
+  /** For a device that is closing, and takes its buffers with it. */
+  forgetAll(): void {
+    this.#live.clear();
+    this.#count(-this.liveBytes);
+  }
+
+  /** Runs work that allocates `bytes`. If they do not fit, it collects garbage and tries once more. */
+  async withRoom<T>(bytes: number, purpose: string, work: () => Promise<T>): Promise<T> {
+    const { dramBytes } = this.#driver.info;
+    let cause: unknown;
+    for (const isRetry of bytes <= dramBytes ? [false, true] : []) {
+      if (isRetry) await collectGarbage();
+      try {
+        if (this.liveBytes + bytes <= dramBytes) return await work();
+      } catch (error) {
+        if (!(error instanceof TenstileError && error.code === "OUT_OF_MEMORY")) throw error;
+        cause = error;
+      }
+    }
+    const state = `tensors hold ${this.liveBytes} of its ${dramBytes}`;
+    throw new TenstileError(
+      "OUT_OF_MEMORY",
+      `The card has no room for ${purpose}: it needs ${bytes} bytes, and ${state}`,
+      {
+        cause,
+      },
+    );
+  }
+
+  async upload(bytes: ArrayBuffer, type: TensorType): Promise<CardBuffer> {
+    const storage = storageOf(type);
+    if (storage.pages === 0) return this.adopt(undefined, type);
+    return this.withRoom(bytesIn(storage), formatType(type), async () => {
+      const matrices = matricesOf(type, storage);
+      const tiles = await tilize(resized(bytes, bytesOf(matrices)), matrices, { stored: storage.stored });
+      const id = this.#driver.allocate(storage.pageBytes, storage.pages);
+      try {
+        await this.#driver.write(id, new Uint8Array(tiles));
+        return this.adopt(id, type);
+      } catch (error) {
+        this.#driver.free(id);
+        throw error;
+      } finally {
+        releaseHost(tiles);
+      }
+    });
+  }
+
+  async download({ id, type }: CardBuffer): Promise<ArrayBuffer> {
+    if (id === undefined) return allocateHost(0);
+    const storage = storageOf(type);
+    const tiles = allocateHost(bytesIn(storage));
+    try {
+      await this.#driver.read(id, new Uint8Array(tiles));
+      return resized(
+        await untilize(tiles, matricesOf(type, storage), { stored: storage.stored }),
+        bytesOf(type),
+      );
+    } finally {
+      releaseHost(tiles);
+    }
+  }
+
+  #release(id: BufferId): void {
+    const bytes = this.#live.get(id);
+    if (bytes === undefined) return;
+    this.#live.delete(id);
+    this.#count(-bytes);
+    this.#driver.free(id);
+  }
+
+  #count(change: number): void {
+    this.liveBytes += change;
+    reportExternalMemory(change);
+  }
+}
+
+function matricesOf({ dtype }: TensorType, { matrices, rows, columns }: Storage): TensorType {
+  return { dtype, shape: [matrices, rows, columns] };
+}
+
+/** A wrapped vector's last row may be short. */
+function resized(bytes: ArrayBuffer, length: number): ArrayBuffer {
+  if (bytes.byteLength === length) return bytes;
+  const copy = new Uint8Array(allocateHost(length));
+  copy.fill(0, bytes.byteLength).set(new Uint8Array(bytes, 0, Math.min(length, bytes.byteLength)));
+  return copy.buffer;
+}
+
+/** Finalizers run in a later turn of the event loop than the collection. */
+async function collectGarbage(): Promise<void> {
+  await nextTurn();
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
+  await nextTurn();
+  await nextTurn();
+}
