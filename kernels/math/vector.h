@@ -33,6 +33,16 @@ sfpi_inline void store(int tile, Vector value, int row = 0) {
 // Moves `load` and `store` on by a row, in every tile.
 sfpi_inline void next_row() { sfpi::dst_reg++; }
 
+// Call it first in a function that splats run-time values. Wormhole's compiler looks for repeated
+// instructions to replay, and crashes on many such values; but it leaves alone a function that uses the
+// replay buffer itself.
+sfpi_inline void start_pass() {
+#ifdef __riscv_tt_wormhole
+  __builtin_rvtt_ttreplay(0, 1, false, true);
+  __builtin_rvtt_sfpnop();
+#endif
+}
+
 // Runs a function that walks the rows of DST's tiles. Passes share this code.
 template <typename Function, typename... Scalars>
 [[gnu::noinline]] void run_pass(Function function, Scalars... scalars) {
