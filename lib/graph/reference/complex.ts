@@ -10,6 +10,9 @@ const timesI = (z: Complex): Complex => of(-z.im, z.re);
 const overI = (z: Complex): Complex => of(z.im, -z.re);
 const isZero = (z: Complex): boolean => z.re === 0 && z.im === 0;
 const largestPart = (z: Complex): number => Math.max(Math.abs(z.re), Math.abs(z.im));
+const isInfinite = (z: Complex): boolean => Math.abs(z.re) === Infinity || Math.abs(z.im) === Infinity;
+const hasNaN = (z: Complex): boolean => Number.isNaN(largestPart(z));
+const isBounded = (z: Complex): boolean => Number.isFinite(largestPart(z));
 
 const ONE = of(1, 0);
 const HUGE = 2 ** 500;
@@ -18,24 +21,45 @@ const EXP_DOMINATES = 20;
 
 export const add = (a: Complex, b: Complex): Complex => of(a.re + b.re, a.im + b.im);
 export const sub = (a: Complex, b: Complex): Complex => of(a.re - b.re, a.im - b.im);
-export const mul = (a: Complex, b: Complex): Complex =>
-  of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 export const neg = (z: Complex): Complex => of(-z.re, -z.im);
 export const conj = (z: Complex): Complex => of(z.re, -z.im);
 export const abs = (z: Complex): number => Math.hypot(z.re, z.im);
 export const equal = (a: Complex, b: Complex): boolean => a.re === b.re && a.im === b.im;
 
+const plainProduct = (a: Complex, b: Complex): Complex =>
+  of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+
+export function mul(a: Complex, b: Complex): Complex {
+  const plain = plainProduct(a, b);
+  if (isBounded(plain) || !isBounded(a) || !isBounded(b)) return plain;
+  // A term overflowed, but its part may not.
+  const grow = 2 ** 513;
+  const rescued = scale(scale(plainProduct(scale(a, 1 / grow), scale(b, 1 / grow)), grow), grow);
+  return of(
+    Number.isFinite(plain.re) ? plain.re : rescued.re,
+    Number.isFinite(plain.im) ? plain.im : rescued.im,
+  );
+}
+
 export function div(a: Complex, b: Complex): Complex {
   if (isZero(b)) return scale(a, copySign(Infinity, b.re));
+  if (isInfinite(b) && isBounded(a)) {
+    const direction = (x: number): number => copySign(Number(Math.abs(x) === Infinity), x);
+    return plainProduct(scale(a, 0), of(direction(b.re), -direction(b.im)));
+  }
   if (Math.abs(b.re) < Math.abs(b.im)) return div(overI(a), overI(b));
-  const shrink = Math.max(largestPart(a), largestPart(b)) > HUGE ? 0.25 : 1;
-  const [top, bottom] = [scale(a, shrink), scale(b, shrink)];
+  const factor = Math.max(largestPart(a), largestPart(b)) > HUGE ? 0.25 : 2 ** 100;
+  const [top, bottom] = [scale(a, factor), scale(b, factor)];
   const ratio = bottom.im / bottom.re;
   const divisor = bottom.re + bottom.im * ratio;
   return of((top.re + top.im * ratio) / divisor, (top.im - top.re * ratio) / divisor);
 }
 
-export const reciprocal = (z: Complex): Complex => div(ONE, z);
+/** Its zeros have the signs of the conjugate's, so it stays on its side of a branch cut. */
+export function reciprocal(z: Complex): Complex {
+  const { re, im } = div(ONE, z);
+  return of(copySign(re, z.re), copySign(im, -z.im));
+}
 
 export function sqrt(z: Complex): Complex {
   if (Math.abs(z.im) === Infinity) return of(Infinity, z.im);
@@ -54,8 +78,10 @@ function timesExp(factor: number, x: number): number {
   return x > 700 ? factor * Math.exp(x / 2) * Math.exp(x / 2) : factor * Math.exp(x);
 }
 
-export const exp = (z: Complex): Complex =>
-  of(timesExp(Math.cos(z.im), z.re), timesExp(Math.sin(z.im), z.re));
+export function exp(z: Complex): Complex {
+  if (Math.abs(z.re) === Infinity && !Number.isFinite(z.im)) return z.re > 0 ? of(Infinity, NaN) : of(0, 0);
+  return of(timesExp(Math.cos(z.im), z.re), timesExp(Math.sin(z.im), z.re));
+}
 
 export function exp2(z: Complex): Complex {
   const turn = exp(of(0, z.im * Math.LN2));
@@ -83,6 +109,7 @@ export function log1p(z: Complex): Complex {
 }
 
 export function sinh(z: Complex): Complex {
+  if (!Number.isFinite(z.im) && (z.re === 0 || Math.abs(z.re) === Infinity)) return of(z.re, NaN);
   if (Math.abs(z.re) < EXP_DOMINATES)
     return of(Math.sinh(z.re) * Math.cos(z.im), Math.cosh(z.re) * Math.sin(z.im));
   const x = Math.abs(z.re);
@@ -90,12 +117,16 @@ export function sinh(z: Complex): Complex {
 }
 
 export function cosh(z: Complex): Complex {
+  if (!isBounded(z) && (z.re === 0 || (Number.isNaN(z.re) && z.im === 0))) return of(NaN, 0);
   if (Math.abs(z.re) < EXP_DOMINATES)
     return of(Math.cosh(z.re) * Math.cos(z.im), Math.sinh(z.re) * Math.sin(z.im));
   return scale(sinh(z), Math.sign(z.re));
 }
 
 export function tanh(z: Complex): Complex {
+  if (z.im === 0) return of(Math.tanh(z.re), z.im);
+  if (!Number.isFinite(z.im) && z.re === 0) return of(z.re, NaN);
+  if (!Number.isFinite(z.im) && Math.abs(z.re) === Infinity) return of(Math.sign(z.re), 0);
   const [sine, cosine] = [Math.sin(z.im), Math.cos(z.im)];
   if (Math.abs(z.re) > EXP_DOMINATES)
     return of(Math.sign(z.re), 4 * sine * cosine * Math.exp(-2 * Math.abs(z.re)));
@@ -110,13 +141,15 @@ export const tan = (z: Complex): Complex => overI(tanh(timesI(z)));
 // The inverse functions are built from sqrt(1 - z) and sqrt(1 + z), which carry the branch cuts (Kahan's method).
 
 export function asin(z: Complex): Complex {
-  if (largestPart(z) > HUGE)
+  if (z.re === 0 && Number.isNaN(z.im)) return z;
+  if (largestPart(z) > HUGE || isInfinite(z))
     return of(Math.atan2(z.re, Math.abs(z.im)), copySign(logOfAbs(z) + Math.LN2, z.im));
   const [below, above] = [sqrt(of(1 - z.re, -z.im)), sqrt(of(1 + z.re, z.im))];
   return of(Math.atan2(z.re, mul(below, above).re), Math.asinh(mul(conj(below), above).im));
 }
 
 export function acos(z: Complex): Complex {
+  if (hasNaN(z)) return of(Math.PI / 2 - asin(z).re, -asin(z).im);
   if (largestPart(z) > HUGE) return of(Math.atan2(Math.abs(z.im), z.re), -asin(z).im);
   return of(2 * Math.atan2(sqrt(of(1 - z.re, -z.im)).re, sqrt(of(1 + z.re, z.im)).re), -asin(z).im);
 }
@@ -128,7 +161,8 @@ export function acosh(z: Complex): Complex {
 
 export function atanh(z: Complex): Complex {
   if (isNegative(z.re)) return neg(atanh(neg(z)));
-  if (largestPart(z) > HUGE) return of(reciprocal(z).re, copySign(Math.PI / 2, z.im));
+  if (Number.isNaN(z.im) && (z.re === 0 || z.re === Infinity)) return of(0, NaN);
+  if (largestPart(z) > HUGE || isInfinite(z)) return of(reciprocal(z).re, copySign(Math.PI / 2, z.im));
   const toOne = Math.hypot(1 - z.re, z.im);
   const re =
     toOne < 1 / HUGE ? (Math.LN2 - Math.log(toOne)) / 2 : Math.log1p((4 * z.re) / (toOne * toOne)) / 4;

@@ -18,14 +18,20 @@ export function silu(x: number): number {
 }
 
 export function gelu(x: number): number {
-  return x === -Infinity ? -0 : x * (0.5 * erfc(-x * Math.SQRT1_2));
+  if (x < -40) return -0;
+  if (!(x < -1)) return x * (0.5 + 0.5 * erf(x * Math.SQRT1_2));
+  // Rounding x^2 would cost x^2 / 2 ULP. The square of an f32 is exact.
+  const head = Math.fround(x);
+  const bell = Math.exp(-(head * head) / 2) * Math.exp(((head - x) * (head + x)) / 2);
+  return x * 0.5 * scaledErfc(-x * Math.SQRT1_2) * bell;
 }
 
 /** Below this the series converges quickly, and above it the continued fraction does. */
 const ERF_SERIES_LIMIT = 1.5;
 
 export function erf(x: number): number {
-  if (!(Math.abs(x) < ERF_SERIES_LIMIT)) return Math.sign(x) * (1 - erfcOfLarge(Math.abs(x)));
+  if (!(Math.abs(x) < ERF_SERIES_LIMIT))
+    return Math.sign(x) * (1 - Math.exp(-x * x) * scaledErfc(Math.abs(x)));
   let sum = x;
   for (let n = 1, term = x; n < 40; n++) {
     term *= (2 * x * x) / (2 * n + 1);
@@ -34,12 +40,9 @@ export function erf(x: number): number {
   return sum * ((2 / Math.sqrt(Math.PI)) * Math.exp(-x * x));
 }
 
-function erfc(x: number): number {
-  return x >= ERF_SERIES_LIMIT ? erfcOfLarge(x) : 1 - erf(x);
-}
-
-function erfcOfLarge(x: number): number {
+/** e^(x^2) erfc(x), from 0.7 up. */
+function scaledErfc(x: number): number {
   let fraction = x;
-  for (let n = 120; n > 0; n--) fraction = x + n / 2 / fraction;
-  return Math.exp(-x * x) / (Math.sqrt(Math.PI) * fraction);
+  for (let n = 20 + Math.ceil(250 / (x * x)); n > 0; n--) fraction = x + n / 2 / fraction;
+  return 1 / (Math.sqrt(Math.PI) * fraction);
 }

@@ -63,14 +63,19 @@ Complex div(Complex a, Complex b) {
     return plain_product(a * 0.0, std::conj(b));
   }
   const double largest = std::max(largest_part(a), largest_part(b));
-  const double scale = largest > 0x1p1020 ? 0.25 : (largest < 0x1p500 ? 0x1p100 : 1);
+  const double scale = largest > 0x1p500 ? 0.25 : 0x1p100;
   a *= scale;
   b *= scale;
   if (abs(b.real()) >= abs(b.imag())) return plain_quotient(a, b);
   return plain_quotient({a.imag(), -a.real()}, {b.imag(), -b.real()});
 }
 
-Complex reciprocal(Complex z) { return div(1, z); }
+// Its zeros have the signs of the conjugate's, so it stays on its side of a branch cut.
+Complex reciprocal(Complex z) {
+  const Complex quotient = div(1, z);
+  return {std::copysign(quotient.real(), z.real()), std::copysign(quotient.imag(), -z.imag())};
+}
+
 Complex rsqrt(Complex z) { return reciprocal(sqrt(z)); }
 
 Complex exp2(Complex z) {
