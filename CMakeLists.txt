@@ -50,3 +50,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_instruction_set(neon)
 endif()
+
+# The emulator needs a low address space and ELF libraries.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_subdirectory(native/emulator)
+endif()

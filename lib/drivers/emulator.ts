@@ -1,0 +1,46 @@
+// The emulator: a worker that runs the card's kernels, compiled for this machine. See docs/emulator.md.
+
+import { totalmem } from "node:os";
+import { TenstileError } from "../errors.js";
+import { binaryPath } from "../native/addon.js";
+import type { Chip, Driver, DriverOptions, Program } from "./driver.js";
+import { compileKernel } from "./emulator/compiler.js";
+import { openWorkerDriver } from "./worker.js";
+
+/** The system ends a process that takes all of the memory, with no error to report. */
+const SHARE_OF_HOST_MEMORY = 0.75;
+
+export interface EmulatorOptions extends DriverOptions {
+  /** The most host memory that may stand in for the chip's DRAM. */
+  readonly hostBytes?: number;
+}
+
+export async function openEmulatorDriver(chip: Chip, options: EmulatorOptions = {}): Promise<Driver> {
+  if (process.platform !== "linux") {
+    throw new TenstileError(
+      "UNSUPPORTED",
+      `The emulator runs on Linux only, and this is ${process.platform}`,
+    );
+  }
+  const { hostBytes = spareHostBytes(), ...workerOptions } = options;
+  const command = binaryPath("tenstile-emulator");
+  const driver = await openWorkerDriver({ ...workerOptions, command, args: [chip, String(hostBytes)] });
+  const load = driver.build.bind(driver);
+  driver.build = async (program) => load(await compileProgram(chip, program));
+  return driver;
+}
+
+function spareHostBytes(): number {
+  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) * SHARE_OF_HOST_MEMORY);
+}
+
+/** The program as the worker takes it: with the path of a library in place of each source. */
+async function compileProgram(chip: Chip, program: Program): Promise<Program> {
+  const [compute, reader, writer] = await Promise.all([
+    program.compute && compileKernel(chip, "compute", program.compute.source),
+    compileKernel(chip, "reader", program.reader),
+    compileKernel(chip, "writer", program.writer),
+  ]);
+  if (!program.compute || !compute) return { ...program, reader, writer };
+  return { ...program, reader, writer, compute: { ...program.compute, source: compute } };
+}

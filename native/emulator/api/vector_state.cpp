@@ -1,0 +1,193 @@
+// The vector unit's state: which lanes are enabled, its constant registers, and its view of DST.
+#include <bit>
+
+#include "emulator/api/lanes.h"
+#include "emulator/device.h"
+#include "llk_math_eltwise_unary_sfpu_init.h"
+#include "llk_math_eltwise_unary_sfpu_params.h"
+
+using namespace tenstile::emulator;
+using sfpi::Lanes;
+
+namespace {
+
+constexpr uint32_t kRowsInTile = kTileElements / kFaceSide;
+constexpr const char* kVectorCode = "vector code";
+
+void set_constant(int index, uint32_t bits) {
+  VectorUnit& unit = vector_unit();
+  const size_t programmable = index - sfpi::vConstFloatPrgm0.index;
+  if (programmable >= unit.constants.size()) fault({"constant register ", index, " cannot be set"});
+  if (unit.nesting > 0) fault({"setting a constant register inside v_if is not modelled"});
+  unit.constants[programmable] = bits;
+  unit.tile_function = nullptr;
+  count_instructions(3);
+}
+
+// An address names four rows of DST, and the even or the odd columns of them.
+uint32_t* first_element(unsigned addressing, int address) {
+  ComputeUnit& unit = running_kernel->core.compute;
+  if (!unit.vector.dst_row) fault({"DST is used outside llk_math_eltwise_unary_sfpu_params"});
+  if (addressing != sfpi::SFPLOAD_ADDR_MODE_NOINC)
+    fault({"DST addressing mode ", addressing, " is not modelled"});
+  const uint32_t row = *unit.vector.dst_row + address;
+  if (address < 0 || row % 2 != 0) fault({"DST address ", address, " is negative or odd"});
+  Tile& tile = unit.dst.tile(kVectorCode, row / kRowsInTile, Dst::Fresh::Poison);
+  return &tile[row % kRowsInTile / 4 * 4 * kFaceSide + row / 2 % 2];
+}
+
+DstFormat resolve(unsigned format) {
+  const Core& core = running_kernel->core;
+  const bool dst32 = core.compute.options.dst32;
+  if (format == kOwnWidth) return dst32 ? kF32 : kBf16;
+  if (dst32 ? format != kF32 && format != kRawBits && format != kSignMagnitude : format != kBf16) {
+    fault({"SFPLOAD or SFPSTORE format ", format, " on a ", dst32 ? 32 : 16, "-bit DST is not modelled"});
+  }
+  // Blackhole does not convert integers.
+  if (format == kSignMagnitude && core.device.chip.chip == Chip::Blackhole) return kRawBits;
+  return static_cast<DstFormat>(format);
+}
+
+Lanes gather(const uint32_t* elements) {
+  Lanes lanes;
+  vectorized([&] {
+#pragma GCC unroll 4
+    for (int first = 0; first < kLanes; first += kWidth) {
+      // The second load stops at the last element wanted, which may be the tile's last.
+      const Ints low = load(elements + first * 2);
+      const Ints high = load(elements + first * 2 + kWidth - 1);
+      store(&lanes.bits[first], Ints{low[0], low[2], low[4], low[6], high[1], high[3], high[5], high[7]});
+    }
+  });
+  return lanes;
+}
+
+Lanes convert_for_dst(const Lanes& value, DstFormat format) {
+  if (format == kRawBits) return value;
+  if (format == kSignMagnitude)
+    return lanewise([](Ints bits) { return (bits & kSignBit) | absolute(bits); }, value);
+  const auto narrow = [](Ints bits, Ints kept) { return bits & (exponent_of(bits) == 0 ? kSignBit : kept); };
+  return lanewise(narrow, value, format == kBf16 ? kBf16Bits : ~0);
+}
+
+}  // namespace
+
+namespace tenstile::emulator {
+
+Lanes broadcast(int32_t bits) {
+  return lanewise([](Ints value) { return value; }, bits);
+}
+
+Lanes load_immediate(int32_t bits) {
+  count_instructions((bits & kBf16Bits) == 0 || (bits & ~kBf16Bits) == 0 ? 1 : 2);
+  return broadcast(bits);
+}
+
+Lanes constant_register(int index) {
+  if (index == sfpi::vConst0.index) return broadcast(0);
+  if (index == sfpi::vConst1.index) return broadcast(kOne);
+  if (index == sfpi::vConstNeg1.index) return broadcast(kOne | kSignBit);
+  if (index == sfpi::vConstTileId.index) {
+    Lanes lanes;
+    for (int lane = 0; lane < kLanes; lane++) lanes.bits[lane] = 2 * lane;
+    return lanes;
+  }
+  const VectorUnit& unit = vector_unit();
+  const int programmable = index - sfpi::vConstFloatPrgm0.index;
+  if (const auto bits = unit.constants.at(programmable)) return broadcast(static_cast<int32_t>(*bits));
+  fault({"reads programmable constant ", programmable, ", which it has not set",
+         unit.tile_function ? join({" since the init of ", unit.tile_function}) : ""});
+}
+
+void assign_enabled(Lanes& target, const Lanes& value) {
+  const VectorUnit& unit = vector_unit();
+  const auto select = [](Ints mask, Ints chosen, Ints other) { return (mask & chosen) | (~mask & other); };
+  target = unit.nesting == 0 ? value : lanewise(select, unit.enabled, value, target);
+}
+
+}  // namespace tenstile::emulator
+
+namespace ckernel {
+
+void init_vector_unit() {
+  VectorUnit& unit = started_unit("llk_math_eltwise_unary_sfpu_init").vector;
+  unit.initialized = true;
+  unit.tile_function = nullptr;
+}
+
+bool begin_vector_call(uint32_t dst_tile, int mode, int call) {
+  ComputeUnit& unit = started_unit(kVectorCode);
+  unit.dst.expect(kVectorCode, Dst::Phase::Acquired);
+  if (!unit.vector.initialized) fault({kVectorCode, " runs before llk_math_eltwise_unary_sfpu_init"});
+  unit.vector.dst_row.reset();
+  if (call == (mode == RC ? 4 : mode == R || mode == C ? 2 : 1)) return false;
+  unit.vector.dst_row = dst_tile * kRowsInTile + call * (mode == C ? 2 : 1) * kFaceSide;
+  return true;
+}
+
+}  // namespace ckernel
+
+namespace sfpi {
+
+Register::Register() { poison(&lanes_, sizeof lanes_); }
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it is harmless.
+Register& Register::operator=(const Register& value) {
+  assign_enabled(lanes_, value.lanes_);
+  return *this;
+}
+
+Predication::Predication()
+    : outer_(vector_unit().nesting++ == 0 ? broadcast(~0) : vector_unit().enabled), untaken_(outer_) {
+  vector_unit().enabled = outer_;
+}
+
+Predication::~Predication() {
+  vector_unit().enabled = outer_;
+  vector_unit().nesting--;
+  count_instructions(1);
+}
+
+void Predication::narrow(const Condition& condition) {
+  Lanes& enabled = vector_unit().enabled;
+  enabled = lanewise([](Ints lanes, Ints holds) { return lanes & holds; }, enabled, condition.mask);
+}
+
+void Predication::take_others() {
+  Lanes& enabled = vector_unit().enabled;
+  untaken_ = instruction([](Ints lanes, Ints taken) { return lanes & ~taken; }, untaken_, enabled);
+  enabled = untaken_;
+}
+
+void FloatConstant::operator=(float value) const { set_constant(index, std::bit_cast<uint32_t>(value)); }
+void IntegerConstant::operator=(int32_t value) const { set_constant(index, value); }
+
+void DstRegisters::operator+=(int rows) const {
+  if (auto& row = vector_unit().dst_row) *row += rows * SFP_DESTREG_STRIDE;
+}
+
+void DstRow::operator=(const vFloat& value) const {
+  sfpstore(value.get(), kOwnWidth, SFPSTORE_ADDR_MODE_NOINC, index * SFP_DESTREG_STRIDE);
+}
+
+void DstRow::operator=(const vInt& value) const {
+  sfpstore(value.get(), kSignMagnitude, SFPSTORE_ADDR_MODE_NOINC, index * SFP_DESTREG_STRIDE);
+}
+
+Lanes sfpload(unsigned format, unsigned addressing, int address) {
+  count_instructions(1);
+  const uint32_t* elements = first_element(addressing, address);
+  if (resolve(format) != kSignMagnitude) return gather(elements);
+  return lanewise([](Ints bits) { return negate_where(sign_mask(bits), bits & kMagnitudeBits); },
+                  gather(elements));
+}
+
+void sfpstore(const Lanes& value, unsigned format, unsigned addressing, int address) {
+  count_instructions(1);
+  uint32_t* elements = first_element(addressing, address);
+  Lanes stored = gather(elements);
+  assign_enabled(stored, convert_for_dst(value, resolve(format)));
+  for (int lane = 0; lane < kLanes; lane++) elements[lane * 2] = stored.bits[lane];
+}
+
+}  // namespace sfpi

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sfpi.h"
+
+enum SfpuType { unused };
+
+namespace ckernel {
+
+void init_vector_unit();
+
+template <SfpuType kType, bool kApproximate>
+void llk_math_eltwise_unary_sfpu_init() {
+  init_vector_unit();
+}
+
+template <SfpuType kType, bool kApproximate, typename Function, typename... Arguments>
+void llk_math_eltwise_unary_sfpu_init(Function&& function, Arguments&&... arguments) {
+  init_vector_unit();
+  function(arguments...);
+}
+
+}  // namespace ckernel
