@@ -1,14 +1,16 @@
 """Writes the constants of the CPU's f32 math. Run it after changing a fit below."""
 
 from header import Header
-from minimax import fit, split
+from minimax import Function, Polynomial, fit, split
 from mpmath import asin, atan, atanh, erfc, exp, expm1, ln2, log, log1p, mpf, ncdf, pi, sin, sqrt
 
 # The range reductions round, so they overshoot their intervals a little.
 SLACK = 1.001
 ERF_SATURATES = 4
 GELU_UNDERFLOWS = 14.5
-GELU_PIVOT = 3
+# Of those tried, these two let the least rounding error through.
+GELU_PIVOT = 2.5
+GELU_CENTRE = 0.375
 
 
 def add_exponentials(header: Header) -> None:
@@ -41,7 +43,7 @@ def add_logarithms(header: Header) -> None:
     )
 
 
-def fit_odd_tail(function, reach: mpf, degree: int):
+def fit_odd_tail(function: Function, reach: mpf, degree: int) -> Polynomial:
     """p, such that function(x) is x + x^3 p(x^2)."""
     return fit(
         lambda t: (function(sqrt(t)) / sqrt(t) - 1) / t,
@@ -65,7 +67,7 @@ def add_trigonometry(header: Header) -> None:
     header.polynomial("kAtan", "(atan x - x) / x^3 in x^2, for |x| <= 1.", fit_odd_tail(atan, mpf(1), 7))
 
 
-def add_activations(header: Header) -> None:
+def add_erf(header: Header) -> None:
     header.constant("kErfSaturates", "Past this, erf rounds to 1.", ERF_SATURATES)
     header.polynomial(
         "kErf",
@@ -78,19 +80,25 @@ def add_activations(header: Header) -> None:
         ),
     )
 
+
+def add_gelu(header: Header) -> None:
     def tail(centred: mpf) -> mpf:
-        ratio = centred + 0.5
-        a = GELU_PIVOT * ratio / (1 - ratio)
+        u = centred + GELU_CENTRE
+        a = GELU_PIVOT * u / (1 - u)
         return ncdf(-a) * exp(a**2 / 2) * (a + GELU_PIVOT)
 
     last = GELU_UNDERFLOWS / mpf(GELU_UNDERFLOWS + GELU_PIVOT)
+    whole = fit(tail, (-GELU_CENTRE, last - GELU_CENTRE), 10)
+    at_centre, *slope = whole.coefficients
     header.constant("kGeluUnderflows", "Past this, gelu(-a) rounds to 0.", GELU_UNDERFLOWS)
     header.constant("kGeluPivot", "u = a / (a + pivot) maps the tail onto a short interval.", GELU_PIVOT)
-    header.polynomial("kGelu", "-gelu(-a) e^(a^2 / 2) / u, in u - 1/2.", fit(tail, (-0.5, last - 0.5), 9))
+    header.constant("kGeluCentre", "v = u - centre", GELU_CENTRE)
+    header.constant("kGeluAtCentre", "-gelu(-a) e^(a^2 / 2) / u is this plus v times kGelu.", at_centre)
+    header.polynomial("kGelu", "In v.", Polynomial(slope, whole.error))
 
 
 if __name__ == "__main__":
     output = Header("native/cpu/math/coefficients.h", "tenstile::cpu::coefficients")
-    for add in (add_exponentials, add_logarithms, add_trigonometry, add_activations):
+    for add in (add_exponentials, add_logarithms, add_trigonometry, add_erf, add_gelu):
         add(output)
     output.write()

@@ -40,7 +40,8 @@ TENSTILE_INLINE Exponential gaussian(Floats a) {
 TENSTILE_INLINE Floats gelu(Floats x) {
   const Floats a = smaller(splat(kGeluUnderflows), abs(x));
   const Floats u = a / (a + kGeluPivot);
-  const Floats envelope = u * polynomial(u - 0.5f, kGelu);
+  const Floats v = u - kGeluCentre;
+  const Floats envelope = multiply_add(u, splat(kGeluAtCentre), u * v * polynomial(v, kGelu));
   const Exponential bell = gaussian(a);
   const Floats shortfall = bell.scaled(multiply_add(envelope, bell.excess, envelope));
   return copy_sign(larger(Floats{}, x) - shortfall, x);

@@ -48,10 +48,16 @@ constexpr float kErf[] = {0.12837921f,    0.63661623f,   0.10281726f,    -0.0193
 constexpr float kGeluUnderflows = 14.5f;
 
 // u = a / (a + pivot) maps the tail onto a short interval.
-constexpr float kGeluPivot = 3.0f;
+constexpr float kGeluPivot = 2.5f;
 
-// -gelu(-a) e^(a^2 / 2) / u, in u - 1/2. Error 2^-24.7.
-constexpr float kGelu[] = {0.7290837f,  -1.018664f,   0.9200667f,    -0.37808704f, -0.16728146f,
-                           0.22240816f, 0.064004086f, -0.124232456f, -0.04909811f, 0.034214936f};
+// v = u - centre
+constexpr float kGeluCentre = 0.375f;
+
+// -gelu(-a) e^(a^2 / 2) / u is this plus v times kGelu.
+constexpr float kGeluAtCentre = 0.8231227f;
+
+// In v. Error 2^-26.0.
+constexpr float kGelu[] = {-0.9939485f,  0.47718644f, 0.19149971f,  -0.19921757f, -0.1369055f,
+                           0.061361913f, 0.11797852f, 0.023028377f, -0.06969378f, -0.02858356f};
 
 }  // namespace tenstile::cpu::coefficients
