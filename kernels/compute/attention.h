@@ -84,9 +84,9 @@ template <typename Body>
 class Attention {
  public:
   explicit Attention(Arguments& arguments)
-      : slot_(arguments.next()),
+      : value_tiles_(tiles_in(Walk(arguments).columns())),
+        slot_(arguments.next()),
         depth_tiles_(arguments.next()),
-        value_tiles_(arguments.next()),
         scale_bits_(arguments.next()),
         masked_(arguments.next() != 0) {}
 
@@ -181,9 +181,9 @@ class Attention {
     ckernel::cb_pop_front(kState, kStateTiles);
   }
 
+  uint32_t value_tiles_;
   uint32_t slot_;
   uint32_t depth_tiles_;
-  uint32_t value_tiles_;
   uint32_t scale_bits_;
   bool masked_;
 };

@@ -36,6 +36,7 @@ sfpi_inline void skip_vectors(uint32_t count) {
 template <typename Body>
 void for_each_numbered_vector(Body body) {
   run_pass([&] {
+    math::start_pass();
 #pragma GCC unroll 1
     for (uint32_t vector = 0; vector < math::kRowsPerTile; ++vector, math::next_row()) body(vector);
   });
@@ -50,6 +51,7 @@ void for_each_vector(Body body) {
 template <typename Body>
 void for_each_four_rows(Body body) {
   run_pass([&] {
+    math::start_pass();
 #pragma GCC unroll 1
     for (uint32_t row = 0; row < kTileSide; row += 4) {
       body();

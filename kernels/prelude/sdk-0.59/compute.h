@@ -57,9 +57,9 @@ inline uint32_t read_word(uint32_t buffer, uint32_t index) {
   word = reinterpret_cast<const volatile uint32_t*>(tile)[index];
   ckernel::mailbox_write(ckernel::ThreadId::MathThreadId, word);
   ckernel::mailbox_write(ckernel::ThreadId::PackThreadId, word);
-#else
-  word = ckernel::mailbox_read(ckernel::ThreadId::UnpackThreadId);
 #endif
+  MATH((word = ckernel::mailbox_read(ckernel::ThreadId::UnpackThreadId)));
+  PACK((word = ckernel::mailbox_read(ckernel::ThreadId::UnpackThreadId)));
   return word;
 }
 

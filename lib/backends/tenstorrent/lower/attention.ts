@@ -35,7 +35,7 @@ export function lowerAttention(kernel: Kernel, head: AttentionHead, context: Con
   const reader = new ArgumentList(walk).add(SLOT_TILES).factor(q, ACROSS).factor(k, ACROSS).factor(v, DOWN);
   // q stands in for what is left out, so that one program serves with and without it.
   for (const optional of [mask, keyStart, keyEnd]) reader.add(optional !== undefined).access(optional ?? q);
-  const sizes = [SLOT_TILES, tilesIn(depth), tilesIn(width), bitsOfFloat(head.scale), mask !== undefined];
+  const sizes = [SLOT_TILES, tilesIn(depth), bitsOfFloat(head.scale), mask !== undefined];
   const design: Design = {
     reader: { file: "dataflow/attention_reader.cpp", arguments: reader.forDataflow() },
     compute: { template: { name: "attention" }, arguments: new ArgumentList(walk).add(...sizes) },

@@ -1,0 +1,84 @@
+import { expect } from "chai";
+import { broadcastView, permuteView } from "#lib/graph/view.js";
+import { encoded, expectClose, largestOf, noise, onEachCard } from "./card.js";
+import { elementsOf, matmulKernel, plus, viewed, whole } from "./kernels.js";
+
+/** A `[...batch, rows, columns]` view of a buffer that may be stored transposed, or lack the batch. */
+function matrices(slot, dtype, shape, { transposed = false, shared = false } = {}) {
+  const own = shared ? shape.slice(-2) : shape;
+  const swapped = (values) => (transposed ? [...values.slice(0, -2), ...values.slice(-2).reverse()] : values);
+  const order = swapped([...own.keys()]);
+  return viewed(whole(slot, dtype, swapped(own)), (view) => broadcastView(permuteView(view, order), shape));
+}
+
+function product(left, right, [rows, depth, columns], times = (a, b) => a * b) {
+  return Array.from({ length: (left.length / depth) * columns }, (_, at) => {
+    const [row, column] = [Math.floor(at / columns), at % columns];
+    const matrix = Math.floor(row / rows) * depth * columns;
+    let sum = 0;
+    for (let k = 0; k < depth; k++) sum += times(left[row * depth + k], right[matrix + k * columns + column]);
+    return sum;
+  });
+}
+
+function factorsOf({ batch = [], sizes: [rows, depth, columns], left, right }, leftType, rightType) {
+  return [
+    matrices(0, leftType, [...batch, rows, depth], left),
+    matrices(1, rightType, [...batch, depth, columns], right),
+  ];
+}
+
+onEachCard("Matmul", (card) => {
+  const cases = {
+    "ragged on every axis": { sizes: [37, 45, 70] },
+    "one element": { sizes: [1, 1, 1] },
+    "one row by stored weights": { sizes: [1, 200, 500], right: { transposed: true } },
+    "a transposed left operand": { sizes: [40, 70, 33], left: { transposed: true } },
+    "a batch": { batch: [2, 3], sizes: [33, 40, 65] },
+    "a batch that shares weights": {
+      batch: [5],
+      sizes: [3, 40, 65],
+      right: { shared: true, transposed: true },
+    },
+    "several panels deep": { sizes: [40, 2100, 70] },
+    "over the whole grid": { sizes: [290, 100, 390] },
+  };
+  for (const [name, problem] of Object.entries(cases)) {
+    it(`multiplies f32 by bf16 and adds a bias: ${name}`, async () => {
+      const [a, b] = factorsOf(problem, "f32", "bf16");
+      const [left, right, bias] = [
+        noise(a.buffer.shape, 1),
+        noise(b.buffer.shape, 2),
+        noise(problem.sizes.slice(2), 3),
+      ];
+      const bare = matmulKernel(a, b);
+      const biases = viewed(whole(2, "f32", [bias.length]), (view) => broadcastView(view, bare.shape));
+      const kernel = { ...plus(bare, biases), output: { ...bare.output, slot: 3 } };
+      const actual = await card.run(kernel, [left, encoded(right, "bf16"), bias]);
+      const wanted = product(elementsOf(left, a.view), elementsOf(right, b.view), problem.sizes);
+      const tolerance = 2e-3 * largestOf(wanted);
+      expectClose(
+        actual,
+        wanted.map((sum, at) => sum + bias[at % bias.length]),
+        () => tolerance,
+      );
+    });
+  }
+
+  for (const transposed of [false, true]) {
+    it(`is true f32 at the highest precision${transposed ? ", with stored weights" : ""}`, async () => {
+      const problem = { batch: [2], sizes: [5, 70, 37], right: { transposed } };
+      const [a, b] = factorsOf(problem, "f32", "f32");
+      const [left, right] = [noise(a.buffer.shape, 1), noise(b.buffer.shape, 2)];
+      const actual = await card.run(matmulKernel(a, b, "highest"), [left, right]);
+      const terms = [left, elementsOf(right, b.view), problem.sizes];
+      const sizes = product(...terms, (x, y) => Math.abs(x * y));
+      expectClose(actual, product(...terms), (at) => 70 * 2 ** -22 * sizes[at]);
+    });
+  }
+
+  it("says how far off the matrix unit is", () => {
+    const { notes } = card.backend.describe(matmulKernel(...factorsOf({ sizes: [8, 8, 8] }, "f32", "f32")));
+    expect(notes.join()).to.match(/HiFi4.*off by about 1e-3/);
+  });
+});
