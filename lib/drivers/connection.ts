@@ -2,6 +2,7 @@
 
 import { stripVTControlCharacters } from "node:util";
 import { TenstileError } from "../errors.js";
+import type { Lock } from "../lock.js";
 import { addon } from "../native/addon.js";
 
 export interface WorkerCommand {
@@ -10,6 +11,8 @@ export interface WorkerCommand {
   readonly args?: readonly string[];
   /** Laid over `process.env`. An undefined value removes the variable. */
   readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Locks that the worker shares for as long as it lives. Keep them until it has answered once. */
+  readonly locks?: readonly Lock[];
 }
 
 export interface Request {
@@ -31,6 +34,7 @@ interface WorkerAddon {
   startWorker(
     commandLine: string[],
     environment: string[],
+    lockDescriptors: number[],
     listener: (event: "answered" | Ending, message: Buffer, log: string) => void,
   ): NativeWorker;
 }
@@ -57,7 +61,7 @@ export class Connection {
   #exchange?: Exchange;
   #failure?: TenstileError;
 
-  constructor({ command, args = [], env }: WorkerCommand) {
+  constructor({ command, args = [], env, locks = [] }: WorkerCommand) {
     const environment = Object.entries({ ...process.env, ...env })
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => `${name}=${value}`);
@@ -68,6 +72,7 @@ export class Connection {
     this.#worker = addon<WorkerAddon>().startWorker(
       [command, ...args],
       environment,
+      locks.map((lock) => lock.descriptor),
       (event, message, log) => {
         const exchange = this.#exchange;
         if (event === "answered") {

@@ -1,3 +1,5 @@
+#include <sys/file.h>
+
 #include <array>
 #include <memory>
 
@@ -12,12 +14,12 @@ using supervisor::Report;
 
 constexpr std::array kEventNames{"answered", "closed", "lost", "timedOut", "notStarted"};
 
-std::vector<std::string> strings_of(const Napi::Value& value) {
+template <typename Item, typename JsItem>
+std::vector<Item> list_of(const Napi::Value& value) {
   const auto array = value.As<Napi::Array>();
-  std::vector<std::string> strings(array.Length());
-  for (uint32_t index = 0; index < strings.size(); ++index)
-    strings[index] = array.Get(index).As<Napi::String>();
-  return strings;
+  std::vector<Item> items(array.Length());
+  for (uint32_t index = 0; index < items.size(); ++index) items[index] = array.Get(index).As<JsItem>();
+  return items;
 }
 
 std::span<std::byte> span_of(const Napi::Value& value) {
@@ -97,7 +99,9 @@ class Worker {
 Napi::Value start_worker(const Napi::CallbackInfo& info) {
   const Napi::Env env = info.Env();
   const auto worker = std::make_shared<Worker>();
-  worker->start(env, {strings_of(info[0]), strings_of(info[1])}, info[2].As<Napi::Function>(), worker);
+  const auto strings_of = list_of<std::string, Napi::String>;
+  worker->start(env, {strings_of(info[0]), strings_of(info[1]), list_of<int, Napi::Number>(info[2])},
+                info[3].As<Napi::Function>(), worker);
   auto handle = Napi::Object::New(env);
   handle["send"] = Napi::Function::New(env, [worker](const Napi::CallbackInfo& call) { worker->send(call); });
   handle["close"] =
@@ -105,10 +109,18 @@ Napi::Value start_worker(const Napi::CallbackInfo& info) {
   return handle;
 }
 
+Napi::Value try_lock(const Napi::CallbackInfo& info) {
+  const bool locked = flock(info[0].As<Napi::Number>(), LOCK_EX | LOCK_NB) == 0;
+  if (!locked && errno != EWOULDBLOCK)
+    throw Napi::Error::New(info.Env(), std::generic_category().message(errno));
+  return Napi::Boolean::New(info.Env(), locked);
+}
+
 }  // namespace
 
 void register_worker(Napi::Env env, Napi::Object exports) {
   exports["startWorker"] = Napi::Function::New(env, start_worker);
+  exports["tryLock"] = Napi::Function::New(env, try_lock);
 }
 
 }  // namespace tenstile::addon

@@ -22,12 +22,6 @@ constexpr size_t kLogTailBytes = 8192;
 // A process that is stuck inside a card's kernel driver survives even SIGKILL.
 constexpr auto kTimeToDie = 5s;
 
-// A copy numbered above those that the child is given, so that placing one cannot overwrite another.
-Descriptor lifted(const Descriptor& descriptor) {
-  const int lowest = worker::kSharedMemoryDescriptor + 1;
-  return Descriptor(checked(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, lowest), "fcntl"));
-}
-
 std::vector<char*> null_terminated(const std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
@@ -36,18 +30,21 @@ std::vector<char*> null_terminated(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-pid_t spawn(const CommandLine& command, const Descriptor& socket, const Descriptor& shared_memory,
-            const Descriptor& log) {
+// The child gets `given` as its descriptors 1, 2, 3 and so on.
+pid_t spawn(const CommandLine& command, const std::vector<int>& given) {
   const auto arguments = null_terminated(command.arguments);
   const auto environment = null_terminated(command.environment);
+  // These are numbered above the child's, so that placing one cannot overwrite another.
+  std::vector<Descriptor> copies;
+  copies.reserve(given.size());
+  for (const int file : given)
+    copies.emplace_back(checked(fcntl(file, F_DUPFD_CLOEXEC, given.size() + 1), "fcntl"));
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, log.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, log.get(), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket.get(), worker::kSocketDescriptor);
-  posix_spawn_file_actions_adddup2(&files, shared_memory.get(), worker::kSharedMemoryDescriptor);
+  for (int number = 0; const Descriptor& copy : copies)
+    posix_spawn_file_actions_adddup2(&files, copy.get(), ++number);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -81,7 +78,10 @@ Process::Process(const CommandLine& command)
   const Descriptor worker_log(ends[1]);
   checked(fcntl(log_pipe_.get(), F_SETFL, O_NONBLOCK), "fcntl");
 
-  id_ = spawn(command, lifted(worker_socket), lifted(shared_memory_), lifted(worker_log));
+  static_assert(worker::kSocketDescriptor == 3 && worker::kSharedMemoryDescriptor == 4);
+  std::vector<int> given{worker_log.get(), worker_log.get(), worker_socket.get(), shared_memory_.get()};
+  given.insert(given.end(), command.locks.begin(), command.locks.end());
+  id_ = spawn(command, given);
 }
 
 Process::~Process() {

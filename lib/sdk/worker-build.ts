@@ -1,0 +1,47 @@
+// Builds native/metalium/ against an SDK. The result is kept under a hash of its sources and of that SDK.
+
+import { readdirSync, readFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { TenstileError } from "../errors.js";
+import { PACKAGE_ROOT } from "../native/addon.js";
+import type { Sdk } from "./find.js";
+import { digest, findStored, store } from "./store.js";
+import { runTool } from "./tool.js";
+
+const PROGRAM = "tenstile-metalium";
+const NATIVE = join(PACKAGE_ROOT, "native");
+
+function storedName({ prefix, version }: Sdk): string {
+  const sources = ["worker", "metalium"]
+    .flatMap((folder) => readdirSync(join(NATIVE, folder), { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .sort();
+  return `worker-${digest(prefix, version, ...sources.map((path) => readFileSync(path, "utf8")))}`;
+}
+
+export function findWorker(sdk: Sdk): string | undefined {
+  const folder = findStored(storedName(sdk));
+  return folder && join(folder, PROGRAM);
+}
+
+export function requireWorker(sdk: Sdk): string {
+  const worker = findWorker(sdk);
+  if (worker) return worker;
+  const problem = `The worker for TT-Metalium ${sdk.version} is not built`;
+  throw new TenstileError("NOT_INSTALLED", `${problem}. Build it with: npx tenstile sdk`);
+}
+
+export async function buildWorker(sdk: Sdk): Promise<string> {
+  const folder = await store(storedName(sdk), async (destination) => {
+    const build = join(destination, "build");
+    const options = { failure: "COMPILE_FAILED", ifMissing: "Install CMake 3.18 or later" } as const;
+    const settings = [`-DCMAKE_PREFIX_PATH=${sdk.prefix}`, `-DSDK_VERSION=${sdk.version}`];
+    await runTool("cmake", ["-S", join(NATIVE, "metalium"), "-B", build, ...settings], options);
+    await runTool("cmake", ["--build", build, "--parallel", "2"], options);
+    await rename(join(build, PROGRAM), join(destination, PROGRAM));
+    await rm(build, { recursive: true });
+  });
+  return join(folder, PROGRAM);
+}
