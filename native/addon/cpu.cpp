@@ -1,6 +1,9 @@
+#include "addon/arguments.h"
 #include "addon/errors.h"
 #include "addon/exports.h"
+#include "addon/job.h"
 #include "cpu/instruction_set.h"
+#include "cpu/plan/plan.h"
 
 namespace tenstile::addon {
 namespace {
@@ -15,10 +18,53 @@ Napi::Value instruction_sets(const Napi::CallbackInfo& info) {
   return result;
 }
 
+Napi::Array to_array(Napi::Env env, const std::vector<std::string>& names) {
+  auto array = Napi::Array::New(env, names.size());
+  for (uint32_t i = 0; i < names.size(); ++i) array[i] = names[i];
+  return array;
+}
+
+Napi::Value instruction_names(const Napi::CallbackInfo& info) {
+  return to_array(info.Env(), cpu::instruction_names());
+}
+Napi::Value fold_names(const Napi::CallbackInfo& info) { return to_array(info.Env(), cpu::fold_names()); }
+
+// A copy, since JavaScript could change the original after it was checked.
+std::vector<double> to_words(Napi::Value value) {
+  if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != napi_float64_array) {
+    throw host::Error("INVALID_ARGUMENT", "Expected a plan in a Float64Array");
+  }
+  const auto words = value.As<Napi::Float64Array>();
+  return {words.Data(), words.Data() + words.ElementLength()};
+}
+
+// (words, buffers, threads, atOnce). Gives a promise, unless it ran at once.
+Napi::Value run_plan(const Napi::CallbackInfo& info) {
+  if (!info[1].IsArray()) throw host::Error("INVALID_ARGUMENT", "Expected an array of buffers");
+  const auto array = info[1].As<Napi::Array>();
+  std::vector<Held> buffers;
+  std::vector<cpu::Slot> slots;
+  for (uint32_t i = 0, count = array.Length(); i < count; ++i) {
+    const Held& buffer = buffers.emplace_back(array.Get(i));
+    slots.push_back({buffer.data(), buffer.size()});
+  }
+  const host::Threads threads(static_cast<int>(to_integer(info[2], 1, INT32_MAX)));
+  auto work = [words = to_words(info[0]), slots = std::move(slots), threads] {
+    cpu::Plan plan = cpu::decode_plan(words, slots);
+    cpu::run_plan(plan, threads);
+  };
+  if (!info[3].ToBoolean()) return start_job(info.Env(), std::move(buffers), std::move(work));
+  work();
+  return {};
+}
+
 }  // namespace
 
 void register_cpu(Napi::Env env, Napi::Object exports) {
   exports["instructionSets"] = Napi::Function::New<guarded<instruction_sets>>(env);
+  exports["instructionNames"] = Napi::Function::New<guarded<instruction_names>>(env);
+  exports["foldNames"] = Napi::Function::New<guarded<fold_names>>(env);
+  exports["runPlan"] = Napi::Function::New<guarded<run_plan>>(env);
 }
 
 }  // namespace tenstile::addon

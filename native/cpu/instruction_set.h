@@ -1,6 +1,10 @@
 // The inner loops, which are built once for each instruction set, as the rest of the code reaches them.
 #pragma once
 
+#include "cpu/heads/fold.h"
+#include "cpu/heads/normalize.h"
+#include "cpu/interpreter/instruction.h"
+#include "cpu/list.h"
 #include "cpu/problem.h"
 #include "layout/faces.h"
 
@@ -8,17 +12,17 @@ namespace tenstile::cpu {
 
 struct InstructionSet {
   const char* name;
+  const List<InstructionGroup>& instructions;
+  const List<Fold>& folds;
+  // See convert.h.
+  void (*copy_elements)(int64_t bytes, const void* from, int64_t from_stride, int64_t count, void* to,
+                        int64_t to_stride);
+  void (*read_elements)(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
+  void (*write_elements)(DType dtype, const void* from, int64_t count, void* to, int64_t stride);
+  void (*normalize_row)(const Normalization& how, const float* from, float* to);
+  void (*matmul)(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
+  void (*attention)(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
   layout::FaceMovers (*face_movers)(DType dtype, DType stored);
-};
-
-// A list that is safe to use in a *.simd.cpp.
-template <typename T>
-struct List {
-  const T* items;
-  int64_t count;
-
-  TENSTILE_INLINE const T* begin() const { return items; }
-  TENSTILE_INLINE const T* end() const { return items + count; }
 };
 
 // Those that were built and that this processor has, slowest first.

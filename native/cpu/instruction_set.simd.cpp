@@ -1,6 +1,7 @@
 #include "cpu/instruction_set.h"
 
-#include "cpu/simd.h"
+#include "cpu/convert.h"
+#include "cpu/products.h"
 
 #define TENSTILE_QUOTE(name) #name
 #define TENSTILE_NAME_OF(name) TENSTILE_QUOTE(name)
@@ -9,6 +10,14 @@ namespace tenstile::cpu::TENSTILE_ISA {
 
 extern constinit const InstructionSet kInstructionSet{
     .name = TENSTILE_NAME_OF(TENSTILE_ISA),
+    .instructions = kVectorInstructions,
+    .folds = kFolds,
+    .copy_elements = copy_elements,
+    .read_elements = read_elements,
+    .write_elements = write_elements,
+    .normalize_row = normalize_row,
+    .matmul = matmul,
+    .attention = attention,
     .face_movers = face_movers,
 };
 

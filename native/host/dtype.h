@@ -57,6 +57,10 @@ TENSTILE_INLINE constexpr int64_t bytes_of(DType dtype) {
 // Whether it takes less room in memory than in its lane, where nothing is under 32 bits.
 TENSTILE_INLINE constexpr bool is_narrow(DType dtype) { return bytes_of(dtype) < 4; }
 
+TENSTILE_INLINE constexpr int64_t lane_bytes_of(DType dtype) {
+  return is_narrow(dtype) ? 4 : bytes_of(dtype);
+}
+
 TENSTILE_INLINE constexpr DType lane_of(DType dtype) {
   using enum DType;
   switch (dtype) {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tenstile::cpu {
+
+// In the order of NORMALIZATIONS in lib/backends/cpu/.
+enum class NormalizeOp { kSoftmax, kLogSoftmax, kLayerNorm, kRmsNorm };
+
+struct Normalization {
+  NormalizeOp op;
+  int64_t length;
+  double epsilon;
+};
+
+// One row, slowly, in f64. `to` may be `from`.
+void normalize_carefully(const Normalization& how, const float* from, float* to);
+void normalize_carefully(const Normalization& how, const double* from, double* to);
+
+#if defined(TENSTILE_ISA)
+namespace TENSTILE_ISA {
+// One row. It starts to fetch the rows that follow `from` and `to`.
+void normalize_row(const Normalization& how, const float* from, float* to);
+}  // namespace TENSTILE_ISA
+#endif
+
+}  // namespace tenstile::cpu

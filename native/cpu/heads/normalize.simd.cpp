@@ -1,0 +1,132 @@
+#include "cpu/heads/normalize.h"
+
+#include "cpu/math/exponential.h"
+#include "cpu/problem.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+namespace {
+
+// Independent accumulators, which hide an addition's latency.
+constexpr int kChains = 4;
+constexpr int64_t kStride = kChains * kLanes;
+// Sums are moved into an f64 after this many elements, so that their error does not grow with the row.
+constexpr int64_t kSpan = 32 * kStride;
+constexpr int64_t kFloatsPerLine = 16;
+
+struct Row {
+  const float* from;
+  float* to;
+  int64_t length;
+
+  // Memory is slow to come, so the next row is asked for during the arithmetic on this one.
+  TENSTILE_INLINE void prefetch_next(int64_t at) const {
+#pragma GCC unroll 4
+    for (int64_t line = 0; line < kStride; line += kFloatsPerLine) {
+      __builtin_prefetch(from + length + at + line);
+      __builtin_prefetch(to + length + at + line, 1);
+    }
+  }
+};
+
+// Sums `term(values, at, count)` over the row. The lanes past its end hold `padding`, whose term must be 0.
+template <bool Prefetches = false, typename Term>
+TENSTILE_INLINE double sum_over(Row row, float padding, const Term& term) {
+  double total = 0;
+  for (int64_t at = 0; at < row.length;) {
+    const int64_t end = least(row.length, at + kSpan);
+    Floats sums[kChains] = {};
+    for (; at + kStride <= end; at += kStride) {
+      if constexpr (Prefetches) row.prefetch_next(at);
+#pragma GCC unroll 4
+      for (int chain = 0; chain < kChains; ++chain) {
+        sums[chain] += term(load(row.from + at + chain * kLanes), at + chain * kLanes, kLanes);
+      }
+    }
+    for (; at + kLanes <= end; at += kLanes) sums[0] += term(load(row.from + at), at, kLanes);
+    if (at < end) sums[1] += term(load_first(row.from + at, end - at, splat(padding)), at, end - at);
+    total += sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    at = end;
+  }
+  return total;
+}
+
+template <typename Function>
+TENSTILE_INLINE void map(Row row, const Function& function) {
+  int64_t at = 0;
+  for (; at + kLanes <= row.length; at += kLanes) store(row.to + at, function(load(row.from + at)));
+  store_first(row.to + at, function(load_first(row.from + at, row.length - at)), row.length - at);
+}
+
+// A NaN may be passed over: it reaches the sum anyway.
+float largest_of(Row row) {
+  const Floats lowest = splat(-math::kInfinity);
+  Floats best[kChains] = {lowest, lowest, lowest, lowest};
+  int64_t at = 0;
+  for (; at + kStride <= row.length; at += kStride) {
+#pragma GCC unroll 4
+    for (int chain = 0; chain < kChains; ++chain)
+      best[chain] = larger(best[chain], load(row.from + at + chain * kLanes));
+  }
+  for (; at + kLanes <= row.length; at += kLanes) best[0] = larger(best[0], load(row.from + at));
+  best[1] = larger(best[1], load_first(row.from + at, row.length - at, lowest));
+  return largest_lane(larger(larger(best[0], best[1]), larger(best[2], best[3])));
+}
+
+[[gnu::flatten]] void softmax(Row row) {
+  const float largest = largest_of(row);
+  const double sum = sum_over<true>(row, -math::kInfinity, [&](Floats x, int64_t at, int64_t count) {
+    const Floats power = math::exp(x - largest);
+    count == kLanes ? store(row.to + at, power) : store_first(row.to + at, power, count);
+    return power;
+  });
+  const auto scale = static_cast<float>(1 / sum);
+  map({row.to, row.to, row.length}, [&](Floats power) { return power * scale; });
+}
+
+[[gnu::flatten]] void log_softmax(Row row) {
+  const float largest = largest_of(row);
+  const double sum =
+      sum_over<true>(row, -math::kInfinity, [&](Floats x, auto...) { return math::exp(x - largest); });
+  const auto logarithm = static_cast<float>(__builtin_log(sum));
+  map(row, [&](Floats x) { return (x - largest) - logarithm; });
+}
+
+// Whether squares of f32 neither overflowed nor lost much to underflow.
+bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 0x1p127; }
+
+// The first mean is only as good as an f32. What is left of it after subtracting is summed again.
+[[gnu::flatten]] bool layer_norm(Row row, double epsilon) {
+  const auto count = static_cast<double>(row.length);
+  const auto rough = static_cast<float>(sum_over(row, 0, [](Floats x, auto...) { return x; }) / count);
+  const double rest = sum_over(row, rough, [&](Floats x, auto...) { return x - rough; }) / count;
+  const double squares =
+      sum_over<true>(row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
+  const double variance = squares / count - rest * rest + epsilon;
+  if (!is_trustworthy(variance) || rest * rest > variance) return false;
+  const double scale = 1 / __builtin_sqrt(variance);
+  const Floats factor = splat(static_cast<float>(scale)), shift = splat(static_cast<float>(-rest * scale));
+  map(row, [&](Floats x) { return multiply_add(x - rough, factor, shift); });
+  return true;
+}
+
+[[gnu::flatten]] bool rms_norm(Row row, double epsilon) {
+  const double squares = sum_over<true>(row, 0, [](Floats x, auto...) { return x * x; });
+  const double variance = squares / static_cast<double>(row.length) + epsilon;
+  if (!is_trustworthy(variance)) return false;
+  const auto scale = static_cast<float>(1 / __builtin_sqrt(variance));
+  map(row, [&](Floats x) { return x * scale; });
+  return true;
+}
+
+}  // namespace
+
+void normalize_row(const Normalization& how, const float* from, float* to) {
+  const Row row{from, to, how.length};
+  if (how.op == NormalizeOp::kSoftmax) return softmax(row);
+  if (how.op == NormalizeOp::kLogSoftmax) return log_softmax(row);
+  const bool done =
+      how.op == NormalizeOp::kLayerNorm ? layer_norm(row, how.epsilon) : rms_norm(row, how.epsilon);
+  if (!done) normalize_carefully(how, from, to);
+}
+
+}  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,0 +1,99 @@
+// A plan of lib/schedule/kernel.ts, as lib/backends/cpu/ lowers it. Decoding has checked every bound.
+#pragma once
+
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cpu/heads/fold.h"
+#include "cpu/heads/normalize.h"
+#include "cpu/interpreter/expression.h"
+#include "layout/tiles.h"
+
+namespace tenstile::cpu {
+
+// An expression and where its values are stored.
+struct Body {
+  int64_t size;
+  Expression expression;
+  Access output;
+};
+
+struct ElementwiseKernel {
+  Body body;
+};
+
+// Folds the middle axis of an input of shape [outer, length, inner].
+struct ReduceKernel {
+  int64_t outer, length, inner;
+  const Fold* fold;
+  Expression input;
+  Body body;
+};
+
+// Works along the last axis.
+struct NormalizeKernel {
+  Normalization how;
+  DType lane;
+  Expression input;
+  Body body;
+};
+
+// A matmul or an attention. The walks keep all of their axes, of which the last two are a matrix's.
+struct ProductKernel {
+  Batches batches;
+  int64_t rows, columns;
+  DType lane;
+  // The output, if the results can be written right there.
+  std::optional<Walk> direct;
+  Body body;
+};
+
+struct MatmulKernel {
+  ProductKernel product;
+  int64_t depth;
+  Walk a, b;
+};
+
+struct AttentionKernel {
+  ProductKernel product;
+  int64_t keys, key_width;
+  float scale;
+  Walk q, k, v;
+  std::optional<Walk> mask, key_start, key_end;
+};
+
+struct TileKernel {
+  layout::Direction direction;
+  layout::Tiling tiling;
+  const Slot* row_major;
+  const Slot* tiles;
+};
+
+using Kernel =
+    std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, MatmulKernel, AttentionKernel, TileKernel>;
+
+// A slot that the caller does not supply, and the first and last kernels that touch it.
+struct Temporary {
+  Slot* slot;
+  int64_t first, last;
+};
+
+struct Plan {
+  std::vector<Slot> slots;
+  std::vector<Temporary> temporaries;
+  std::vector<Kernel> kernels;
+};
+
+// What the numbers of instructions and folds in a plan stand for.
+std::vector<std::string> instruction_names();
+std::vector<std::string> fold_names();
+
+// `buffers` are the slots that the caller supplies. Throws unless every access stays inside its slot.
+Plan decode_plan(std::span<const double> words, std::span<const Slot> buffers);
+
+// Throws OUT_OF_MEMORY before any kernel has run, if the temporaries cannot fit.
+void run_plan(Plan& plan, const Threads& threads);
+
+}  // namespace tenstile::cpu
