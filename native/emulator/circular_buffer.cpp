@@ -51,6 +51,7 @@ void CircularBuffer::push(uint32_t tiles) {
   reserved_ -= tiles;
   filled_ += tiles;
   packed_ = 0;
+  access_epoch++;
 }
 
 void CircularBuffer::wait(uint32_t tiles) {

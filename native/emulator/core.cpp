@@ -22,6 +22,7 @@ bool within(uint32_t address, uint32_t bytes, uint32_t begin, uint32_t end) {
 void InFlight::add(uint32_t address, uint32_t bytes) {
   std::memset(marks_.data() + address % kL1Window, 1, bytes);
   transfers_++;
+  access_epoch++;
 }
 
 void InFlight::remove(uint32_t address, uint32_t bytes) {
@@ -106,6 +107,11 @@ std::byte* Core::writable(const char* call, uint32_t address, uint32_t bytes) {
   if (const CircularBuffer* buffer = locate(call, address, bytes)) buffer->check_overwrite(address, bytes);
   check_sent(call, address, bytes);
   return pointer_to(address);
+}
+
+bool Core::is_settled(uint32_t address, uint32_t bytes) const {
+  return address >= window_ + kBuffers && !arriving.overlaps(address, bytes) &&
+         !leaving.overlaps(address, bytes);
 }
 
 void Core::check_arrived(const char* call, uint32_t address, uint32_t bytes) const {

@@ -19,6 +19,9 @@ class Device;
 // process's address space. Over the NoC only an address's offset in its window counts.
 constexpr uint32_t kL1Window = 1U << 21;
 
+// Changes whenever an access to L1 that was allowed may no longer be.
+inline uint64_t access_epoch = 0;
+
 struct Work {
   uint64_t dram_read_bytes = 0;
   uint64_t dram_written_bytes = 0;
@@ -60,6 +63,8 @@ class Core {
   // The bytes at an address. Faults if they are out of bounds, or if a transfer is busy with them.
   const std::byte* readable(const char* call, uint32_t address, uint32_t bytes);
   std::byte* writable(const char* call, uint32_t address, uint32_t bytes);
+  // For bytes that are within bounds: whether they are a buffer's, and no transfer is busy with them.
+  bool is_settled(uint32_t address, uint32_t bytes) const;
   void check_arrived(const char* call, uint32_t address, uint32_t bytes) const;
   void check_sent(const char* call, uint32_t address, uint32_t bytes) const;
 

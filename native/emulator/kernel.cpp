@@ -75,6 +75,7 @@ void Kernel::start(const Library& code, std::span<const uint32_t> own, std::span
 
 void Kernel::resume() {
   running_kernel = this;
+  access_epoch++;
   const std::span<std::byte> shared = library->variables();
   std::copy(variables.begin(), variables.end(), shared.begin());
   try {

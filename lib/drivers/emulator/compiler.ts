@@ -31,7 +31,8 @@ const DATAFLOW_FLAGS = [
   ...["-O1", "-fsanitize=thread", "-fno-builtin", "-U_FORTIFY_SOURCE"],
   "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",
 ];
-const COMPUTE_FLAGS = ["-O1", "-DTRISC_UNPACK", "-DTRISC_MATH", "-DTRISC_PACK"];
+/** Their time goes on calls into the worker, so optimizing them would cost far more than it saves. */
+const COMPUTE_FLAGS = ["-O0", "-DTRISC_UNPACK", "-DTRISC_MATH", "-DTRISC_PACK"];
 
 /** Only a source that names one of these is compiled for each chip. */
 const DEPENDS_ON_CHIP = /ARCH_|NOC_DRAM_READ_ALIGNMENT_BYTES/;

@@ -16,9 +16,8 @@ inline void count_instructions(int count) { running_kernel->core.work.vector_ins
 
 inline Ints part_of(const sfpi::Lanes& lanes, int first) { return load(&lanes.bits[first]); }
 inline Ints part_of(const sfpi::Register& value, int first) { return part_of(value.get(), first); }
-inline Ints part_of(int32_t value, int) { return splat(value); }
 
-// Applies a function of `Ints` to all lanes of some registers and numbers.
+// Applies a function of `Ints` to all lanes of some registers.
 template <typename Function, typename... Operands>
 sfpi::Lanes lanewise(const Function& function, const Operands&... operands) {
   sfpi::Lanes result;

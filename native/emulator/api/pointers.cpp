@@ -2,6 +2,7 @@
 //
 // They are compiled with -fsanitize=thread but not linked to its library, so the compiler's call before each
 // load and store comes here. That catches what a transfer is still busy with, and what is out of bounds.
+#include <algorithm>
 #include <cstring>
 
 #include "emulator/core.h"
@@ -10,29 +11,45 @@ using namespace tenstile::emulator;
 
 namespace {
 
-// A kernel's stack and constants lie above 4 GiB.
-bool is_l1(const void* pointer) {
-  return running_kernel && reinterpret_cast<uintptr_t>(pointer) <= UINT32_MAX;
+enum class Access { Load, Store };
+
+// Tiles start at multiples of this, so a block never spans two.
+constexpr uint32_t kBlockBytes = 64;
+constexpr uint32_t kBlocksRemembered = 256;
+
+// Blocks in which any such access is known to be right, each with the epoch in which that was so.
+template <Access kAccess>
+std::array<uint64_t, kBlocksRemembered> cleared_blocks;
+
+uint64_t stamp_of(uint32_t address) { return access_epoch << 26 | address / kBlockBytes; }
+
+template <Access kAccess>
+[[gnu::noinline]] void check_fully(uint32_t address, size_t bytes, uint32_t alignment) {
+  if (bytes == 0) return;
+  const char* const call = kAccess == Access::Load ? "a load" : "a store";
+  Core& core = running_kernel->core;
+  if (address % alignment != 0) fault({call, " is misaligned, at ", core.describe(address)});
+  const auto length = static_cast<uint32_t>(std::min<size_t>(bytes, UINT32_MAX));
+  core.readable(call, address, length);
+  if (kAccess == Access::Store) core.writable(call, address, length);
+  if (core.is_settled(address / kBlockBytes * kBlockBytes, kBlockBytes)) {
+    cleared_blocks<kAccess>[address / kBlockBytes % kBlocksRemembered] = stamp_of(address);
+  }
 }
 
-uint32_t aligned_address(const char* access, const void* pointer, uint32_t alignment) {
-  const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(pointer));
-  if (address % alignment != 0)
-    fault({access, " is misaligned, at ", running_kernel->core.describe(address)});
-  return address;
+template <Access kAccess>
+inline void check(const void* pointer, size_t bytes, uint32_t alignment) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  // A kernel's stack and constants lie above 4 GiB.
+  if (address > UINT32_MAX) return;
+  const bool cleared =
+      cleared_blocks<kAccess>[address / kBlockBytes % kBlocksRemembered] == stamp_of(address);
+  if (cleared && address % alignment == 0 && bytes <= kBlockBytes - address % kBlockBytes) return;
+  check_fully<kAccess>(address, bytes, alignment);
 }
 
-void check_load(const void* pointer, size_t bytes, uint32_t alignment) {
-  if (!is_l1(pointer) || bytes == 0) return;
-  running_kernel->core.readable("a load", aligned_address("a load", pointer, alignment), bytes);
-}
-
-void check_store(const void* pointer, size_t bytes, uint32_t alignment) {
-  if (!is_l1(pointer) || bytes == 0) return;
-  const uint32_t address = aligned_address("a store", pointer, alignment);
-  running_kernel->core.writable("a store", address, bytes);
-  running_kernel->core.check_arrived("a store", address, bytes);
-}
+constexpr auto check_load = check<Access::Load>;
+constexpr auto check_store = check<Access::Store>;
 
 }  // namespace
 

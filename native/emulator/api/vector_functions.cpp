@@ -64,7 +64,7 @@ vFloat addexp(const vFloat& value, int32_t exponent) {
     const Ints moved = with_bits(bits, kExponentBits, add_wrapping(bits, as_exponent(step)));
     return exponent_of(bits) == kTopExponent ? bits : moved;
   };
-  return instruction(add, value, exponent);
+  return instruction(add, value, broadcast(exponent));
 }
 
 vFloat setsgn(const vFloat& value, const Register& sign) {

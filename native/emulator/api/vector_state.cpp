@@ -1,4 +1,5 @@
 // The vector unit's state: which lanes are enabled, its constant registers, and its view of DST.
+#include <algorithm>
 #include <bit>
 
 #include "emulator/api/lanes.h"
@@ -67,7 +68,7 @@ Lanes convert_for_dst(const Lanes& value, DstFormat format) {
   if (format == kSignMagnitude)
     return lanewise([](Ints bits) { return (bits & kSignBit) | absolute(bits); }, value);
   const auto narrow = [](Ints bits, Ints kept) { return bits & (exponent_of(bits) == 0 ? kSignBit : kept); };
-  return lanewise(narrow, value, format == kBf16 ? kBf16Bits : ~0);
+  return lanewise(narrow, value, broadcast(format == kBf16 ? kBf16Bits : ~0));
 }
 
 }  // namespace
@@ -75,7 +76,9 @@ Lanes convert_for_dst(const Lanes& value, DstFormat format) {
 namespace tenstile::emulator {
 
 Lanes broadcast(int32_t bits) {
-  return lanewise([](Ints value) { return value; }, bits);
+  Lanes lanes;
+  vectorized([&lanes, bits] { std::fill_n(lanes.bits, kLanes, bits); });
+  return lanes;
 }
 
 Lanes load_immediate(int32_t bits) {

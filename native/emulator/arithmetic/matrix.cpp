@@ -145,6 +145,22 @@ void multiply_row(const Operand& left, const Operand& right, int row, Tile& dst,
   }
 }
 
+constexpr size_t kFaceRowBytes = kFaceSide * sizeof(uint32_t);
+
+bool repeats_row_above(const Tile& tile, int row) {
+  const auto repeats = [&](int column) {
+    return std::memcmp(&tile[element_at(row, column)], &tile[element_at(row - 1, column)], kFaceRowBytes) ==
+           0;
+  };
+  return row > 0 && repeats(0) && repeats(kFaceSide);
+}
+
+void copy_row_above(Tile& tile, int row) {
+  for (const int column : {0, kFaceSide}) {
+    std::memcpy(&tile[element_at(row, column)], &tile[element_at(row - 1, column)], kFaceRowBytes);
+  }
+}
+
 template <int kPhases>
 void multiply_in_phases(const Tile& left, const Tile& right, Tile& dst, Accumulator accumulator) {
   vectorized([&] {
@@ -152,8 +168,15 @@ void multiply_in_phases(const Tile& left, const Tile& right, Tile& dst, Accumula
     alignas(Ints) Operand right_operand;
     slice(left, kLeftSlicing, left_operand);
     slice(right, kRightSlicing, right_operand);
-    for (int row = 0; row < kTileSide; row++)
-      multiply_row<kPhases>(left_operand, right_operand, row, dst, accumulator);
+    const Tile before = dst;
+    for (int row = 0; row < kTileSide; row++) {
+      // Rows of padding are alike, and with a single row of data they are nearly all of the work.
+      if (repeats_row_above(left, row) && repeats_row_above(before, row)) {
+        copy_row_above(dst, row);
+      } else {
+        multiply_row<kPhases>(left_operand, right_operand, row, dst, accumulator);
+      }
+    }
   });
 }
 

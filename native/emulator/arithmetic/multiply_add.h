@@ -17,6 +17,10 @@ struct Term {
   Ints magnitude;
 };
 
+inline Term term_of(Ints bits) {
+  return {sign_mask(bits), exponent_of(bits), significand_of(bits) << kGuardWidth};
+}
+
 inline Term multiply(Ints left, Ints right) {
   constexpr int kDropped = kFractionWidth - kGuardWidth;
   const Ints first = significand_of(left);
@@ -65,9 +69,9 @@ Ints round_magnitude(const Term& term) {
 }
 
 template <Chip kChip>
-Ints multiply_add(Ints left, Ints right, Ints addend) {
+Ints multiply_add_anything(Ints left, Ints right, Ints addend) {
   Term product = multiply(left, right);
-  const Term other{sign_mask(addend), exponent_of(addend), significand_of(addend) << kGuardWidth};
+  const Term other = term_of(addend);
   const Ints special_factor = (exponent_of(left) == kTopExponent) | (exponent_of(right) == kTopExponent);
   const Ints infinite_product = special_factor | (product.exponent >= kTopExponent);
   const Ints infinite_addend = (addend & kMagnitudeBits) == kInfinity;
@@ -97,6 +101,30 @@ Ints multiply_add(Ints left, Ints right, Ints addend) {
   const Ints finite = (negative & kSignBit) | magnitude;
   const Ints infinite = infinite_addend ? addend : (product.negative & kSignBit) | kInfinity;
   return invalid ? nan : (infinite_addend | infinite_product ? infinite : finite);
+}
+
+// The same, and much quicker while nothing comes near the ends of the range: then the host can do the
+// rounding.
+template <Chip kChip>
+Ints multiply_add(Ints left, Ints right, Ints addend) {
+  Term product = multiply(left, right);
+  product.exponent &= product.magnitude != 0;
+  const Term other = term_of(addend);
+  Term sum = add(product, other);
+  const Ints is_zero = sum.magnitude == 0;
+  const Ints too_large =
+      larger(larger(exponent_of(left), exponent_of(right)), sum.exponent) > kTopExponent - 4;
+  const Ints too_small = (product.exponent < 0) | ((sum.exponent <= kLeadingBit) & ~is_zero);
+  if (any(too_large | too_small)) return multiply_add_anything<kChip>(left, right, addend);
+
+  if constexpr (kChip == Chip::Wormhole) {
+    // After a carry of two places, only the lower of the two bits that are shifted out sticks.
+    sum.magnitude &= ~(sum.magnitude >> (kLeadingBit + 1) & 2);
+  } else {
+    sum.negative |= is_zero & product.negative & other.negative;
+  }
+  const Ints magnitude = Ints(to_floats(sum.magnitude)) + as_exponent(sum.exponent - (kBias + kLeadingBit));
+  return (sum.negative & kSignBit) | (magnitude & ~is_zero);
 }
 
 }  // namespace tenstile::emulator

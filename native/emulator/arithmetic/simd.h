@@ -37,6 +37,12 @@ inline Ints load(const void* from) {
 
 inline void store(void* to, Ints value) { std::memcpy(to, &value, sizeof value); }
 
+inline bool any(Ints mask) {
+  uint64_t pairs[kWidth / 2];
+  std::memcpy(pairs, &mask, sizeof mask);
+  return (pairs[0] | pairs[1] | pairs[2] | pairs[3]) != 0;
+}
+
 inline Ints larger(Ints left, Ints right) { return left > right ? left : right; }
 inline Ints smaller(Ints left, Ints right) { return left < right ? left : right; }
 inline Ints add_wrapping(Ints left, Ints right) { return Ints(Uints(left) + Uints(right)); }
