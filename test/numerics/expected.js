@@ -62,3 +62,6 @@ export function mismatches(rows, actuals, dtype, bound) {
       : [`${row.operands.map(show).join("; ")} gave ${show(actual)}, not ${show(row.result)}`];
   });
 }
+
+/** In ULP, for f64 and c128. A complex power magnifies the rounding of its angle, which here is up to 10. */
+export const doubleBound = (op) => (op === "pow" ? 16 : 8);

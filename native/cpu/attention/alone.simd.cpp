@@ -7,7 +7,7 @@ namespace {
 using math::kInfinity;
 
 // `q` is padded with zeros. So is a copy of `k`, which lets keys be narrower than a vector.
-void score(Rows q, const Matrix& k, float* room, Rows scores) {
+void dot_keys(Rows q, const Matrix& k, float* room, Rows scores) {
   Matrix keys = copied_unless(k.has_vector_rows() && k.columns >= kLanes, k, room);
   if (k.columns > 0) keys.columns = most(k.columns, kLanes);
   multiply_by_dots(q.matrix(1, keys.columns), keys.transposed(), scores);
@@ -18,9 +18,7 @@ float finish_scores(float* scores, const float* mask, int keys, float scale) {
   Floats peak = splat(-kInfinity);
   for (int key = 0; key < keys; key += kLanes) {
     const Floats bias = mask ? load(mask + key) : Floats{};
-    const Mask is_seen = (lane_numbers() < keys - key) & (bias != -kInfinity);
-    const Floats score =
-        select(is_seen, multiply_add(load(scores + key), splat(scale), bias), splat(-kInfinity));
+    const Floats score = score_of(load(scores + key), scale, bias, lane_numbers() < keys - key);
     store(scores + key, score);
     peak = larger(peak, score);
   }
@@ -70,7 +68,7 @@ void attend_alone(const Head& head, int64_t query, KeyRange keys, const Workspac
 
   for (int64_t key = keys.start; key < keys.end; key += kKeysAtOnce) {
     const int chunk = least(kKeysAtOnce, keys.end - key);
-    score(q, head.k.some_rows(key, chunk), workspace.key_copy, scores);
+    dot_keys(q, head.k.some_rows(key, chunk), workspace.key_copy, scores);
     if (mask) copy_to_rows(head.mask.some_rows(query, 1).some_columns(key, chunk), {mask, kKeysAtOnce});
     const float peak = finish_scores(scores.data, mask, chunk, head.scale);
     scale_row(output, width, weigh(scores.data, chunk, peak, softmax));

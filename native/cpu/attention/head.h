@@ -38,6 +38,12 @@ struct RunningSoftmax {
   TENSTILE_INLINE Floats normalizer() const { return select(total == 0.0f, Floats{}, 1.0f / total); }
 };
 
+// Scaled and masked, or -Infinity for a key that is not seen, whatever its product.
+TENSTILE_INLINE Floats score_of(Floats product, float scale, Floats bias, Mask is_in_range) {
+  const Floats unseen = splat(-__builtin_inff());
+  return select(is_in_range & (bias != unseen), multiply_add(product, splat(scale), bias), unseen);
+}
+
 // Writes `workspace.output` for up to kPanelWidth queries from `first`, with a lane for each. `keys` covers
 // all their `ranges`. Returns false if a result is not finite, as a key that its query does not see may
 // cause.

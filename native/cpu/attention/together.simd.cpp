@@ -33,9 +33,8 @@ Floats finish_scores(const Head& head, Rows scores, Rows mask, int keys, const V
   Floats peak = splat(-kInfinity);
   for (int key = 0; key < keys; ++key) {
     const Floats bias = has_mask ? load(mask[key]) : Floats{};
-    const Mask is_seen = (visible.start <= key) & (visible.end > key) & (bias != -kInfinity);
     const Floats score =
-        select(is_seen, multiply_add(load(scores[key]), splat(scale), bias), splat(-kInfinity));
+        score_of(load(scores[key]), scale, bias, (visible.start <= key) & (visible.end > key));
     store(scores[key], score);
     peak = larger(peak, score);
   }

@@ -11,7 +11,7 @@ constexpr int64_t kFetchCost = 8;
 // Spare pieces let the other threads make up for a slow one.
 constexpr int64_t kPiecesPerThread = 4;
 // A piece with fewer rows than this spends too much of its time on fetching `b`.
-constexpr int64_t kLeastSharedRows = 96;
+constexpr int64_t kLeastSharedRows = 128;
 // A narrower one spends too much on fetching `a`, and on the kernel's body.
 constexpr int64_t kLeastSharedColumns = 64;
 
@@ -31,6 +31,33 @@ Stack stack_of(const MatmulProblem& problem, const Matrices& matrices) {
   }
   return stack;
 }
+
+// The problem as a list of stacked products.
+struct Products {
+  const MatmulProblem& problem;
+  Stack stack = stack_of(problem, problem.a);
+  int64_t count = problem.batches.count / stack.batches;
+  int64_t rows = stack.batches * problem.rows;
+
+  Matrix a(int64_t product) const {
+    Matrix first = matrix_of(problem.batches, problem.a, product * stack.batches, rows, problem.depth);
+    first.row_stride = stack.row_stride;
+    return first;
+  }
+
+  Matrix b(int64_t product) const {
+    return matrix_of(problem.batches, problem.b, product * stack.batches, problem.depth, problem.columns);
+  }
+
+  // Null unless f32 results can be written to the output in whole vectors.
+  Rows direct(const Matrices* output, int64_t product, int64_t row, int64_t column) const {
+    if (!output || problem.lane != DType::kF32 || problem.columns % kLanes != 0) return {};
+    const Stack results = stack_of(problem, *output);
+    if (results.batches < stack.batches) return {};
+    auto* start = reinterpret_cast<float*>(problem.batches.start(*output, product * stack.batches));
+    return Rows{start, results.row_stride}.from(row, column);
+  }
+};
 
 // An axis in nearly equal parts, each a whole number of units.
 struct Cut {
@@ -55,14 +82,9 @@ Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t produ
             {columns, method.column_unit, divide_up(columns, method.most_columns)}};
   if (threads == 1) return grid;
   const int64_t wanted = divide_up(threads * kPiecesPerThread, products);
-  const int64_t least_columns = most(kLeastSharedColumns, least(method.most_columns / 2, columns / threads));
-  grid.columns.refine(divide_up(wanted, grid.rows.parts), least_columns);
-  if (products * grid.pieces() < threads * kPiecesPerThread) {
-    grid.columns.refine(round_up(grid.columns.parts, threads), kLeastSharedColumns);
-  }
-  if (products * grid.pieces() % threads != 0) {
-    grid.rows.refine(divide_up(wanted, grid.columns.parts), kLeastSharedRows);
-  }
+  if (grid.pieces() >= wanted) return grid;
+  grid.columns.refine(round_up(grid.columns.parts, threads), kLeastSharedColumns);
+  grid.rows.refine(divide_up(wanted, grid.columns.parts), kLeastSharedRows);
   return grid;
 }
 
@@ -82,48 +104,31 @@ void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stri
 }
 
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
-  const Stack stack = stack_of(problem, problem.a);
-  const int64_t rows = stack.batches * problem.rows, products = problem.batches.count / stack.batches;
-  const auto a_of = [&](int64_t batch) {
-    Matrix a = matrix_of(problem.batches, problem.a, batch, rows, problem.depth);
-    a.row_stride = stack.row_stride;
-    return a;
-  };
-  const auto b_of = [&](int64_t batch) {
-    return matrix_of(problem.batches, problem.b, batch, problem.depth, problem.columns);
-  };
-  const auto direct_of = [&, output = epilogue.direct](int64_t batch, int64_t row, int64_t column) -> Rows {
-    if (!output || problem.lane != DType::kF32 || problem.columns % kLanes != 0) return {};
-    const Stack results = stack_of(problem, *output);
-    if (results.batches < stack.batches) return {};
-    auto* start = reinterpret_cast<float*>(problem.batches.start(*output, batch));
-    return Rows{start, results.row_stride}.from(row, column);
-  };
+  const Products products{problem};
+  const Method method = problem.lane == DType::kF32 ? method_for_f32(products.a(0), products.b(0))
+                                                    : method_for_other_lanes(problem.lane);
+  const double work =
+      static_cast<double>(products.rows + kFetchCost) * problem.depth * padded(problem.columns);
+  const int sharers = work > kLeastTaskWork ? threads.count() : 1;
+  const Grid grid = grid_for(method, products.rows, problem.columns, products.count, sharers);
 
-  const Method method =
-      problem.lane == DType::kF32 ? method_for_f32(a_of(0), b_of(0)) : method_for_other_lanes(problem.lane);
-  const double work = static_cast<double>(rows + kFetchCost) * problem.depth * padded(problem.columns);
-  const Grid grid =
-      grid_for(method, rows, problem.columns, products, work > kLeastTaskWork ? threads.count() : 1);
-
-  share_out(threads, products * grid.pieces(), work / grid.pieces(), method.scratch_bytes,
-            [&](int64_t item, std::byte* scratch, int thread) {
-              const int64_t batch = item / grid.pieces() * stack.batches;
-              const int64_t down = item % grid.pieces() / grid.columns.parts,
-                            across = item % grid.columns.parts;
-              const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
-              method.multiply({
-                  .a = a_of(batch).some_rows(row, grid.rows.size(down)),
-                  .b = b_of(batch).some_columns(column, grid.columns.size(across)),
-                  .scratch = scratch,
-                  .direct = direct_of(batch, row, column),
-                  .epilogue = epilogue,
-                  .thread = thread,
-                  .first_row = batch * problem.rows + row,
-                  .first_column = column,
-                  .rows_per_batch = problem.rows,
-              });
-            });
+  const auto multiply = [&](int64_t item, std::byte* scratch, int thread) {
+    const int64_t product = item / grid.pieces();
+    const int64_t down = item % grid.pieces() / grid.columns.parts, across = item % grid.columns.parts;
+    const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
+    method.multiply({
+        .a = products.a(product).some_rows(row, grid.rows.size(down)),
+        .b = products.b(product).some_columns(column, grid.columns.size(across)),
+        .scratch = scratch,
+        .direct = products.direct(epilogue.direct, product, row, column),
+        .epilogue = epilogue,
+        .thread = thread,
+        .first_row = product * products.rows + row,
+        .first_column = column,
+        .rows_per_batch = problem.rows,
+    });
+  };
+  share_out(threads, products.count * grid.pieces(), work / grid.pieces(), method.scratch_bytes, multiply);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA
