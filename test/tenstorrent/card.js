@@ -3,6 +3,7 @@ import { expect } from "chai";
 import { createTenstorrentBackend } from "#lib/backends/tenstorrent/backend.js";
 import { storageOf } from "#lib/backends/tenstorrent/storage.js";
 import { openEmulatorDriver } from "#lib/drivers/emulator.js";
+import { openSimulatorDriver } from "#lib/drivers/metalium.js";
 import { bytesOf, sizeOf } from "#lib/graph/shape.js";
 import { tilize } from "#lib/native/layout.js";
 import { readsOf } from "#lib/schedule/kernel.js";
@@ -10,7 +11,7 @@ import { readsOf } from "#lib/schedule/kernel.js";
 const NAMES = (process.env.TENSTILE_TEST_DEVICES ?? "emulator:wormhole,emulator:blackhole").split(",");
 const DRIVERS = {
   emulator: openEmulatorDriver,
-  simulator: (...a) => import("#lib/drivers/metalium.js").then((m) => m.openSimulatorDriver(...a)),
+  simulator: openSimulatorDriver,
 };
 
 const ARRAYS = { f32: Float32Array, bf16: Uint16Array, i32: Int32Array, u32: Uint32Array, u8: Uint8Array };

@@ -10,7 +10,7 @@ const variance = (line) => {
   return sum(line.map((value) => (value - mean) ** 2)) / line.length;
 };
 
-/** Each way that a line can lie in its tiles, with ragged edges, and one that is longer than a chunk. */
+/** Each way that a line can lie in its tiles, with ragged edges; one that is longer than a chunk; and lone rows. */
 const GEOMETRIES = [
   [[37, 70], [1]],
   [[70, 37], [0]],
@@ -25,6 +25,7 @@ const GEOMETRIES = [
   ],
   [[2, 1100], [1]],
   [[45], [0]],
+  [[2, 1, 1120], [2]],
 ];
 
 /** The indices of each line's elements. */

@@ -1,6 +1,8 @@
 // Changes of shape that a kernel's views all make together.
+import { TILE_SIDE } from "../../../graph/shape.js";
 import type { View } from "../../../graph/view.js";
-import type { Access, Expression } from "../../../schedule/kernel.js";
+import type { Access, Expression, Kernel } from "../../../schedule/kernel.js";
+import { tilesIn } from "../storage.js";
 
 export type ViewChange = (view: View) => View;
 
@@ -15,6 +17,22 @@ export function changeAccess(access: Access, change: ViewChange): Access {
 
 export function changeExpression(expression: Expression, change: ViewChange): Expression {
   return { ...expression, operands: expression.operands.map((operand) => changeAccess(operand, change)) };
+}
+
+/** Changes the body's and the output's views, and with them the kernel's shape. The head is left behind. */
+export function changeBody({ body, output }: Kernel, change: ViewChange): Kernel {
+  const changed = changeAccess(output, change);
+  return { shape: changed.view.shape, body: changeExpression(body, change), output: changed };
+}
+
+/** Breaks the last axis into rows of 32, or leaves a single element as one row. */
+export function wrapped({ shape, strides, offset }: View): View {
+  const [length, stride] = [shape[shape.length - 1], strides[strides.length - 1]];
+  return {
+    shape: shape.toSpliced(-1, 1, tilesIn(length), Math.min(length, TILE_SIDE)),
+    strides: strides.toSpliced(-1, 0, stride * TILE_SIDE),
+    offset,
+  };
 }
 
 /** Swaps the last two axes. */

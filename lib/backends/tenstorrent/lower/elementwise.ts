@@ -1,12 +1,10 @@
 // Kernels with no head.
 import { TILE_SIDE } from "../../../graph/shape.js";
-import type { View } from "../../../graph/view.js";
 import { type Access, type Kernel, readsOf } from "../../../schedule/kernel.js";
 import { ArgumentList } from "../arguments.js";
 import { assemble, BUFFER, type Context, type Lowered } from "../program.js";
-import { tilesIn } from "../storage.js";
 import { axesOf, loopsOver, spreadWalk } from "../walk.js";
-import { changeAccess, changeExpression } from "./accesses.js";
+import { changeBody, wrapped } from "./accesses.js";
 
 export function lowerElementwise(given: Kernel, context: Context): Lowered {
   const kernel = wrapVector(given);
@@ -32,12 +30,6 @@ function wrapVector(kernel: Kernel): Kernel {
     const isWhole = buffer.shape.length === 1 && buffer.shape[0] === length && view.strides[0] === 1;
     return !lookup && (isWhole || view.strides[0] === 0);
   };
-  if (length % TILE_SIDE !== 0 && ![kernel.output, ...readsOf(kernel)].every(mayRunOn)) return kernel;
-  const shape = [tilesIn(length), TILE_SIDE];
-  const wrap = ({ strides: [stride], offset }: View): View => ({
-    shape,
-    strides: [stride * TILE_SIDE, stride],
-    offset,
-  });
-  return { shape, body: changeExpression(kernel.body, wrap), output: changeAccess(kernel.output, wrap) };
+  const wraps = length % TILE_SIDE === 0 || [kernel.output, ...readsOf(kernel)].every(mayRunOn);
+  return wraps ? changeBody(kernel, wrapped) : kernel;
 }

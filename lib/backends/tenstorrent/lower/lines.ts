@@ -1,7 +1,8 @@
 // Reductions and normalizations. A line is the run of tiles that fold together, and one core has all of it.
 import type { Lane } from "../../../graph/dtype.js";
 import type { NormalizeOp, ReduceOp } from "../../../graph/ops.js";
-import { type Shape, sizeOf } from "../../../graph/shape.js";
+import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
+import { contiguousView } from "../../../graph/view.js";
 import type { Expression, Kernel, NormalizeHead, ReduceHead } from "../../../schedule/kernel.js";
 import { ArgumentList, bitsOfFloat } from "../arguments.js";
 import {
@@ -14,7 +15,18 @@ import {
   STATE_TILES,
   spareTiles,
 } from "../program.js";
-import { ACROSS, axesOf, type Loop, loopsOver, spreadWalk, turnsOf, type Walk } from "../walk.js";
+import {
+  ACROSS,
+  axesOf,
+  DOWN,
+  type Loop,
+  lengthOf,
+  loopsOver,
+  spreadWalk,
+  turnsOf,
+  type Walk,
+} from "../walk.js";
+import { changeBody, changeExpression, wrapped } from "./accesses.js";
 
 /** A reduction has no use for a chunk once it is folded, so it keeps little. */
 const REDUCTION_CHUNK_TILES = 32;
@@ -48,39 +60,44 @@ interface Lines {
   readonly positions: readonly number[];
 }
 
-export function lowerReduce(
-  kernel: Kernel,
-  head: ReduceHead,
-  context: Context,
-  notes: string[] = [],
-): Lowered {
+/** A kernel whose head folds `input`, of `shape`, over `axes`. */
+interface Folding {
+  readonly kernel: Kernel;
+  readonly input: Expression;
+  readonly shape: Shape;
+  readonly axes: readonly number[];
+}
+
+export function lowerReduce(given: Kernel, head: ReduceHead, context: Context): Lowered {
   const { grid } = context.info;
-  const lines = linesOf(head.shape, head.axes);
-  const walk = spreadWalk(grid, head.shape, lines.outer, lines.inner);
+  const { kernel, input, shape, axes } = wrapLoneRow({ kernel: given, ...head });
+  const lines = linesOf(shape, axes);
+  const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
   const divisor = Math.max(lines.count - head.correction, 0);
-  const fold = REDUCTIONS[head.op](laneName(head.input.steps[head.input.steps.length - 1].lane));
+  const fold = REDUCTIONS[head.op](laneName(input.steps[input.steps.length - 1].lane));
   const design: Design = {
-    reader: readerOf(head.input, walk),
+    reader: readerOf(input, walk),
     compute: {
       template: { name: "reduce", fold },
       arguments: lineArguments(walk, lines, REDUCTION_CHUNK_TILES, divisor),
     },
     outputWalk: spreadWalk(grid, kernel.shape, lines.outer),
     circularBuffers: [exactBuffer(BUFFER.kept, REDUCTION_CHUNK_TILES), STATE],
-    notes,
   };
-  return assemble(kernel, design, context);
+  return assemble({ ...kernel, head }, design, context);
 }
 
-export function lowerNormalize(kernel: Kernel, head: NormalizeHead, context: Context): Lowered {
+export function lowerNormalize(given: Kernel, head: NormalizeHead, context: Context): Lowered {
   const { grid } = context.info;
-  const lines = linesOf(kernel.shape, [head.axis]);
-  const walk = spreadWalk(grid, kernel.shape, lines.outer, lines.inner);
-  const chunkTiles = spareTiles(kernel, context.info, [STATE]);
+  const folding = { kernel: given, input: head.input, shape: given.shape, axes: [head.axis] };
+  const { kernel, input, shape, axes } = wrapLoneRow(folding);
+  const lines = linesOf(shape, axes);
+  const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
+  const chunkTiles = spareTiles(given, context.info, [STATE]);
   const fits = turnsOf(lines.inner) <= chunkTiles;
   const passes: Loop = { axis: ACROSS, count: fits ? 1 : 2, step: 0 };
   const design: Design = {
-    reader: readerOf(head.input, spreadWalk(grid, kernel.shape, lines.outer, [passes, ...lines.inner])),
+    reader: readerOf(input, spreadWalk(grid, shape, lines.outer, [passes, ...lines.inner])),
     compute: {
       template: { name: "normalize", fold: NORMALIZATIONS[head.op] },
       arguments: lineArguments(walk, lines, chunkTiles, head.epsilon),
@@ -89,7 +106,20 @@ export function lowerNormalize(kernel: Kernel, head: NormalizeHead, context: Con
     circularBuffers: [exactBuffer(BUFFER.kept, chunkTiles), STATE],
     notes: fits ? [] : [`${head.op} reads its input twice: ${lines.count} elements do not fit in L1`],
   };
-  return assemble(kernel, design, context);
+  return assemble({ ...kernel, head }, design, context);
+}
+
+/** A single row that folds, as in decoding, fills a 32nd of each tile. Wrapped, it takes a 32nd of the work. */
+function wrapLoneRow(folding: Folding): Folding {
+  const { kernel, input, shape, axes } = folding;
+  const isLoneRow = lengthOf(shape, DOWN) === 1 && axes.includes(shape.length - 1);
+  if (!isLoneRow || lengthOf(shape, ACROSS) % TILE_SIDE !== 0) return folding;
+  return {
+    kernel: changeBody(kernel, wrapped),
+    input: changeExpression(input, wrapped),
+    shape: wrapped(contiguousView(shape)).shape,
+    axes: [...axes, shape.length],
+  };
 }
 
 function laneName(lane: Lane): string {
@@ -99,11 +129,9 @@ function laneName(lane: Lane): string {
 function linesOf(shape: Shape, axes: readonly number[]): Lines {
   const lengths = shape.map((length, axis) => (axes.includes(axis) ? length : 1));
   const folds = (axis: number): boolean => (lengths.at(axis) ?? 1) > 1;
+  const kept = axesOf(shape).filter((axis) => !folds(axis));
   return {
-    outer: loopsOver(
-      shape,
-      axesOf(shape).filter((axis) => !folds(axis)),
-    ),
+    outer: loopsOver(shape, kept),
     inner: loopsOver(shape, axesOf(shape).filter(folds)),
     count: sizeOf(lengths),
     positions: lengths.map((length, axis) => (length > 1 ? sizeOf(lengths.slice(axis + 1)) : 0)),

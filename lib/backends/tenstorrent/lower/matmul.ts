@@ -23,7 +23,7 @@ import {
 } from "../program.js";
 import { storageOf, tilesIn } from "../storage.js";
 import { ACROSS, DOWN, lengthOf } from "../walk.js";
-import { changeAccess, changeExpression, transposed, withAxis } from "./accesses.js";
+import { changeAccess, changeBody, transposed, withAxis } from "./accesses.js";
 import { chooseBlocking, type Problem } from "./blocking.js";
 import { lowerReduce } from "./lines.js";
 import { channelsOf, teamWalk } from "./teams.js";
@@ -59,21 +59,19 @@ function isStoredTransposed({ view: { strides } }: Access): boolean {
 
 /** Makes batches that share the right operand into more rows, unless that would misalign tiles for little gain. */
 function stackBatches(kernel: Matmul): Matmul {
-  const { shape, head, body, output } = kernel;
+  const { shape, head } = kernel;
   const [rows, { view: right }] = [lengthOf(shape, DOWN), head.b];
   const isShared = shape.slice(0, DOWN).every((length, axis) => length === 1 || right.strides[axis] === 0);
   if (!isShared || (rows % TILE_SIDE !== 0 && rows > TILE_SIDE / 2)) return kernel;
   const stackedShape = (of: Shape): Shape => [sizeOf(of.slice(0, ACROSS)), lengthOf(of, ACROSS)];
   const stack = (view: View): View | undefined => reshapeView(view, stackedShape(view.shape));
-  const others = [output, ...readsOf(kernel)].filter((access) => access !== head.b);
-  if (!stack(head.a.view) || !others.every(({ view }) => stack(view))) return kernel;
+  const stacking = [head.a, kernel.output, ...readsOf({ ...kernel, head: undefined })];
+  if (!stacking.every(({ view }) => stack(view))) return kernel;
   const change = (view: View): View => stack(view) as View;
   const lastMatrix = { ...right, shape: right.shape.slice(DOWN), strides: right.strides.slice(DOWN) };
   return {
-    shape: stackedShape(shape),
+    ...changeBody(kernel, change),
     head: { ...head, a: changeAccess(head.a, change), b: { ...head.b, view: lastMatrix } },
-    body: changeExpression(body, change),
-    output: changeAccess(output, change),
   };
 }
 
@@ -125,10 +123,10 @@ function problemOf({ shape, head }: Matmul, [left, right]: CircularBuffer[], kep
 }
 
 /** Sums `a[m, k] * b[k, n]` over a shape whose last two axes are those of b as it is stored. */
-function lowerAsSum({ shape, body, output }: Kernel, { a, b }: MatmulHead, context: Context): Lowered {
+function lowerAsSum(kernel: Kernel, { a, b }: MatmulHead, context: Context): Lowered {
   const lane = laneOf(a.buffer.dtype);
   const transposes = isStoredTransposed(b);
-  const [rows, columns] = [lengthOf(shape, DOWN), lengthOf(shape, ACROSS)];
+  const [rows, columns] = [lengthOf(kernel.shape, DOWN), lengthOf(kernel.shape, ACROSS)];
   const inOrder = (view: View): View => (transposes ? transposed(view) : view);
   const left = changeAccess(a, (view) => inOrder(withAxis(view, 0, columns)));
   const right = changeAccess(b, (view) => inOrder(withAxis(view, 2, rows)));
@@ -148,10 +146,8 @@ function lowerAsSum({ shape, body, output }: Kernel, { a, b }: MatmulHead, conte
       scalars: [],
     },
   };
-  const keepSummed = (view: View): View => inOrder(withAxis(view, 1, 1));
-  const stored = changeAccess(output, keepSummed);
-  const sum = { shape: stored.view.shape, head, body: changeExpression(body, keepSummed), output: stored };
-  return lowerReduce(sum, head, context, [
-    `matmul is summed in ${lane} on the vector unit, which is far slower`,
-  ]);
+  const sum = changeBody(kernel, (view) => inOrder(withAxis(view, 1, 1)));
+  const lowered = lowerReduce({ ...sum, head }, head, context);
+  const note = `matmul is summed in ${lane} on the vector unit, which is far slower than the matrix unit`;
+  return { ...lowered, notes: [note, ...lowered.notes] };
 }
