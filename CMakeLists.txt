@@ -1,3 +1,4 @@
+# binding.gyp builds the same where there is no CMake: a change of flags belongs in both.
 cmake_minimum_required(VERSION 3.18)
 project(tenstile CXX)
 
@@ -8,6 +9,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 find_package(Threads REQUIRED)
+
+set(TENSTILE_BUILD_ISA "$ENV{TENSTILE_BUILD_ISA}" CACHE STRING "The one instruction set to build, in place of all")
+option(TENSTILE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+if(TENSTILE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all")
+  add_compile_definitions(TENSTILE_SANITIZE _GLIBCXX_ASSERTIONS)
+endif()
 
 # Contraction would make results depend on the compiler's mood; code that wants an FMA asks for one.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
@@ -29,7 +37,7 @@ target_link_options(tenstile PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 
 # Builds every *.simd.cpp for one instruction set. See native/cpu/simd.h.
 function(add_instruction_set name)
-  if(TENSTILE_ONLY_ISA AND NOT name STREQUAL TENSTILE_ONLY_ISA)
+  if(TENSTILE_BUILD_ISA AND NOT name STREQUAL TENSTILE_BUILD_ISA)
     return()
   endif()
   string(TOUPPER ${name} upper)
@@ -40,7 +48,6 @@ function(add_instruction_set name)
   target_link_libraries(tenstile PRIVATE ${name})
 endfunction()
 
-set(TENSTILE_ONLY_ISA "$ENV{TENSTILE_BUILD_ISA}")
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)

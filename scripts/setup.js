@@ -1,0 +1,23 @@
+// Makes a clone ready to run. Each step is quick when there is nothing for it to do.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT, run } from "./tools.js";
+
+/** @param {string} path */
+function readJson(path) {
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
+}
+
+/** Optional packages are mostly binaries for other platforms. */
+function hasLockedDependencies() {
+  const { packages } = readJson(join(ROOT, "package-lock.json"));
+  return Object.entries(packages).every(
+    ([folder, { version, optional }]) =>
+      folder === "" || optional || readJson(join(ROOT, folder, "package.json"))?.version === version,
+  );
+}
+
+if (!hasLockedDependencies())
+  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"]);
+run(join(ROOT, "node_modules", ".bin", "tsc"), []);
+await import("./build-native.js");
