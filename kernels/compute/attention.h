@@ -29,14 +29,11 @@ struct Scores : Exponentials {
 
   // For each four rows, the first vector of the bounds has their first keys and the second their ends.
   static void hide_out_of_bounds(uint32_t first_key) {
-    for_each_four_rows([&] {
-      const vInt key = splat<vInt>(first_key) + lane_column();
-      const vInt past_start = key - load<vInt>(kHidingTile, 0);
-      const vInt before_end = load<vInt>(kHidingTile, 1) - key - vInt(1);
-      hide<0>(past_start, before_end);
-      hide<1>(past_start, before_end);
-      hide<8>(past_start, before_end);
-      hide<9>(past_start, before_end);
+    for_each_four_rows([&](uint32_t) {
+      const vInt origin = splat<vInt>(first_key);
+      const vInt first = load<vInt>(kHidingTile, 0) - origin;
+      const vInt last = load<vInt>(kHidingTile, 1) - origin - 1;
+      replace_outside(first, last, splat<vInt>(kMinusInfinityBits));
     });
   }
 
@@ -68,15 +65,6 @@ struct Scores : Exponentials {
 
  private:
   static constexpr uint32_t kTf32Step = 1 << 13;
-
-  template <uint32_t Vector>
-  static sfpi_inline void hide(vInt past_start, vInt before_end) {
-    const vInt column = static_cast<int32_t>(first_column(Vector));
-    vInt score = load<vInt>(kValueTile, Vector);
-    v_if (((past_start + column) | (before_end - column)) < 0) score = splat<vInt>(kMinusInfinityBits);
-    v_endif;
-    store(kValueTile, score, Vector);
-  }
 };
 #endif
 

@@ -10,7 +10,6 @@
 namespace tenstile {
 
 using math::load;
-using math::run_pass;
 using math::splat;
 using math::store;
 using sfpi::vFloat;
@@ -32,29 +31,35 @@ sfpi_inline void skip_vectors(uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) math::next_row();
 }
 
+// Runs `body` once, with `dst_reg` at the start of DST. Lambdas go by reference throughout: SDK 0.59's
+// compiler crashes on a function that takes one by value and is not inlined.
+template <typename Body>
+sfpi_inline void from_first_vector(const Body& body) {
+  prepare_vector_unit();
+  on_tile(0, body);
+}
+
 // Runs `body(vector)` with `dst_reg` at each vector of a tile in turn.
 template <typename Body>
-void for_each_numbered_vector(Body body) {
-  run_pass([&] {
-    math::start_pass();
+void for_each_numbered_vector(const Body& body) {
+  from_first_vector([&] {
 #pragma GCC unroll 1
     for (uint32_t vector = 0; vector < math::kRowsPerTile; ++vector, math::next_row()) body(vector);
   });
 }
 
 template <typename Body>
-void for_each_vector(Body body) {
+void for_each_vector(const Body& body) {
   for_each_numbered_vector([&](uint32_t) { body(); });
 }
 
-// Runs `body` with vectors 0, 1, 8 and 9 of `dst_reg` on each four whole rows of a tile in turn.
+// Runs `body(first_row)` with vectors 0, 1, 8 and 9 of `dst_reg` on each four whole rows of a tile in turn.
 template <typename Body>
-void for_each_four_rows(Body body) {
-  run_pass([&] {
-    math::start_pass();
+void for_each_four_rows(const Body& body) {
+  from_first_vector([&] {
 #pragma GCC unroll 1
     for (uint32_t row = 0; row < kTileSide; row += 4) {
-      body();
+      body(row);
       skip_vectors(row == kFaceSide - 4 ? 10 : 2);
     }
   });
@@ -70,16 +75,32 @@ void scale_value() {
   for_each_vector([] { store(kValueTile, math::mul(load<vFloat>(kValueTile), load<vFloat>(DstTile))); });
 }
 
+template <uint32_t Vector>
+sfpi_inline void replace_where_negative(vInt room, vInt filler) {
+  vInt value = load<vInt>(kValueTile, Vector);
+  v_if (room < 0) value = filler;
+  v_endif;
+  store(kValueTile, value, Vector);
+}
+
+// Puts `filler` into four rows of the value tile, but for the columns from `first` to `last`.
+sfpi_inline void replace_outside(vInt first, vInt last, vInt filler) {
+  const vInt after_first = lane_column() - first;
+  const vInt before_last = last - lane_column();
+  replace_where_negative<0>(after_first | before_last, filler);
+  replace_where_negative<1>((after_first + 1) | (before_last - 1), filler);
+  replace_where_negative<8>((after_first + 16) | (before_last - 16), filler);
+  replace_where_negative<9>((after_first + 17) | (before_last - 17), filler);
+}
+
 // Puts `filler` in place of the value tile's padding.
 __attribute__((noinline)) inline void replace_padding(Extent extent, uint32_t filler) {
   if (extent.full()) return;
-  for_each_numbered_vector([&](uint32_t vector) {
-    const vInt rows_left = splat<vInt>(extent.rows - 1 - first_row(vector)) - lane_row();
-    const vInt columns_left = splat<vInt>(extent.columns - 1 - first_column(vector)) - lane_column();
-    vInt value = load<vInt>(kValueTile);
-    v_if ((rows_left | columns_left) < 0) value = splat<vInt>(filler);
-    v_endif;
-    store(kValueTile, value);
+  for_each_four_rows([&](uint32_t row) {
+    // In a row of padding the last column is negative.
+    const vInt rows_left = splat<vInt>(extent.rows - 1 - row) - lane_row();
+    const vInt last = splat<vInt>(extent.columns - 1) | (rows_left & splat<vInt>(0 - kTileSide));
+    replace_outside(0, last, splat<vInt>(filler));
   });
 }
 
@@ -100,7 +121,7 @@ sfpi_inline void store_vectors(Value value) {
 template <typename Op, uint32_t DstTile>
 void fold_columns() {
   using Value = typename Op::Value;
-  for_each_four_rows([] {
+  for_each_four_rows([](uint32_t) {
     Value total = combine_vectors<Op, DstTile, 1, 8, 9>(load<Value>(DstTile));
 #pragma GCC unroll 1
     for (uint32_t distance = 4; distance > 0; distance /= 2) {
@@ -116,7 +137,7 @@ void fold_columns() {
 template <typename Op, uint32_t DstTile>
 void fold_rows() {
   using Value = typename Op::Value;
-  run_pass([] {
+  from_first_vector([] {
 #pragma GCC unroll 1
     for (uint32_t columns = 0; columns < 4; ++columns) {
       Value a = combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile));

@@ -54,7 +54,7 @@ class Operands {
   }
 
   template <typename Visit>
-  void for_each(Visit visit) const {
+  void for_each(const Visit& visit) const {
     Arguments arguments = accesses_;
     for (uint32_t operand = 0; operand < count_; ++operand)
       visit(Access(arguments, axes_), first_buffer_ + operand);
