@@ -4,6 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import { TenstileError } from "../errors.js";
 import type { Lock } from "../lock.js";
 import { addon } from "../native/addon.js";
+import { Turns } from "../turns.js";
 
 export interface WorkerCommand {
   /** The path of a program whose `main` calls `serve` of native/worker/serve.h. */
@@ -11,7 +12,7 @@ export interface WorkerCommand {
   readonly args?: readonly string[];
   /** Laid over `process.env`. An undefined value removes the variable. */
   readonly env?: Readonly<Record<string, string | undefined>>;
-  /** Locks that the worker shares for as long as it lives. Keep them until it has answered once. */
+  /** Locks that the worker shares for as long as it lives. */
   readonly locks?: readonly Lock[];
 }
 
@@ -56,8 +57,12 @@ function quoteLog(log: string): string {
 }
 
 export class Connection {
+  /** Resolves when the worker is gone. */
+  readonly ended: Promise<void>;
   readonly #worker: NativeWorker;
-  readonly #ended: Promise<void>;
+  readonly #requests = new Turns();
+  readonly #chipsInUse = new Set<number>();
+  #closing = false;
   #exchange?: Exchange;
   #failure?: TenstileError;
 
@@ -66,7 +71,7 @@ export class Connection {
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => `${name}=${value}`);
     let markEnded: () => void;
-    this.#ended = new Promise((resolve) => {
+    this.ended = new Promise((resolve) => {
       markEnded = resolve;
     });
     this.#worker = addon<WorkerAddon>().startWorker(
@@ -87,20 +92,35 @@ export class Connection {
     );
   }
 
-  /** The caller awaits each answer before it sends the next request. */
+  get usable(): boolean {
+    return !this.#closing && !this.#failure;
+  }
+
   send(request: Request): Promise<Buffer> {
+    return this.#requests.take(() => this.#sendNow(request));
+  }
+
+  claim(chip: number): void {
+    if (this.#chipsInUse.has(chip)) throw new TenstileError("DEVICE_BUSY", "The chip is already open");
+    this.#chipsInUse.add(chip);
+  }
+
+  /** The worker ends when its last chip is released. */
+  async release(chip: number): Promise<void> {
+    this.#chipsInUse.delete(chip);
+    if (this.#chipsInUse.size > 0) return;
+    this.#closing = true;
+    this.#worker.close();
+    await this.ended;
+  }
+
+  #sendNow(request: Request): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       const { message, upload = NO_BYTES, download = NO_BYTES, timeoutMs } = request;
       this.#worker.send(message, upload, download, Math.min(Math.ceil(timeoutMs), LONGEST_TIMEOUT_MS));
       this.#exchange = { request, resolve, reject };
     });
-  }
-
-  /** Resolves when the worker is gone. */
-  close(): Promise<void> {
-    this.#worker.close();
-    return this.#ended;
   }
 
   #errorFor(ending: Ending, detail: string, log: string): TenstileError {

@@ -85,9 +85,9 @@ export interface Launch {
 }
 
 /**
- * Calls that return no promise only queue a command. `build`, `write`, `read` and `wait` send the queue as
- * one message. Commands run in order; after one fails the rest of its message is skipped, but for the frees,
- * and the call that sent it rejects.
+ * Calls that return no promise only queue a command. `build`, `write`, `read` and `wait` send the queue, and
+ * then their own command. Commands run in order; after one fails the rest of those are skipped, but for the
+ * frees, and the call that sent them rejects.
  */
 export interface Driver {
   readonly info: ChipInfo;

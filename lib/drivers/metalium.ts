@@ -1,33 +1,67 @@
 // Drivers that run on the real TT-Metalium: for cards, and for Tenstorrent's simulator.
 
 import { randomUUID } from "node:crypto";
-import { requireSdk, type Sdk } from "../sdk/find.js";
-import { claimKernelCache } from "../sdk/kernel-cache.js";
+import { messageOf, TenstileError } from "../errors.js";
+import { isVersion059, requireSdk, type Sdk } from "../sdk/find.js";
+import { claimKernelCache, distrust } from "../sdk/kernel-cache.js";
 import { prepareSimulator, requireTtsim } from "../sdk/simulator.js";
 import { digest } from "../sdk/store.js";
 import { requireWorker } from "../sdk/worker-build.js";
-import type { WorkerCommand } from "./connection.js";
+import { openOnBoard, type StartWorker } from "./boards.js";
+import { type Board, findCards, findEndpoints } from "./cards.js";
+import { Connection, type WorkerCommand } from "./connection.js";
 import type { Chip, Driver, DriverOptions } from "./driver.js";
-import { openWorkerDriver } from "./worker.js";
+import { attachDriver, type WorkerDriver } from "./worker.js";
 
+const CARD_TIMEOUT_MS = 60_000;
 /** The simulator is thousands of times slower than a card. */
 const SIMULATOR_TIMEOUT_MS = 1_800_000;
 
-async function openMetalium(sdk: Sdk, chip: Chip, worker: WorkerCommand & DriverOptions): Promise<Driver> {
+/** The SDK pastes its folders, unquoted, into shell commands. */
+const SAFE_IN_SHELL = /^[\p{L}\p{N}_/.+@=,:-]+$/u;
+
+const cacheFolders = new WeakMap<Connection, string>();
+
+function checkFolder(folder: string): string {
+  if (SAFE_IN_SHELL.test(folder)) return folder;
+  throw new TenstileError(
+    "UNSUPPORTED",
+    `TT-Metalium cannot work in ${JSON.stringify(folder)}. Keep it and TENSTILE_CACHE in folders with no spaces or symbols`,
+  );
+}
+
+async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise<Connection> {
   const cache = await claimKernelCache(`${chip}-${digest(sdk.root, sdk.version)}`);
-  const env = {
-    TT_METAL_HOME: sdk.root,
-    TT_METAL_RUNTIME_ROOT: sdk.root,
-    TT_METAL_CACHE: cache.folder,
-    TT_METAL_LOGGER_LEVEL: process.env.TT_METAL_LOGGER_LEVEL ?? "Error",
-    TT_LOGGER_LEVEL: process.env.TT_LOGGER_LEVEL ?? "error",
-    ...worker.env,
-  };
   try {
-    return await openWorkerDriver({ ...worker, env, locks: [cache.lock, ...(worker.locks ?? [])] });
+    const env = {
+      TT_METAL_HOME: checkFolder(sdk.root),
+      TT_METAL_RUNTIME_ROOT: sdk.root,
+      TT_METAL_CACHE: checkFolder(cache.folder),
+      TT_METAL_LOGS_PATH: cache.folder,
+      TT_METAL_LOGGER_LEVEL: process.env.TT_METAL_LOGGER_LEVEL ?? "Error",
+      TT_LOGGER_LEVEL: process.env.TT_LOGGER_LEVEL ?? "error",
+      ...worker.env,
+    };
+    const connection = new Connection({ ...worker, env, locks: [cache.lock, ...(worker.locks ?? [])] });
+    cacheFolders.set(connection, cache.folder);
+    return connection;
   } finally {
     cache.lock.release();
   }
+}
+
+/** The SDK loads a cached kernel unchecked. A build that fails, but not in the compiler, may have met a damaged one. */
+function guardCache(driver: WorkerDriver): Driver {
+  const build = driver.build.bind(driver);
+  const folder = cacheFolders.get(driver.connection);
+  driver.build = (program) =>
+    build(program).catch((error) => {
+      const suspect =
+        error.code === "DEVICE_LOST" || (error.code === "COMPILE_FAILED" && !/error:/.test(messageOf(error)));
+      if (suspect && folder) distrust(folder);
+      throw error;
+    });
+  return driver;
 }
 
 export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {}): Promise<Driver> {
@@ -35,17 +69,55 @@ export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {
   const sdk = requireSdk();
   const command = requireWorker(sdk);
   const { root, path } = await prepareSimulator(sdk, chip, library);
-  return openMetalium({ ...sdk, root }, chip, {
+  const env = {
+    TT_METAL_SIMULATOR: path,
+    TT_METAL_SLOW_DISPATCH_MODE: "1",
+    TT_METAL_DISABLE_SFPLOADMACRO: "1",
+    TT_VISIBLE_DEVICES: undefined,
+    // SDK 0.59 names its socket after these two.
+    USER: "tenstile",
+    NNG_SOCKET_NAME: randomUUID(),
+  };
+  const connection = await startWorker({ ...sdk, root }, chip, {
     command,
     args: ["simulator", library],
-    timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS,
-    env: {
-      TT_METAL_SIMULATOR: path,
-      TT_METAL_SLOW_DISPATCH_MODE: "1",
-      TT_METAL_DISABLE_SFPLOADMACRO: "1",
-      // SDK 0.59 names its socket after these two.
-      USER: "tenstile",
-      NNG_SOCKET_NAME: randomUUID(),
-    },
+    env,
   });
+  return guardCache(
+    await attachDriver(connection, 0, { timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS }),
+  );
+}
+
+function cardWorker(board: Board): StartWorker {
+  const sdk = requireSdk();
+  const command = requireWorker(sdk);
+  if (isVersion059(sdk) && findEndpoints().length > board.endpoints.length) {
+    throw new TenstileError(
+      "UNSUPPORTED",
+      "TT-Metalium 0.59 takes over every board that it finds, and there are several. " +
+        "Use a current SDK, or a container that is given one board",
+    );
+  }
+  const env = {
+    TT_VISIBLE_DEVICES: board.endpoints.map(({ address }) => address).join(),
+    TT_METAL_SIMULATOR: undefined,
+    TT_METAL_SLOW_DISPATCH_MODE: undefined,
+  };
+  const args = ["card", String(board.chips)];
+  return (locks) => startWorker(sdk, board.endpoints[0].chip, { command, args, env, locks });
+}
+
+export async function openCardDriver(index: number, options: DriverOptions = {}): Promise<Driver> {
+  const cards = findCards();
+  const card = cards[index];
+  if (!card) {
+    const found =
+      cards.length === 0 ? "no Tenstorrent card" : `only ${cards.map((_, at) => `tt:${at}`).join(", ")}`;
+    throw new TenstileError(
+      "DEVICE_NOT_FOUND",
+      `There is no tt:${index}: found ${found}. To learn why, run: npx tenstile doctor`,
+    );
+  }
+  const timeoutMs = options.timeoutMs ?? CARD_TIMEOUT_MS;
+  return guardCache(await openOnBoard(card, cardWorker(card.board), { timeoutMs }));
 }

@@ -4,7 +4,7 @@ import { type ErrorCode, expected, TenstileError } from "../errors.js";
 import type { ChipInfo, KernelArguments, Launch, Program, ProgramId } from "./driver.js";
 
 // Each list is in the order of its C++ twin.
-const COMMANDS = ["describe", "allocate", "free", "write", "read", "build", "launch", "wait"] as const;
+const COMMANDS = ["attach", "allocate", "free", "write", "read", "build", "launch", "wait"] as const;
 const CHIPS = ["wormhole", "blackhole"] as const;
 const FORMATS = ["f32", "bf16", "i32", "u32", "bfp8_b"] as const;
 const FIDELITIES = ["LoFi", "HiFi2", "HiFi3", "HiFi4"] as const;
@@ -28,6 +28,10 @@ function encodeField(field: Field): Uint8Array[] {
 
 export function encodeCommand(name: (typeof COMMANDS)[number], ...fields: Field[]): Uint8Array {
   return Buffer.concat([COMMANDS.indexOf(name), ...fields].flatMap(encodeField));
+}
+
+export function encodeRequest(chip: number, commands: readonly Uint8Array[]): Uint8Array {
+  return Buffer.concat([word(chip), ...commands]);
 }
 
 export function encodeBuild(id: ProgramId, program: Program): Uint8Array {

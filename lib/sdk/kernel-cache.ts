@@ -1,19 +1,75 @@
 // Where the SDK keeps the kernels that it compiles. Two processes must not share such a folder, so each
 // worker locks the first free one of a numbered row, and finds there what earlier workers compiled.
 
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { cacheFolder } from "../cache.js";
+import { messageOf, TenstileError } from "../errors.js";
 import { type Lock, tryLock } from "../lock.js";
+import { runTool } from "./tool.js";
+
+const MOST_KIBIBYTES = 256 * 1024;
+const FORGOTTEN_AFTER_MS = 30 * 24 * 3_600_000;
+/** A folder without this file is emptied before use. Its time is that of the last use. */
+const MARKER = ".trusted";
 
 export interface KernelCache {
   readonly folder: string;
   readonly lock: Lock;
 }
 
+async function isWorthKeeping(folder: string): Promise<boolean> {
+  if (!existsSync(join(folder, MARKER))) return false;
+  const usage = await runTool("du", ["-sk", folder], { failure: "IO_ERROR", ifMissing: "Install coreutils" });
+  return Number.parseInt(usage, 10) <= MOST_KIBIBYTES;
+}
+
+async function discard(folder: string): Promise<void> {
+  // The marker goes first, so that a folder that is only half removed is not trusted.
+  distrust(folder);
+  await rm(folder, { recursive: true, force: true });
+}
+
+/** Those of an SDK that has been replaced would otherwise stay for ever. */
+async function discardForgotten(parent: string): Promise<void> {
+  for (const name of readdirSync(parent).filter((entry) => !entry.endsWith(".lock"))) {
+    const folder = join(parent, name);
+    const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && tryLock(`${folder}.lock`);
+    if (lock) await discard(folder).finally(lock.release);
+  }
+}
+
+async function claim(parent: string, kind: string): Promise<KernelCache> {
+  await discardForgotten(parent);
+  for (let slot = 0; ; slot++) {
+    const folder = join(parent, `${kind}-${slot}`);
+    const lock = tryLock(`${folder}.lock`);
+    if (!lock) continue;
+    try {
+      if (!(await isWorthKeeping(folder))) await discard(folder);
+      await writeFile(join(cacheFolder("sdk", "kernels", `${kind}-${slot}`), MARKER), "");
+      return { folder, lock };
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+}
+
 /** `kind` stands for everything but the kernel that its binary depends on. */
 export async function claimKernelCache(kind: string): Promise<KernelCache> {
-  for (let slot = 0; ; slot++) {
-    const lock = tryLock(join(cacheFolder("sdk", "kernels"), `${kind}-${slot}.lock`));
-    if (lock) return { folder: cacheFolder("sdk", "kernels", `${kind}-${slot}`), lock };
-  }
+  const parent = cacheFolder("sdk", "kernels");
+  return claim(parent, kind).catch((cause) => {
+    const advice = "Make room, or set TENSTILE_CACHE to another folder";
+    throw new TenstileError("IO_ERROR", `Cannot use the cache ${parent}. ${advice}: ${messageOf(cause)}`, {
+      cause,
+    });
+  });
+}
+
+/** Has the next worker start afresh. This writes nothing, so it works on a full disk. */
+export function distrust(folder: string): void {
+  rmSync(join(folder, MARKER), { force: true });
 }

@@ -14,12 +14,23 @@ using supervisor::Report;
 
 constexpr std::array kEventNames{"answered", "closed", "lost", "timedOut", "notStarted"};
 
-template <typename Item, typename JsItem>
-std::vector<Item> list_of(const Napi::Value& value) {
+template <typename Convert>
+auto list_of(const Napi::Value& value, Convert convert) {
   const auto array = value.As<Napi::Array>();
-  std::vector<Item> items(array.Length());
-  for (uint32_t index = 0; index < items.size(); ++index) items[index] = array.Get(index).As<JsItem>();
+  std::vector<std::invoke_result_t<Convert, Napi::Value>> items(array.Length());
+  for (uint32_t index = 0; index < items.size(); ++index) items[index] = convert(array.Get(index));
   return items;
+}
+
+std::string text_of(const Napi::Value& value) { return value.As<Napi::String>(); }
+
+// JavaScript may close its own descriptor as soon as the call returns.
+supervisor::Descriptor descriptor_of(const Napi::Value& value) {
+  try {
+    return supervisor::Descriptor::copy_of(value.As<Napi::Number>());
+  } catch (const std::system_error& error) {
+    throw Napi::Error::New(value.Env(), error.what());
+  }
 }
 
 std::span<std::byte> span_of(const Napi::Value& value) {
@@ -99,8 +110,7 @@ class Worker {
 Napi::Value start_worker(const Napi::CallbackInfo& info) {
   const Napi::Env env = info.Env();
   const auto worker = std::make_shared<Worker>();
-  const auto strings_of = list_of<std::string, Napi::String>;
-  worker->start(env, {strings_of(info[0]), strings_of(info[1]), list_of<int, Napi::Number>(info[2])},
+  worker->start(env, {list_of(info[0], text_of), list_of(info[1], text_of), list_of(info[2], descriptor_of)},
                 info[3].As<Napi::Function>(), worker);
   auto handle = Napi::Object::New(env);
   handle["send"] = Napi::Function::New(env, [worker](const Napi::CallbackInfo& call) { worker->send(call); });

@@ -2,7 +2,6 @@
 // LIBRARY`.
 #include <unistd.h>
 
-#include <list>
 #include <unordered_map>
 
 #include "metalium/device_api.h"
@@ -113,13 +112,17 @@ class MetaliumDriver : public worker::Driver {
   std::unique_ptr<Device> device_;
   std::unordered_map<worker::BufferId, Device::Buffer> buffers_;
   std::unordered_map<worker::ProgramId, Built> programs_;
-  Defines defines_;
+  static inline Defines defines_;  // The SDK's memory of kernels is the process's.
 };
 
-std::unique_ptr<worker::Driver> open(const std::vector<std::string>& arguments) {
+worker::Drivers open(const std::vector<std::string>& arguments) {
   const bool simulated = arguments.at(1) == "simulator";
   if (simulated) Device::use_simulator(arguments.at(2));
-  return std::make_unique<MetaliumDriver>(std::move(Device::open_board(1).front()));
+  worker::Drivers drivers;
+  for (auto& device : Device::open_board(simulated ? 1 : std::stoi(arguments.at(2)))) {
+    drivers.push_back(std::make_unique<MetaliumDriver>(std::move(device)));
+  }
+  return drivers;
 }
 
 }  // namespace
@@ -127,5 +130,6 @@ std::unique_ptr<worker::Driver> open(const std::vector<std::string>& arguments) 
 
 int main(int count, char** arguments) {
   // The device is closed by then, and the SDK's static destructors would only race with the bridge's thread.
-  _exit(tenstile::worker::serve([&] { return tenstile::metalium::open({arguments, arguments + count}); }));
+  _exit(tenstile::worker::serve_board(
+      [&] { return tenstile::metalium::open({arguments, arguments + count}); }));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,6 +28,11 @@ class Descriptor {
   }
   ~Descriptor() {
     if (number_ >= 0) close(number_);
+  }
+
+  // A new descriptor of the same file, numbered `lowest` or above.
+  static Descriptor copy_of(int number, int lowest = 0) {
+    return Descriptor(checked(fcntl(number, F_DUPFD_CLOEXEC, lowest), "fcntl"));
   }
 
   int get() const { return number_; }

@@ -37,8 +37,7 @@ pid_t spawn(const CommandLine& command, const std::vector<int>& given) {
   // These are numbered above the child's, so that placing one cannot overwrite another.
   std::vector<Descriptor> copies;
   copies.reserve(given.size());
-  for (const int file : given)
-    copies.emplace_back(checked(fcntl(file, F_DUPFD_CLOEXEC, given.size() + 1), "fcntl"));
+  for (const int file : given) copies.push_back(Descriptor::copy_of(file, given.size() + 1));
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -66,7 +65,7 @@ pid_t spawn(const CommandLine& command, const std::vector<int>& given) {
 
 }  // namespace
 
-Process::Process(const CommandLine& command)
+Process::Process(CommandLine command)
     : shared_memory_(checked(memfd_create("tenstile", MFD_CLOEXEC), "memfd_create")) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
@@ -80,7 +79,8 @@ Process::Process(const CommandLine& command)
 
   static_assert(worker::kSocketDescriptor == 3 && worker::kSharedMemoryDescriptor == 4);
   std::vector<int> given{worker_log.get(), worker_log.get(), worker_socket.get(), shared_memory_.get()};
-  given.insert(given.end(), command.locks.begin(), command.locks.end());
+  const std::vector<Descriptor> locks = std::move(command.locks);
+  for (const Descriptor& lock : locks) given.push_back(lock.get());
   id_ = spawn(command, given);
 }
 

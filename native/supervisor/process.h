@@ -13,14 +13,14 @@ using Clock = std::chrono::steady_clock;
 struct CommandLine {
   std::vector<std::string> arguments;    // The first is the path of the program.
   std::vector<std::string> environment;  // Each is NAME=value.
-  std::vector<int> locks;  // Descriptors that the worker, and whatever it starts, hold open until they end.
+  std::vector<Descriptor> locks;         // The worker, and whatever it starts, hold these until they end.
 };
 
 // A worker, in a process group of its own: a signal meant for Node's group does not reach it, and whatever it
 // starts can be ended with it.
 class Process {
  public:
-  explicit Process(const CommandLine& command);
+  explicit Process(CommandLine command);
   ~Process();
 
   int socket() const { return socket_.get(); }

@@ -46,7 +46,7 @@ int milliseconds_until(Clock::time_point deadline) {
 Supervisor::Supervisor(CommandLine command, std::function<void(Report)> report)
     : report_(std::move(report)),
       wake_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
-      thread_([this, command = std::move(command)] { run(command); }) {}
+      thread_(&Supervisor::run, this, std::move(command)) {}
 
 Supervisor::~Supervisor() {
   close();
@@ -64,10 +64,10 @@ void Supervisor::close() {
   eventfd_write(wake_.get(), 1);
 }
 
-void Supervisor::run(const CommandLine& command) {
+void Supervisor::run(CommandLine command) {
   Report last;
   try {
-    Process process(command);
+    Process process(std::move(command));
     last = supervise(process);
     last.log = process.log_tail();
   } catch (const std::exception& error) {

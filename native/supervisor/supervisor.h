@@ -39,7 +39,7 @@ class Supervisor {
   void close();
 
  private:
-  void run(const CommandLine& command);
+  void run(CommandLine command);
   Report supervise(Process& process);
   Request next_request(Process& process);
   std::string exchange(Process& process, const Request& request);

@@ -23,10 +23,8 @@ void Executor::attempt(const Step& step) {
   }
 }
 
-Answer Executor::execute(std::span<const std::byte> request, std::span<std::byte> shared) {
+Answer Executor::execute(const std::vector<Command>& commands, std::span<std::byte> shared) {
   shared_ = shared;
-  std::vector<Command> commands;
-  attempt([&] { commands = parse_request(request); });
   for (const Command& command : commands) {
     if (answer_.error && !std::holds_alternative<Free>(command)) continue;
     attempt([&] { std::visit([this](const auto& known) { run(known); }, command); });
@@ -35,7 +33,10 @@ Answer Executor::execute(std::span<const std::byte> request, std::span<std::byte
   return std::exchange(answer_, {});
 }
 
-void Executor::run(const Describe& /*command*/) { answer_.info = driver_.info(); }
+void Executor::run(const Attach& /*command*/) {
+  for (const auto& [id, buffer] : std::exchange(buffers_, {})) driver_.free(id);
+  answer_.info = driver_.info();
+}
 
 void Executor::run(const Allocate& command) {
   if (buffers_.contains(command.buffer)) throw invalid("Buffer " + to_string(command.buffer) + " exists");

@@ -6,12 +6,12 @@
 
 namespace tenstile::worker {
 
-// Runs requests on a driver, which it shields from unknown ids and from transfers of the wrong size.
+// Runs commands on a driver, which it shields from unknown ids and from transfers of the wrong size.
 class Executor {
  public:
   explicit Executor(Driver& driver) : driver_(driver) {}
 
-  Answer execute(std::span<const std::byte> request, std::span<std::byte> shared);
+  Answer execute(const std::vector<Command>& commands, std::span<std::byte> shared);
 
  private:
   struct Buffer {
@@ -19,7 +19,7 @@ class Executor {
     uint64_t bytes;
   };
 
-  void run(const Describe& command);
+  void run(const Attach& command);
   void run(const Allocate& command);
   void run(const Free& command);
   void run(const Write& command);

@@ -12,12 +12,17 @@ class Parser {
  public:
   explicit Parser(std::span<const std::byte> bytes) : rest_(bytes) {}
 
-  bool done() const { return rest_.empty(); }
+  Request request(uint32_t chips) {
+    Request request{up_to(chips - 1), {}};
+    while (!rest_.empty()) request.commands.push_back(command());
+    return request;
+  }
 
+ private:
   Command command() {
     switch (const uint32_t kind = word()) {
       case 0:
-        return Describe{};
+        return Attach{};
       case 1:
         return Allocate{word(), word(), word()};
       case 2:
@@ -37,7 +42,6 @@ class Parser {
     }
   }
 
- private:
   static DriverError malformed(const std::string& reason) {
     return {"INTERNAL", "The worker got a malformed request: " + reason};
   }
@@ -136,10 +140,8 @@ struct Encoder {
 
 }  // namespace
 
-std::vector<Command> parse_request(std::span<const std::byte> request) {
-  std::vector<Command> commands;
-  for (Parser parser(request); !parser.done();) commands.push_back(parser.command());
-  return commands;
+Request parse_request(std::span<const std::byte> bytes, uint32_t chips) {
+  return Parser(bytes).request(chips);
 }
 
 std::string encode_answer(const Answer& answer) {

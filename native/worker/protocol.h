@@ -1,5 +1,6 @@
-// The messages between lib/drivers/protocol.ts and a worker. A request is a run of commands, each its index
-// in `Command` and then its fields. Numbers are little-endian; a list or a text starts with its length.
+// The messages between lib/drivers/protocol.ts and a worker. A request is a chip's index and a run of
+// commands, each its index in `Command` and then its fields. Numbers are little-endian; a list or a text
+// starts with its length.
 #pragma once
 
 #include <variant>
@@ -8,7 +9,8 @@
 
 namespace tenstile::worker {
 
-struct Describe {};
+// Begins a use of the chip: frees what an earlier use left, and asks for the chip's description.
+struct Attach {};
 
 struct Allocate {
   BufferId buffer;
@@ -49,7 +51,12 @@ struct Run {
 
 struct Wait {};
 
-using Command = std::variant<Describe, Allocate, Free, Write, Read, Build, Run, Wait>;
+using Command = std::variant<Attach, Allocate, Free, Write, Read, Build, Run, Wait>;
+
+struct Request {
+  uint32_t chip;
+  std::vector<Command> commands;
+};
 
 struct Answer {
   std::optional<DriverError> error;
@@ -59,7 +66,7 @@ struct Answer {
 };
 
 // Throws a DriverError if any part of the request is malformed, so that none of it runs.
-std::vector<Command> parse_request(std::span<const std::byte> request);
+Request parse_request(std::span<const std::byte> bytes, uint32_t chips);
 
 std::string encode_answer(const Answer& answer);
 

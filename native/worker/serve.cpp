@@ -91,9 +91,30 @@ void answer_until_hangup(const Respond& respond) {
   }
 }
 
+void answer_for(const Drivers& drivers) {
+  std::vector<Executor> executors;
+  for (const auto& driver : drivers) executors.emplace_back(*driver);
+  answer_until_hangup([&](const auto& bytes, auto shared) {
+    try {
+      const Request request = parse_request(bytes, executors.size());
+      return executors[request.chip].execute(request.commands, shared);
+    } catch (const DriverError& malformed) {
+      return Answer{malformed, {}, {}};
+    }
+  });
+}
+
 }  // namespace
 
 int serve(const std::function<std::unique_ptr<Driver>()>& open) {
+  return serve_board([&] {
+    Drivers drivers;
+    drivers.push_back(open());
+    return drivers;
+  });
+}
+
+int serve_board(const std::function<Drivers()>& open) {
   for (const int descriptor : {kSocketDescriptor, kSharedMemoryDescriptor}) {
     if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0) continue;
     std::fputs("This program is started by tenstile, not by hand.\n", stderr);
@@ -104,11 +125,10 @@ int serve(const std::function<std::unique_ptr<Driver>()>& open) {
   std::signal(SIGPIPE, [](int) {});
   std::thread(die_after_hangup).detach();
 
-  std::unique_ptr<Driver> driver;
+  Drivers drivers;
   try {
-    driver = open();
-    Executor executor(*driver);
-    answer_until_hangup([&](const auto& request, auto shared) { return executor.execute(request, shared); });
+    drivers = open();
+    answer_for(drivers);
     return 0;
   } catch (const DriverError& error) {
     answer_until_hangup([&](const auto&, auto) { return Answer{error, {}, {}}; });

@@ -11,4 +11,9 @@ namespace tenstile::worker {
 // Returns the exit code.
 int serve(const std::function<std::unique_ptr<Driver>()>& open);
 
+using Drivers = std::vector<std::unique_ptr<Driver>>;
+
+// The same, for a board whose chips must be opened by one process.
+int serve_board(const std::function<Drivers()>& open);
+
 }  // namespace tenstile::worker

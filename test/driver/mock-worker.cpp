@@ -1,5 +1,5 @@
-// A worker with no device. Its buffers are host memory, and a program's reader source names what a launch
-// does.
+// A worker with two chips and no device. Its buffers are host memory, and a program's reader source names
+// what a launch does.
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,8 +81,10 @@ class MockDriver : public Driver {
 }  // namespace
 
 int main(int count, char** arguments) {
-  return serve([&] {
+  return serve_board([&] {
     if (count > 1) throw DriverError("DEVICE_BUSY", arguments[1]);
-    return std::make_unique<MockDriver>();
+    Drivers drivers(2);
+    for (auto& driver : drivers) driver = std::make_unique<MockDriver>();
+    return drivers;
   });
 }

@@ -1,0 +1,98 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { openOnBoard } from "#lib/drivers/boards.js";
+import { findCards } from "#lib/drivers/cards.js";
+import { Connection } from "#lib/drivers/connection.js";
+import { tryLock } from "#lib/lock.js";
+import { expectFailure, holdings, mockPath, perform } from "./mock.js";
+import { addBoard, useScratch } from "./scratch.js";
+
+describe("cards", () => {
+  const scratch = useScratch();
+  const summary = () =>
+    findCards(scratch.folder).map(({ board: { endpoints }, indexOnBoard }) => {
+      return `${endpoints.map(({ address }) => address.slice(5, 7))} ${endpoints[0].chip} ${indexOnBoard}`;
+    });
+
+  describe("found in a made-up /dev and /sys", () => {
+    beforeEach(() => {
+      addBoard(scratch.folder, 0, "41", "n150");
+      addBoard(scratch.folder, 1, "01", "n300");
+      addBoard(scratch.folder, 10, "c1", "p300c");
+      addBoard(scratch.folder, 2, "c2", "p300c");
+      mkdirSync(join(scratch.folder, "dev/tenstorrent/by-id"));
+    });
+
+    it("come in the order of the bus, with an n300 and a p300 as two chips of one board", () => {
+      const p300 = ["c1,c2 blackhole 0", "c1,c2 blackhole 1"];
+      expect(summary()).to.deep.equal(["01 wormhole 0", "01 wormhole 1", "41 wormhole 0", ...p300]);
+    });
+
+    it("are limited by TT_VISIBLE_DEVICES, by place or by address", () => {
+      process.env.TT_VISIBLE_DEVICES = "c2:00.0, 1";
+      expect(summary()).to.deep.equal(["41 wormhole 0", "c2 blackhole 0"]);
+      process.env.TT_VISIBLE_DEVICES = "0,4";
+      expect(summary).to.throw(/TT_VISIBLE_DEVICES: expected numbers below 4 .* received "4"/);
+    });
+  });
+
+  it("are none on a machine without the kernel driver", () => {
+    expect(summary()).to.deep.equal([]);
+  });
+
+  describe("opened on mock workers", () => {
+    const open = (index, worker) => {
+      const start = async (locks) => new Connection({ command: mockPath(), locks, ...worker });
+      return openOnBoard(findCards(scratch.folder)[index], start, {});
+    };
+
+    beforeEach(() => {
+      addBoard(scratch.folder, 0, "01", "n300");
+      addBoard(scratch.folder, 1, "02", "n150");
+    });
+
+    it("share a worker within a board, fail apart between boards, and open again", async () => {
+      const before = holdings();
+      const [first, second, other] = await Promise.all([open(0), open(1), open(2)]);
+      expect(second.processId).to.equal(first.processId).and.not.equal(other.processId);
+      await expectFailure(perform(first, "crash"), "DEVICE_LOST");
+      await expectFailure(second.wait(), "DEVICE_LOST");
+      const again = await open(0);
+      await Promise.all([first.close(), second.close()]);
+      await Promise.all([again.wait(), other.wait()]);
+      await Promise.all([again.close(), other.close()]);
+      expect(holdings()).to.deep.equal(before);
+    });
+
+    it("keep one chip's buffers while the other is closed and opened afresh", async () => {
+      const [kept, closed] = [await open(0), await open(1)];
+      const buffer = kept.allocate(1, 1);
+      await kept.write(buffer, Uint8Array.of(7));
+      await closed.write(closed.allocate(1, 1), Uint8Array.of(9));
+      await expectFailure(open(1), "DEVICE_BUSY");
+      await closed.close();
+      const reopened = await open(1);
+      await reopened.wait();
+      const into = new Uint8Array(1);
+      await kept.read(buffer, into);
+      expect([into[0], kept.counters().buffers, reopened.counters().buffers]).to.deep.equal([7, 1, 0]);
+      await Promise.all([kept.close(), reopened.close()]);
+    });
+
+    it("are locked by their worker for as long as it lives", async () => {
+      const path = join(scratch.folder, "dev/tenstorrent/0");
+      const driver = await open(1);
+      expect(tryLock(path)).to.equal(undefined);
+      await driver.close();
+      const rival = tryLock(path);
+      await expectFailure(open(0), "DEVICE_BUSY", /dev\/tenstorrent\/0 is in use by another process/);
+      rival.release();
+    });
+
+    it("name tt-smi -r when the board will not open", async () => {
+      const dying = { command: "/bin/sh", args: ["-c", "echo ARC is silent; exit 1"] };
+      await expectFailure(open(0, dying), "DEVICE_LOST", /0000:01:00.0 .*tt-smi -r\n.*ARC is silent/s);
+    });
+  });
+});
