@@ -48,6 +48,8 @@ export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
  */
 export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
   readonly target: Target;
+  /** The SDK that a card's kernels are written for. */
+  readonly sdkVersion?: string;
   /** Takes `bytes` over, unless it fails. */
   upload(bytes: ArrayBuffer, type: TensorType): Promise<Buffer>;
   /** A copy, which the caller owns. */

@@ -23,4 +23,6 @@ export interface Target {
   readonly tileKernels: boolean;
   /** Lets exp and log be computed in base 2 where the target lacks them, at a cost in accuracy. */
   readonly allowBase2?: boolean;
+  /** Runs only the passes that it cannot do without, which is how the others are checked. */
+  readonly plain?: boolean;
 }

@@ -6,13 +6,10 @@ import { tilesToCopies, unrollPowers } from "./lower.js";
 import type { Pass } from "./rewrite.js";
 import { foldConstants, mergeCommonSubexpressions, storeThroughPermutation } from "./simplify.js";
 
-/** The passes that a target cannot do without. */
-export function requiredPasses(target: Target): Pass[] {
-  return [unrollPowers, ...(target.tileKernels ? [] : [tilesToCopies])];
-}
-
 /** The passes for a target, in order. Of each pair between the bases it gets one at most. */
 export function passesFor(target: Target): Pass[] {
+  const lowering = [unrollPowers, ...(target.tileKernels ? [] : [tilesToCopies])];
+  if (target.plain) return lowering;
   const towards = (op: ElementwiseOp, natural: Pass, base2: Pass): Pass[] => {
     if (target.cost(op, "f32") !== undefined) return [natural];
     return target.allowBase2 ? [base2] : [];
@@ -21,7 +18,7 @@ export function passesFor(target: Target): Pass[] {
     ...towards("exp", exp2ToExp, expToExp2),
     ...towards("log", log2ToLn, lnToLog2),
     foldConstants,
-    ...requiredPasses(target),
+    ...lowering,
     storeThroughPermutation,
     mergeCommonSubexpressions,
   ];

@@ -1,11 +1,11 @@
 // Writes the part of a compute kernel that varies: its expressions, and the call of a template in kernels/compute/.
 import type { DType } from "../../graph/dtype.js";
 import { type Expression, expressionsOf, type Kernel } from "../../schedule/kernel.js";
+import { printKernel } from "../../schedule/print.js";
 import type { MathMode } from "../backend.js";
 import { bitsOfFloat } from "./arguments.js";
 import type { ExpressionCode } from "./expression/code.js";
 import { emitExpression } from "./expression/emit.js";
-import { formulaOf } from "./formula.js";
 
 /** With no more than half of DST in use, the other half is packed meanwhile. */
 const HALF_OF_DST = 4;
@@ -42,7 +42,7 @@ export function writeCompute(kernel: Kernel, template: Template, dialect: Dialec
   const headers = new Set([`compute/${template.name}.h`, ...codes.flatMap(({ headers }) => headers)]);
   const templateArguments = [template.fold ?? [], parts.map(({ name }) => name)].flat();
   const paragraphs = [
-    [`// ${formulaOf(kernel)}`, ...[...headers].map((header) => `#include "${header}"`)].join("\n"),
+    [`// ${printKernel(kernel)}`, ...[...headers].map((header) => `#include "${header}"`)].join("\n"),
     ...codes.map(({ definitions }) => definitions),
     "namespace tenstile {",
     ...parts.map(structFor),

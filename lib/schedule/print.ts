@@ -1,15 +1,16 @@
 // A kernel as one line, such as "f32 out = exp(sum(in0 * in1) * s0)". It leaves out all that is a run-time
 // argument, so that kernels which differ only in that have one source.
-import type { Expression, Kernel, Step } from "../../schedule/kernel.js";
+import type { Expression, Kernel, Step } from "./kernel.js";
 
 const INFIX: Partial<Record<Step["op"], string>> = { add: "+", sub: "-", mul: "*", div: "/" };
 
-export function formulaOf({ head, body, output }: Kernel): string {
+export function printKernel({ head, body, output }: Kernel): string {
   const definitions: string[] = [];
   const input = head && "input" in head ? head.input : undefined;
   const headText = (() => {
     if (head && "input" in head) return `${head.op}(${print(head.input, "", undefined, definitions)})`;
-    return head?.kind === "attention" ? "attention(q, k, v)" : "matmul(a, b)";
+    if (head?.kind === "attention") return "attention(q, k, v)";
+    return head?.kind === "matmul" ? "matmul(a, b)" : `${head?.kind}(in0)`;
   })();
   const value = print(body, headText, input, definitions);
   return [...definitions, `${output.buffer.dtype} out = ${value}`].join("; ");

@@ -1,0 +1,126 @@
+import { A_BOOLEAN, A_COUNT, checkDType, checkOptions, oneOf } from "../arguments.js";
+import type { Stats } from "../backends/backend.js";
+import { expected, TenstileError } from "../errors.js";
+import type { DType } from "../graph/dtype.js";
+import { type DeviceOptions, isCard, openBackend, resolveName, targetOf } from "./open.js";
+import { Session } from "./session.js";
+import { supports } from "./supports.js";
+
+/** A place where tensors live and are computed. */
+export class Device {
+  /** @internal */
+  readonly session: Session;
+  #closed?: Promise<void>;
+
+  /** @internal */
+  constructor(session: Session) {
+    this.session = session;
+    session.devices++;
+  }
+
+  /** Such as "cpu" or "tt:0"; never "auto". */
+  get name(): string {
+    return this.session.name;
+  }
+
+  stats(): Stats {
+    return this.session.stats();
+  }
+
+  /** Whether the op takes operands of this dtype here, without leaving the work to the CPU. */
+  supports(op: string, dtype: DType): boolean {
+    return supports(op, checkDType("supports", dtype), targetOf(this.name));
+  }
+
+  /** Waits for the work that has been asked for, then frees the device. Its tensors cannot be used afterwards. */
+  close(): Promise<void> {
+    this.#closed ??= --this.session.devices === 0 ? this.session.close() : Promise.resolve();
+    return this.#closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** @internal */
+  get isUsable(): boolean {
+    return !this.#closed && !this.session.ended;
+  }
+
+  /** @internal */
+  checkUsable(where: string): void {
+    if (this.isUsable) return;
+    const { code, message } = this.session.ended ?? {
+      code: "DEVICE_CLOSED",
+      message: `The device ${this.name} is closed`,
+    };
+    throw new TenstileError(code, `${where}: ${message}`, { cause: this.session.ended });
+  }
+}
+
+/** The sessions that a later opening may share, by name and options. */
+const shared = new Map<string, Session>();
+
+/** Each opening of an emulator or simulator is a chip of its own, but for the default device. */
+function sessionFor(name: string, options: DeviceOptions, isDefault: boolean): Session {
+  const { math = "precise", strict = false, threads, timeoutMs } = options;
+  const key = JSON.stringify(name === "cpu" ? [name, threads] : [name, threads, math, strict, timeoutMs]);
+  for (const [other, session] of shared) if (session.devices === 0 || session.ended) shared.delete(other);
+
+  const canShare = isDefault || name === "cpu" || isCard(name);
+  const existing = canShare ? shared.get(key) : undefined;
+  if (existing) return existing;
+  if (isCard(name) && [...shared.values()].some((session) => session.name === name)) {
+    throw new TenstileError(
+      "DEVICE_BUSY",
+      `${name} is open with other options. Give the same ones, or close it first`,
+    );
+  }
+  const session = new Session(name, () => openBackend(name, { math, strict, threads, timeoutMs }));
+  if (canShare) shared.set(key, session);
+  return session;
+}
+
+function deviceFor(name: unknown, options: DeviceOptions): Device {
+  if (name !== undefined) return new Device(sessionFor(resolveName("openDevice", name), options, false));
+  return new Device(
+    sessionFor(resolveName("TENSTILE_DEVICE", process.env.TENSTILE_DEVICE || "auto"), options, true),
+  );
+}
+
+/** Opens a device by name. With none it is `TENSTILE_DEVICE`, else "auto": the first card, or the CPU if there is none. */
+export async function openDevice(name?: string, options: DeviceOptions = {}): Promise<Device> {
+  const checks = {
+    math: oneOf("precise", "native"),
+    strict: A_BOOLEAN,
+    threads: A_COUNT,
+    timeoutMs: A_COUNT,
+  };
+  const device = deviceFor(name, checkOptions("openDevice", options, checks));
+  try {
+    await device.session.exclusively(() => {});
+  } catch (error) {
+    await device.close();
+    throw error;
+  }
+  return device;
+}
+
+let chosenDefault: Device | undefined;
+let implicitDefault: Device | undefined;
+
+/** Sets where tensors go when no device is given. `undefined` goes back to what `openDevice()` would give. */
+export function setDefaultDevice(device: Device | undefined): void {
+  chosenDefault = device === undefined ? undefined : checkDevice("setDefaultDevice", device);
+}
+
+/** The device given, or else the default one, which opens at its first evaluation. */
+export function checkDevice(where: string, given: unknown = chosenDefault): Device {
+  if (given === undefined) {
+    if (!implicitDefault?.isUsable) implicitDefault = deviceFor(undefined, {});
+    return implicitDefault;
+  }
+  if (!(given instanceof Device)) throw expected(where, "a device from openDevice", given);
+  given.checkUsable(where);
+  return given;
+}

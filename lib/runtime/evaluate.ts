@@ -1,0 +1,111 @@
+// Computing values, and getting their bytes out.
+import type { Backend } from "../backends/backend.js";
+import { inputsFirst } from "../graph/node.js";
+import { releaseHost } from "../native/memory.js";
+import { Call } from "./call.js";
+import { ancestorsOf, capture, survivorsOf } from "./capture.js";
+import {
+  bufferOf,
+  buffersOf,
+  type Compiled,
+  compile,
+  execute,
+  type ProgramInput,
+  prepare,
+} from "./program.js";
+import { holding, inputsOf, type Value } from "./value.js";
+
+/** The calls that these values wait for, each after those that it waits for. */
+export function callsBefore(roots: readonly Value[]): Call[] {
+  const waiting = (values: readonly Value[]): Value[] => values.filter((value) => value.awaitsCall);
+  const order = inputsFirst<Value | Call>(waiting(roots), (item) => {
+    if (item instanceof Call) return waiting(item.inputs);
+    return item.state.kind === "promised" ? [item.state.call] : waiting(inputsOf(item.state));
+  });
+  return order.filter((item) => item instanceof Call);
+}
+
+/** Runs a task with the device to itself, once the calls that the roots wait for have completed. */
+function whenReady<T>(roots: readonly Value[], task: (backend: Backend) => Promise<T>): Promise<T> {
+  return holding(roots, async () => {
+    for (const call of callsBefore(roots)) await call.complete();
+    return roots[0].session.exclusively(task);
+  });
+}
+
+interface Work {
+  readonly compiled: Compiled;
+  readonly inputs: readonly Value[];
+  readonly outputs: readonly Value[];
+}
+
+/** The plan that computes whichever of these values are pending, with the values at its two ends. */
+export function workFor(values: readonly Value[], backend: Backend): Work | undefined {
+  const wanted = new Set(values);
+  const roots = [...wanted].filter(({ state }) => state.kind === "pending");
+  if (roots.length === 0) return undefined;
+  const ancestors = ancestorsOf(roots);
+  const { kept, assigned } = survivorsOf(roots, ancestors);
+  const outputs = [...roots, ...assigned];
+  const { graph, leaves } = capture(outputs, ancestors);
+  const inputs = leaves.map((leaf): ProgramInput => {
+    if (wanted.has(leaf)) return { type: leaf.type, fate: "untouched" };
+    return { type: leaf.type, fate: kept.has(leaf) ? "kept" : "spent" };
+  });
+  return { compiled: compile(graph, inputs, backend.target), inputs: leaves, outputs };
+}
+
+/** Makes values resident. The caller holds them, has the device to itself, and has completed their calls. */
+export async function compute(values: readonly Value[], backend: Backend): Promise<void> {
+  const work = workFor(values, backend);
+  if (work) {
+    const { compiled, inputs, outputs } = work;
+    await holding(outputs, async () => execute(await prepare(compiled, backend), inputs, outputs, backend));
+  }
+  await buffersOf(values, backend);
+}
+
+/** Computes values of one device, and leaves them there. */
+export function evaluate(roots: readonly Value[]): Promise<void> {
+  return whenReady(roots, (backend) => compute(roots, backend));
+}
+
+/** A copy of a value's bytes. `alongside` are computed in the same plan. */
+export function read(value: Value, alongside: readonly Value[] = []): Promise<ArrayBuffer> {
+  const roots = [value, ...alongside];
+  return whenReady(roots, async (backend) => {
+    await compute(roots, backend);
+    return bytesOf(value, backend);
+  });
+}
+
+/** A value that only this reading holds gives up its buffer, which on the CPU saves the copy. */
+async function bytesOf(value: Value, backend: Backend): Promise<ArrayBuffer> {
+  const buffer = await bufferOf(value, backend);
+  if (value.references > 1) return backend.download(buffer);
+  value.disown();
+  return backend.surrender(buffer);
+}
+
+/** Writes a value's bytes into the caller's memory, straight from the last kernel where the backend can. */
+export function readInto(value: Value, destination: Uint8Array): Promise<void> {
+  return whenReady([value], async (backend) => {
+    if (await computeInto(value, destination, backend)) return;
+    await compute([value], backend);
+    const bytes = await bytesOf(value, backend);
+    destination.set(new Uint8Array(bytes));
+    releaseHost(bytes);
+  });
+}
+
+async function computeInto(value: Value, destination: Uint8Array, backend: Backend): Promise<boolean> {
+  if (value.state.kind !== "pending" || value.references > 1) return false;
+  const ancestors = ancestorsOf([value]);
+  if (survivorsOf([value], ancestors).assigned.length > 0) return false;
+  const { graph, leaves } = capture([value], ancestors);
+  const inputs = leaves.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
+  const { executable } = await prepare(compile(graph, inputs, backend.target), backend);
+  if (!executable.runInto) return false;
+  await executable.runInto(await buffersOf(leaves, backend), destination);
+  return true;
+}

@@ -1,0 +1,124 @@
+// A graph on its way to a backend, and what running it does to the values at its edges.
+import type { Backend, DeviceBuffer, Executable } from "../backends/backend.js";
+import { messageOf, TenstileError } from "../errors.js";
+import { type Graph, nodesOf } from "../graph/node.js";
+import type { TensorType } from "../graph/shape.js";
+import type { Target } from "../graph/target.js";
+import { passesFor, runPasses } from "../passes/pipeline.js";
+import type { Plan } from "../schedule/kernel.js";
+import { schedule } from "../schedule/schedule.js";
+import { planUndos, type Undo } from "./undo.js";
+import { Value } from "./value.js";
+
+export interface Compiled {
+  readonly plan: Plan;
+  readonly rewrites: Graph["rewrites"];
+  readonly undos: readonly Undo[];
+}
+
+export interface ProgramInput {
+  readonly type: TensorType;
+  /** Nothing needs a spent input afterwards. A kept one must keep its value, and an untouched one its buffer too. */
+  readonly fate: "spent" | "kept" | "untouched";
+}
+
+export function compile(graph: Graph, inputs: readonly ProgramInput[], target: Target): Compiled {
+  // A plan that is shared with the CPU runs in parts, and could fail between them with an input half overwritten.
+  const isShared = nodesOf(graph).some(({ dtype }) => !target.holds(dtype));
+  const fateOf = (index: number): ProgramInput["fate"] => (isShared ? "untouched" : inputs[index].fate);
+
+  const { outputs, undos } = planUndos(graph.outputs, (index) => fateOf(index) === "kept");
+  const undone = new Set(undos.map(({ input }) => input));
+  const rewritten = runPasses({ ...graph, outputs }, passesFor(target));
+  const planInputs = inputs.map(({ type }, index) => ({
+    type,
+    consumable: fateOf(index) === "spent" || undone.has(index),
+  }));
+  return { plan: schedule(rewritten.outputs, planInputs, target), rewrites: rewritten.rewrites, undos };
+}
+
+export interface Prepared extends Compiled {
+  readonly executable: Executable;
+  /** The inputs that a kernel writes. */
+  readonly overwritten: readonly number[];
+}
+
+export async function prepare(compiled: Compiled, backend: Backend): Promise<Prepared> {
+  const { plan } = compiled;
+  const written = new Set(plan.kernels.map(({ output }) => output.slot));
+  const overwritten = [...written].filter((slot) => slot < plan.inputs);
+  return { ...compiled, overwritten, executable: await backend.prepare(plan) };
+}
+
+/** A value's buffer, uploading it first if need be. */
+export async function bufferOf(value: Value, backend: Backend): Promise<DeviceBuffer> {
+  const { state } = value;
+  if (state.kind === "resident") return state.buffer;
+  if (state.kind === "lost") throw state.error;
+  if (state.kind !== "host") {
+    throw new TenstileError(
+      "INVALID_ARGUMENT",
+      "A tensor that jit is tracing has no elements to compute or read",
+    );
+  }
+  const buffer = await backend.upload(state.bytes, value.type);
+  value.disown();
+  value.become({ kind: "resident", buffer });
+  return buffer;
+}
+
+export async function buffersOf(values: readonly Value[], backend: Backend): Promise<DeviceBuffer[]> {
+  const buffers: DeviceBuffer[] = [];
+  for (const value of values) {
+    buffers.push(value.state.kind === "resident" ? value.state.buffer : await bufferOf(value, backend));
+  }
+  return buffers;
+}
+
+/** Runs a plan and makes its outputs resident. The caller holds the outputs, and they hold the inputs. */
+export async function execute(
+  { executable, overwritten, undos, plan }: Prepared,
+  inputs: readonly Value[],
+  outputs: readonly Value[],
+  backend: Backend,
+): Promise<void> {
+  const buffers = await buffersOf(inputs, backend);
+  const results = await executable.run(buffers).catch((error: unknown) => {
+    const ranNothing = error instanceof TenstileError && error.code === "OUT_OF_MEMORY";
+    if (!ranNothing)
+      for (const input of overwritten) inputs[input].become({ kind: "lost", error: lossBy(error) });
+    throw error;
+  });
+
+  for (const input of overwritten) if (plan.outputs.includes(input)) inputs[input].disown();
+  for (const [i, output] of outputs.entries()) output.become({ kind: "resident", buffer: results[i] });
+  for (const undo of undos) defineByUndoing(inputs[undo.input], outputs[undo.successor], undo, results);
+}
+
+function defineByUndoing(
+  old: Value,
+  successor: Value,
+  { parts }: Undo,
+  results: readonly DeviceBuffer[],
+): void {
+  const { session, type } = old;
+  const restored = parts.reduce((base, { view, output }) => {
+    const saved = new Value(session, results[output].type, { kind: "resident", buffer: results[output] });
+    return new Value(session, type, {
+      kind: "pending",
+      operation: { op: "update", view },
+      inputs: [base, saved],
+    });
+  }, successor);
+  if (old.references > 0) old.become(restored.state);
+  else restored.retain().release();
+}
+
+function lossBy(cause: unknown): TenstileError {
+  const code = cause instanceof TenstileError ? cause.code : "INTERNAL";
+  return new TenstileError(
+    code,
+    `This tensor was being overwritten by work that failed: ${messageOf(cause)}`,
+    { cause },
+  );
+}

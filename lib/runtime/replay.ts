@@ -1,0 +1,65 @@
+// A traced graph, planned once and run many times.
+import { LRUCache } from "lru-cache";
+import type { Backend } from "../backends/backend.js";
+import type { Graph } from "../graph/node.js";
+import { Call } from "./call.js";
+import { compute } from "./evaluate.js";
+import { type Compiled, compile, execute, type Prepared, type ProgramInput, prepare } from "./program.js";
+import type { Session } from "./session.js";
+import type { Value } from "./value.js";
+
+/** Callers differ in which inputs they let go of, and each way has its own plan. Few callers have many ways. */
+const PLANS_FOR_A_GRAPH = 8;
+
+export class Routine {
+  private readonly plans = new LRUCache<string, Prepared>({ max: PLANS_FOR_A_GRAPH });
+
+  constructor(
+    readonly graph: Graph,
+    readonly session: Session,
+  ) {}
+
+  async preparedFor(inputs: readonly ProgramInput[], backend: Backend): Promise<Prepared> {
+    const key = inputs.map(({ fate }) => fate[0]).join("");
+    const prepared =
+      this.plans.get(key) ?? (await prepare(compile(this.graph, inputs, backend.target), backend));
+    this.plans.set(key, prepared);
+    return prepared;
+  }
+}
+
+export class Replay extends Call {
+  constructor(
+    private readonly routine: Routine,
+    inputs: readonly Value[],
+  ) {
+    const types = routine.graph.outputs.map(({ dtype, shape }) => ({ dtype, shape }));
+    super(inputs, routine.session, types);
+  }
+
+  /** The plan that would run now. */
+  describe(backend: Backend): Compiled {
+    return compile(this.routine.graph, this.programInputs(), backend.target);
+  }
+
+  protected run(): Promise<void> {
+    return this.routine.session.exclusively(async (backend) => {
+      await compute(this.inputs, backend);
+      await execute(
+        await this.routine.preparedFor(this.programInputs(), backend),
+        this.inputs,
+        this.outputs,
+        backend,
+      );
+    });
+  }
+
+  private programInputs(): ProgramInput[] {
+    return this.inputs.map((value, index) => {
+      const { type, references } = value;
+      if (references === 1) return { type, fate: "spent" };
+      const isRepeated = this.inputs.indexOf(value) !== index || this.inputs.lastIndexOf(value) !== index;
+      return { type, fate: isRepeated ? "untouched" : "kept" };
+    });
+  }
+}

@@ -1,0 +1,110 @@
+import { A_NUMBER, ANYTHING, checkAxis, checkOptions, checkShape } from "../arguments.js";
+import { TenstileError } from "../errors.js";
+import { elementMaker } from "../formats/encoding.js";
+import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
+import { gatheredShape } from "../graph/node.js";
+import { OPS } from "../graph/ops.js";
+import { promoteWithScalar, workingDType } from "../graph/promotion.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../graph/shape.js";
+import { isBroadcast } from "../graph/view.js";
+import type { Value } from "../runtime/value.js";
+import { apply, convertChecked } from "./elementwise.js";
+import { type Integers, indicesInto } from "./indices.js";
+import { commonDType, type Operand, operandAs } from "./operands.js";
+import { checkTensor, deviceOf, type Tensor } from "./tensor.js";
+import { blank, constant, converted, derive } from "./values.js";
+
+export interface AssignOptions {
+  /** Scales the value. 1 by default. */
+  readonly alpha?: number;
+  /** Scales the old contents. With 0, the default, they are not read. */
+  readonly beta?: number;
+  /** Writes only what `gather(out, indices, axis)` would read. Of equal indices, any one wins. */
+  readonly indices?: Integers;
+  readonly axis?: number;
+}
+
+/** `out = alpha * value + beta * out`, lazily, in the kernel that computes `value`. Gives `out`. */
+export function assign(out: Tensor, value: Operand, options: AssignOptions = {}): Tensor {
+  const checks = { alpha: A_NUMBER, beta: A_NUMBER, indices: ANYTHING, axis: ANYTHING };
+  const { alpha = 1, beta = 0 } = checkOptions("assign", options, checks);
+  const storage = checkTensor("assign", out).storage("assign");
+  const device = deviceOf("assign", [out, value, options.indices]);
+  if (isBroadcast(out.view)) {
+    throw new TenstileError(
+      "INVALID_SHAPE",
+      `assign: out is a broadcast view, ${formatShape(out.shape)}, whose elements share memory`,
+    );
+  }
+
+  const { axis, indices, shape, old } = destinationOf(out, options);
+  const isPlain = alpha === 1 && beta === 0;
+  const dtype = isPlain ? plainDType(out, value) : mixingDType(out, value, alpha, beta);
+  let result = operandAs("assign", value, dtype, device);
+  if (!broadcastsTo(result.type.shape, shape)) {
+    throw new TenstileError(
+      "INVALID_SHAPE",
+      `assign: ${formatShape(result.type.shape)} does not broadcast to ${formatShape(shape)}`,
+    );
+  }
+  result = scaled(result, alpha);
+  if (beta !== 0) result = apply("add", result, scaled(converted(old, dtype), beta));
+  result = convertChecked("assign", result, out.dtype);
+  if (sizeOf(shape) === 0) return out;
+
+  const base = storage.read();
+  const coversAll = indices.length === 0 && sizeOf(shape) === sizeOf(base.type.shape);
+  const inputs = [coversAll ? blank(base.session, base.type) : base, result, ...indices];
+  const written = derive({ op: "update", view: out.view, axis }, base.type, inputs);
+  written.isAssigned = true;
+  storage.write(written);
+  return out;
+}
+
+interface Destination {
+  readonly axis?: number;
+  /** None or one. */
+  readonly indices: readonly Value[];
+  readonly shape: Shape;
+  readonly old: Value;
+}
+
+function destinationOf(out: Tensor, options: AssignOptions): Destination {
+  const whole = out.value("assign");
+  if (options.indices === undefined) {
+    if (options.axis !== undefined)
+      throw new TenstileError("INVALID_ARGUMENT", "assign: axis means nothing without indices");
+    return { indices: [], shape: out.shape, old: whole };
+  }
+  const axis = checkAxis("assign", options.axis ?? 0, out.shape);
+  const indices = indicesInto("assign", options.indices, out.shape[axis], out.device);
+  const shape = checkShape("assign", gatheredShape(out.shape, axis, indices.type.shape));
+  return {
+    axis,
+    indices: [indices],
+    shape,
+    old: derive({ op: "gather", axis }, { dtype: out.dtype, shape }, [whole, indices]),
+  };
+}
+
+/** A tensor is cast to out's dtype at the end. A number must fit it. */
+function plainDType(out: Tensor, value: Operand): DType {
+  const own = commonDType("assign", [value]);
+  return typeof value === "object" ? own : out.dtype;
+}
+
+function mixingDType(out: Tensor, value: Operand, alpha: number, beta: number): DType {
+  return workingDType(
+    "assign",
+    OPS.add,
+    [alpha, beta].reduce(promoteWithScalar, commonDType("assign", [out, value])),
+  );
+}
+
+/** The factor keeps f32's precision beside a narrower float, as in BLAS. */
+function scaled(value: Value, factor: number): Value {
+  if (factor === 1) return value;
+  const { dtype } = value.type;
+  const element = elementMaker("assign", categoryOf(dtype) === "float" ? laneOf(dtype) : dtype)(factor);
+  return apply("mul", value, constant(value.session, { dtype, shape: [] }, element));
+}

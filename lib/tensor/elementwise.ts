@@ -1,0 +1,110 @@
+import { checkDType, checkShape } from "../arguments.js";
+import { expected, TenstileError } from "../errors.js";
+import { categoryOf, type DType } from "../graph/dtype.js";
+import { type ElementwiseOp, OPS, OTHER_ARITHMETIC, resultDType, type UniformOp } from "../graph/ops.js";
+import { workingDType } from "../graph/promotion.js";
+import { broadcastShapes } from "../graph/shape.js";
+import type { Value } from "../runtime/value.js";
+import { commonDType, type Operand, operandAs } from "./operands.js";
+import { checkTensor, deviceOf, Tensor } from "./tensor.js";
+import { converted, derive, filled } from "./values.js";
+
+function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Value[]): Value {
+  const shapes = inputs.map(({ type }) => type.shape);
+  const shape = shapes.length === 1 ? shapes[0] : checkShape(op, broadcastShapes(op, shapes));
+  return derive({ op }, { dtype, shape }, inputs);
+}
+
+/** An op of the table on values that already have one dtype. */
+export function apply(op: UniformOp, ...inputs: Value[]): Value {
+  return broadcasting(op, resultDType(op, inputs[0].type.dtype), inputs);
+}
+
+export function select(condition: Value, a: Value, b: Value): Value {
+  return broadcasting("where", a.type.dtype, [condition, a, b]);
+}
+
+function promoting(op: UniformOp, operands: readonly Operand[]): Tensor {
+  const dtype = workingDType(op, OPS[op], commonDType(op, operands));
+  const device = deviceOf(op, operands);
+  return new Tensor(device, apply(op, ...operands.map((operand) => operandAs(op, operand, dtype, device))));
+}
+
+const unary =
+  (op: UniformOp) =>
+  (x: Operand): Tensor =>
+    promoting(op, [x]);
+const binary =
+  (op: UniformOp) =>
+  (a: Operand, b: Operand): Tensor =>
+    promoting(op, [a, b]);
+
+type TableFunctions = {
+  [Op in UniformOp]: ReturnType<(typeof OPS)[Op]["arity"] extends 1 ? typeof unary : typeof binary>;
+};
+
+/** A function for each entry of the op table. */
+export const TABLE_FUNCTIONS = Object.fromEntries(
+  Object.entries(OPS).map(([op, { arity }]) => [op, (arity === 1 ? unary : binary)(op as UniformOp)]),
+) as TableFunctions;
+
+/** A real tensor is its own real part and conjugate, and its imaginary part is 0. */
+function part(op: "real" | "imag" | "conj"): (z: Tensor) => Tensor {
+  return (z) => {
+    const value = checkTensor(op, z).value(op);
+    if (categoryOf(z.dtype) === "complex") return new Tensor(z.device, apply(op, value));
+    return new Tensor(z.device, op === "imag" ? filled(value.session, value.type, 0) : value);
+  };
+}
+
+export const [real, imag, conj] = [part("real"), part("imag"), part("conj")];
+
+/** c128 if a part is f64, else c64. */
+export function complex(re: Operand, im: Operand): Tensor {
+  const dtype =
+    workingDType("complex", OPS.complex, commonDType("complex", [re, im])) === "f64" ? "f64" : "f32";
+  const device = deviceOf("complex", [re, im]);
+  return new Tensor(device, apply("complex", ...[re, im].map((x) => operandAs("complex", x, dtype, device))));
+}
+
+/** `a` where the condition is not zero, and `b` elsewhere. */
+export function where(condition: Operand, a: Operand, b: Operand): Tensor {
+  commonDType("where", [condition]);
+  const dtype = commonDType("where", [a, b]);
+  const device = deviceOf("where", [condition, a, b]);
+  const [yes, no] = [a, b].map((operand) => operandAs("where", operand, dtype, device));
+  return new Tensor(device, select(operandAs("where", condition, "bool", device), yes, no));
+}
+
+export function cast(x: Tensor, dtype: DType): Tensor {
+  const value = checkTensor("cast", x).value("cast");
+  return new Tensor(x.device, convertChecked("cast", value, checkDType("cast", dtype)));
+}
+
+export function convertChecked(where: string, value: Value, dtype: DType): Value {
+  const from = value.type.dtype;
+  if (categoryOf(from) === "complex" && categoryOf(dtype) !== "complex" && dtype !== "bool") {
+    throw new TenstileError(
+      "INVALID_DTYPE",
+      `${where}: ${from} to ${dtype} would drop the imaginary part. Use real() or abs()`,
+    );
+  }
+  return converted(value, dtype);
+}
+
+/** `x` to an integer power, by repeated squaring. A negative power takes the reciprocal first. */
+export function powi(x: Operand, n: Tensor | number | bigint): Tensor {
+  const isInteger =
+    n instanceof Tensor ? categoryOf(n.dtype) === "integer" : typeof n === "bigint" || Number.isInteger(n);
+  if (!isInteger)
+    throw expected("powi", "an integer exponent", n instanceof Tensor ? n.dtype : n, "INVALID_DTYPE");
+  const dtype = workingDType("powi", OTHER_ARITHMETIC.powi, commonDType("powi", [x]));
+  const device = deviceOf("powi", [x, n]);
+  const exponent = n instanceof Tensor ? n.value("powi") : operandAs("powi", n, exponentDType(n), device);
+  return new Tensor(device, broadcasting("powi", dtype, [operandAs("powi", x, dtype, device), exponent]));
+}
+
+function exponentDType(n: number | bigint): DType {
+  if (n > -(2 ** 31) && n < 2 ** 31) return "i32";
+  return n < 0 ? "i64" : "u64";
+}

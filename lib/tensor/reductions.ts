@@ -1,0 +1,146 @@
+import { A_BOOLEAN, A_NON_NEGATIVE, ANYTHING, checkAxes, checkAxis, checkOptions } from "../arguments.js";
+import { TenstileError } from "../errors.js";
+import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
+import { NORMALIZATIONS, type NormalizeOp, REDUCTIONS, type ReduceOp } from "../graph/ops.js";
+import { promote, workingDType } from "../graph/promotion.js";
+import { broadcastsTo, formatShape, sizeOf, type TensorType } from "../graph/shape.js";
+import type { Value } from "../runtime/value.js";
+import { apply } from "./elementwise.js";
+import { checkTensor, deviceOf, Tensor } from "./tensor.js";
+import { constant, converted, derive, filled, reshaped } from "./values.js";
+
+/** One axis or several. All of them if none is given. */
+export type Axes = number | readonly number[] | null;
+
+export interface ReduceOptions {
+  /** Leaves the reduced axes in the shape, as 1. */
+  readonly keepDims?: boolean;
+}
+
+export interface SpreadOptions extends ReduceOptions {
+  /** The divisor is the count less this: 0, the default, for a population and 1 for a sample. */
+  readonly correction?: number;
+}
+
+/** What each reduction gives for no elements. The others have no answer. */
+const OF_NOTHING: Readonly<Partial<Record<ReduceOp, number>>> = {
+  sum: 0,
+  prod: 1,
+  mean: NaN,
+  var: NaN,
+  std: NaN,
+};
+
+function reduce(kind: ReduceOp, x: Tensor, axes: Axes | undefined, options: SpreadOptions): Tensor {
+  const input = converted(checkTensor(kind, x).value(kind), reductionDType(kind, x.dtype));
+  const folded = checkAxes(kind, axes ?? [...x.shape.keys()], x.shape).sort((a, b) => a - b);
+  const kept = x.shape.map((length, axis) => (folded.includes(axis) ? 1 : length));
+  const shape = options.keepDims ? kept : x.shape.filter((_, axis) => !folded.includes(axis));
+  const type: TensorType = { dtype: kind === "argmax" ? "i32" : input.type.dtype, shape };
+
+  const count = sizeOf(folded.map((axis) => x.shape[axis]));
+  if (count === 0) return new Tensor(x.device, ofNothing(kind, input, type));
+  if (kind === "argmax" && count > 2 ** 31) {
+    throw new TenstileError("OUT_OF_RANGE", `argmax: i32 cannot number ${count} elements`);
+  }
+  // Folding no axes is folding one more, of length 1.
+  const [source, along] = folded.length > 0 ? [input, folded] : [reshaped(input, [1, ...x.shape]), [0]];
+  return new Tensor(
+    x.device,
+    derive({ op: "reduce", kind, axes: along, correction: options.correction ?? 0 }, type, [source]),
+  );
+}
+
+/** Sums and products of narrow integers are i32, so that they do not wrap at once. */
+function reductionDType(kind: ReduceOp, dtype: DType): DType {
+  const working = workingDType(kind, REDUCTIONS[kind], dtype);
+  return (kind === "sum" || kind === "prod") && categoryOf(working) === "integer" ? laneOf(working) : working;
+}
+
+function ofNothing(kind: ReduceOp, input: Value, type: TensorType): Value {
+  const answer = OF_NOTHING[kind];
+  if (answer === undefined) {
+    throw new TenstileError(
+      "INVALID_SHAPE",
+      `${kind}: shape ${formatShape(input.type.shape)} has no elements to choose from`,
+    );
+  }
+  const isComplexNaN = Number.isNaN(answer) && categoryOf(type.dtype) === "complex";
+  return isComplexNaN
+    ? constant(input.session, type, { re: NaN, im: NaN })
+    : filled(input.session, type, answer);
+}
+
+const reduction =
+  (kind: ReduceOp) =>
+  (x: Tensor, axes?: Axes, options: ReduceOptions = {}): Tensor =>
+    reduce(kind, x, axes, checkOptions(kind, options, { keepDims: A_BOOLEAN }));
+
+const spread =
+  (kind: ReduceOp) =>
+  (x: Tensor, axes?: Axes, options: SpreadOptions = {}): Tensor =>
+    reduce(kind, x, axes, checkOptions(kind, options, { keepDims: A_BOOLEAN, correction: A_NON_NEGATIVE }));
+
+export const sum = reduction("sum");
+export const mean = reduction("mean");
+export const max = reduction("max");
+export const min = reduction("min");
+export const prod = reduction("prod");
+export const argmax = reduction("argmax");
+export const std = spread("std");
+const variance = spread("var");
+
+export { variance as var };
+
+function normalize(kind: NormalizeOp, x: Tensor, axis: number, epsilon: number): Value {
+  const input = converted(
+    checkTensor(kind, x).value(kind),
+    workingDType(kind, NORMALIZATIONS[kind], x.dtype),
+  );
+  return derive({ op: "normalize", kind, axis: checkAxis(kind, axis, x.shape), epsilon }, input.type, [
+    input,
+  ]);
+}
+
+export function softmax(x: Tensor, axis = -1): Tensor {
+  return new Tensor(deviceOf("softmax", [x]), normalize("softmax", x, axis, 0));
+}
+
+export function logSoftmax(x: Tensor, axis = -1): Tensor {
+  return new Tensor(deviceOf("logSoftmax", [x]), normalize("logSoftmax", x, axis, 0));
+}
+
+export interface NormOptions {
+  readonly weight?: Tensor;
+  readonly bias?: Tensor;
+  /** Added under the square root. 1e-5 by default. */
+  readonly epsilon?: number;
+}
+
+const norm =
+  (kind: NormalizeOp) =>
+  (x: Tensor, options: NormOptions = {}): Tensor => {
+    const checks = { weight: ANYTHING, bias: ANYTHING, epsilon: A_NON_NEGATIVE };
+    const { weight, bias, epsilon = 1e-5 } = checkOptions(kind, options, checks);
+    let result = normalize(kind, x, -1, epsilon);
+    for (const [op, factor] of [
+      ["mul", weight],
+      ["add", bias],
+    ] as const) {
+      if (factor === undefined) continue;
+      if (!broadcastsTo(checkTensor(kind, factor).shape, x.shape)) {
+        throw new TenstileError(
+          "INVALID_SHAPE",
+          `${kind}: ${formatShape(factor.shape)} does not broadcast to ${formatShape(x.shape)}`,
+        );
+      }
+      const dtype = workingDType(kind, NORMALIZATIONS[kind], promote(result.type.dtype, factor.dtype));
+      result = apply(op, converted(result, dtype), converted(factor.value(kind), dtype));
+    }
+    return new Tensor(deviceOf(kind, [x, weight, bias]), result);
+  };
+
+/** Along the last axis: `(x - mean) / sqrt(var + epsilon) * weight + bias`. */
+export const layerNorm = norm("layerNorm");
+/** Along the last axis: `x / sqrt(mean(x^2) + epsilon) * weight + bias`. */
+export const rmsNorm = norm("rmsNorm");

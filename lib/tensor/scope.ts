@@ -1,0 +1,58 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { isPlainObject } from "../arguments.js";
+import { expected } from "../errors.js";
+
+interface Scope {
+  readonly parent?: Scope;
+  /** Undefined once the scope has ended. */
+  made?: Set<Disposable>;
+}
+
+const current = new AsyncLocalStorage<Scope>();
+
+/** Has the innermost scope that is still open dispose of a tensor. Gives that scope's set, to leave it by. */
+export function track(tensor: Disposable, innermost = current.getStore()): Set<Disposable> | undefined {
+  let scope = innermost;
+  while (scope && !scope.made) scope = scope.parent;
+  return scope?.made?.add(tensor);
+}
+
+/** Runs `fn`, sync or async, and disposes every tensor that it made but those in its result. */
+export function scope<T>(fn: () => T): T {
+  if (typeof fn !== "function") throw expected("scope", "a function", fn);
+  const made = new Set<Disposable>();
+  const own: Scope = { parent: current.getStore(), made };
+
+  function end<Result>(result?: Result): Result {
+    own.made = undefined;
+    const kept = contentsOf(result);
+    for (const tensor of made) {
+      if (kept.has(tensor)) track(tensor, own);
+      else tensor[Symbol.dispose]();
+    }
+    made.clear();
+    return result as Result;
+  }
+  function fail(error: unknown): never {
+    end();
+    throw error;
+  }
+
+  try {
+    const result = current.run(own, fn);
+    return result instanceof Promise ? (result.then(end, fail) as T) : end(result);
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+/** A result, and everything in its arrays, plain objects, maps and sets. */
+function contentsOf(result: unknown): Set<unknown> {
+  const contents = new Set([result]);
+  for (const item of contents) {
+    const isCollection = Array.isArray(item) || item instanceof Map || item instanceof Set;
+    const children = isCollection ? item.values() : Object.values(isPlainObject(item) ? item : {});
+    for (const child of children) if (typeof child === "object") contents.add(child);
+  }
+  return contents;
+}

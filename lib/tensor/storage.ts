@@ -1,0 +1,67 @@
+import { Value } from "../runtime/value.js";
+
+export interface StandIn {
+  readonly placeholder: Value;
+  readonly storage: Storage;
+}
+
+/** While `jit` traces: the storages that were there before, each with what the function sees in its place. */
+export type Trace = Map<Storage, StandIn>;
+
+let activeTrace: Trace | undefined;
+
+export function isTracing(): boolean {
+  return activeTrace !== undefined;
+}
+
+export function tracing<T>(trace: Trace, work: () => T): T {
+  activeTrace = trace;
+  try {
+    return work();
+  } finally {
+    activeTrace = undefined;
+  }
+}
+
+/** The memory that a tensor and its views share. `assign` gives it a new value. */
+export class Storage {
+  isReleased = false;
+  /** The trace that made it, if one did. */
+  readonly trace = activeTrace;
+  private tensors = 0;
+
+  constructor(private value: Value) {
+    value.retain();
+  }
+
+  read(): Value {
+    return this.visible().value;
+  }
+
+  write(value: Value): void {
+    const storage = this.visible();
+    const old = storage.value;
+    storage.value = value.retain();
+    old.release();
+  }
+
+  addTensor(): void {
+    this.tensors++;
+  }
+
+  removeTensor(): void {
+    this.isReleased = --this.tensors === 0;
+    if (this.isReleased) this.value.release();
+  }
+
+  private visible(): Storage {
+    if (!activeTrace || activeTrace === this.trace) return this;
+    let standIn = activeTrace.get(this);
+    if (!standIn) {
+      const placeholder = new Value(this.value.session, this.value.type, { kind: "placeholder" });
+      standIn = { placeholder: placeholder.retain(), storage: new Storage(placeholder) };
+      activeTrace.set(this, standIn);
+    }
+    return standIn.storage;
+  }
+}

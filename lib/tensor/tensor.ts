@@ -1,0 +1,215 @@
+import { markAsUntransferable } from "node:worker_threads";
+import { expected, TenstileError } from "../errors.js";
+import {
+  arrayDType,
+  bytesOfArray,
+  decodeElements,
+  dtypeOfArray,
+  isWidened,
+  type TypedArray,
+  toTypedArray,
+} from "../formats/encoding.js";
+import { type Complex, categoryOf, type DType } from "../graph/dtype.js";
+import { formatType, type Shape, sizeOf } from "../graph/shape.js";
+import { contiguousView, isContiguous, type View } from "../graph/view.js";
+import { checkDevice, type Device } from "../runtime/device.js";
+import { evaluate, read, readInto } from "../runtime/evaluate.js";
+import { Transfer } from "../runtime/transfer.js";
+import type { Value } from "../runtime/value.js";
+import { track } from "./scope.js";
+import { isTracing, Storage } from "./storage.js";
+import { converted, filled, viewed } from "./values.js";
+
+export type Nested<T> = T | Nested<T>[];
+
+/** A lazy n-dimensional array. Its ops, which are also functions, are added by methods.ts. */
+export class Tensor {
+  readonly shape: Shape;
+  readonly dtype: DType;
+  readonly device: Device;
+  #storage?: Storage;
+  readonly #view?: View;
+  readonly #scope = track(this);
+
+  /** @internal */
+  constructor(device: Device, source: Value | Storage, view?: View) {
+    this.#storage = source instanceof Storage ? source : new Storage(source);
+    this.#storage.addTensor();
+    this.#view = view;
+    const { dtype, shape } = this.#storage.read().type;
+    this.shape = Object.freeze(view?.shape ?? shape);
+    this.dtype = dtype;
+    this.device = device;
+  }
+
+  /** Computes it and leaves it on its device. */
+  async eval(): Promise<this> {
+    const base = this.#readable("eval").read();
+    if (sizeOf(base.type.shape) > 0) await evaluate([base]);
+    return this;
+  }
+
+  /** The elements in row-major order. bf16 and f8 widen to a `Float32Array`, and complex values are interleaved. */
+  async data(): Promise<TypedArray> {
+    return toTypedArray(await this.#copyOfBytes("data"), this.dtype);
+  }
+
+  /** Nested arrays of numbers, or of booleans, bigints or `{ re, im }` as the dtype needs. */
+  async toArray(): Promise<Nested<number | bigint | boolean | Complex>> {
+    const elements = decodeElements(await this.#copyOfBytes("toArray"), this.dtype);
+    return nest<number | bigint | boolean | Complex>(
+      this.dtype === "bool" ? elements.map(Boolean) : elements,
+      this.shape,
+    );
+  }
+
+  /** The elements' own little-endian bytes, in row-major order. */
+  async bytes(): Promise<Uint8Array> {
+    return new Uint8Array(await this.#copyOfBytes("bytes"));
+  }
+
+  /** Like `data`, with no copy: disposes the tensor and hands over its buffer, or computes straight into `into`. */
+  take(): Promise<TypedArray>;
+  take<Into extends TypedArray>(into: Into): Promise<Into>;
+  async take(into?: TypedArray): Promise<TypedArray> {
+    this.#readable("take");
+    const destination = into === undefined ? undefined : this.#checkDestination(into);
+    if (sizeOf(this.shape) === 0) {
+      this.dispose();
+      return into ?? toTypedArray(new ArrayBuffer(0), this.dtype);
+    }
+    const reading = destination
+      ? readInto(this.#widened(), destination).then(() => into as TypedArray)
+      : read(this.#inRowMajorOrder()).then((bytes) => toTypedArray(bytes, this.dtype));
+    this.dispose();
+    return reading;
+  }
+
+  /** The same elements on another device. */
+  to(device: Device): Tensor {
+    const { session } = checkDevice("to", device ?? null);
+    const value = this.value("to");
+    if (session === value.session) return new Tensor(device, value);
+    if (isTracing()) throw new TenstileError("UNSUPPORTED", "to: a jitted function must stay on one device");
+    const isEmpty = sizeOf(this.shape) === 0;
+    return new Tensor(
+      device,
+      isEmpty ? filled(session, value.type, 0) : new Transfer(value, session).outputs[0],
+    );
+  }
+
+  /** Frees its memory now, and not when it is collected. Tensors that were made from it stay valid. */
+  dispose(): void {
+    this.#storage?.removeTensor();
+    this.#storage = undefined;
+    this.#scope?.delete(this);
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  toString(): string {
+    return `Tensor ${formatType(this)} on ${this.device.name}${this.#storage ? "" : " (disposed)"}`;
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.toString();
+  }
+
+  /** @internal */
+  storage(where: string): Storage {
+    if (!this.#storage)
+      throw new TenstileError("DISPOSED", `${where}: the tensor ${formatType(this)} was disposed`);
+    this.device.checkUsable(where);
+    return this.#storage;
+  }
+
+  /** @internal */
+  get isDisposed(): boolean {
+    return !this.#storage;
+  }
+
+  /** @internal Its window on its storage. */
+  get view(): View {
+    return this.#view ?? contiguousView(this.shape);
+  }
+
+  /** @internal Its elements as they are now. */
+  value(where: string): Value {
+    const base = this.storage(where).read();
+    return this.#view ? viewed(base, this.#view) : base;
+  }
+
+  #readable(where: string): Storage {
+    if (isTracing())
+      throw new TenstileError("UNSUPPORTED", `${where}: a jitted function cannot compute or read tensors`);
+    return this.storage(where);
+  }
+
+  /** A view that only reshapes has the very bytes of its base. */
+  #inRowMajorOrder(): Value {
+    const base = this.storage("read").read();
+    const isWhole = sizeOf(this.shape) === sizeOf(base.type.shape) && isContiguous(this.view);
+    return isWhole ? base : this.value("read");
+  }
+
+  #widened(): Value {
+    return isWidened(this.dtype) ? converted(this.#inRowMajorOrder(), "f32") : this.#inRowMajorOrder();
+  }
+
+  async #copyOfBytes(where: string): Promise<ArrayBuffer> {
+    const base = this.#readable(where).read();
+    if (sizeOf(this.shape) === 0) return new ArrayBuffer(0);
+    const value = this.#inRowMajorOrder();
+    return value === base ? read(base) : read(value, [base]);
+  }
+
+  #checkDestination(into: TypedArray): Uint8Array {
+    const dtype = arrayDType(this.dtype);
+    const length = sizeOf(this.shape) * (categoryOf(this.dtype) === "complex" ? 2 : 1);
+    if (dtypeOfArray(into) !== dtype)
+      throw expected("take", `a typed array of ${dtype}`, into, "INVALID_DTYPE");
+    if (into.length !== length)
+      throw expected("take", `room for ${length} values`, into.length, "INVALID_SHAPE");
+    // Another thread is about to write to this memory, so it must not move or shrink.
+    if (Reflect.get(into.buffer, "resizable")) throw expected("take", "an array of a fixed size", into);
+    markAsUntransferable(into.buffer);
+    return bytesOfArray(into);
+  }
+}
+
+function nest<T>(elements: T[], shape: Shape): Nested<T> {
+  let level: Nested<T>[] = elements;
+  for (let axis = shape.length - 1; axis >= 0; axis--) {
+    const [items, length] = [level, shape[axis]];
+    level = Array.from({ length: sizeOf(shape.slice(0, axis)) }, (_, i) =>
+      items.slice(i * length, (i + 1) * length),
+    );
+  }
+  return level[0];
+}
+
+export function checkTensor(where: string, value: unknown): Tensor {
+  if (value instanceof Tensor) return value;
+  throw expected(where, "a tensor", value);
+}
+
+/** The one device that these tensors are on, or the default if there are none. Other values are passed over. */
+export function deviceOf(where: string, operands: readonly unknown[]): Device {
+  let device: Device | undefined;
+  for (const operand of operands) {
+    if (!(operand instanceof Tensor)) continue;
+    device ??= operand.device;
+    if (operand.device.session === device.session) continue;
+    const names =
+      device.name === operand.device.name
+        ? `two openings of ${device.name}`
+        : `${device.name} and ${operand.device.name}`;
+    throw new TenstileError(
+      "DEVICE_MISMATCH",
+      `${where}: the tensors are on ${names}. Move one with to(device)`,
+    );
+  }
+  return device ?? checkDevice(where);
+}

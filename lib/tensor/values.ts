@@ -1,0 +1,81 @@
+// The few ways of making a value from others, from which every op is put together.
+import type { DType, Element } from "../graph/dtype.js";
+import { castElement } from "../graph/element.js";
+import type { Operation } from "../graph/node.js";
+import { type Shape, sameShape, sizeOf, type TensorType } from "../graph/shape.js";
+import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../graph/view.js";
+import type { Session } from "../runtime/session.js";
+import { Value } from "../runtime/value.js";
+
+export function constant(session: Session, type: TensorType, value: Element): Value {
+  const made = new Value(session, type, {
+    kind: "pending",
+    operation: { op: "constant", value },
+    inputs: [],
+  });
+  if (typeof value === "number") made.uniform = value;
+  return made;
+}
+
+/** A whole number, or NaN, in any dtype. */
+export function filled(session: Session, type: TensorType, value: number): Value {
+  return constant(session, type, castElement(value, "f64", type.dtype));
+}
+
+/** An empty result needs no computing, so it becomes a constant and no graph ever holds one. */
+export function derive(operation: Operation, type: TensorType, inputs: readonly Value[]): Value {
+  const { session } = inputs[0];
+  if (sizeOf(type.shape) === 0) return filled(session, type, 0);
+  return new Value(session, type, { kind: "pending", operation, inputs });
+}
+
+export function converted(value: Value, dtype: DType): Value {
+  return value.type.dtype === dtype
+    ? value
+    : derive({ op: "cast" }, { dtype, shape: value.type.shape }, [value]);
+}
+
+export function viewed(base: Value, view: View): Value {
+  if (sameWalk(view, contiguousView(base.type.shape))) return base;
+  return derive({ op: "view", view }, { dtype: base.type.dtype, shape: view.shape }, [base]);
+}
+
+/** A view of a view is one view of its base. */
+function windowOf(value: Value): { base: Value; view: View } {
+  const { state } = value;
+  if (state.kind === "pending" && state.operation.op === "view")
+    return { base: state.inputs[0], view: state.operation.view };
+  return { base: value, view: contiguousView(value.type.shape) };
+}
+
+export function restrided(value: Value, change: (view: View) => View): Value {
+  const { base, view } = windowOf(value);
+  return viewed(base, change(view));
+}
+
+export function stretched(value: Value, shape: Shape): Value {
+  return sameShape(value.type.shape, shape) ? value : restrided(value, (view) => broadcastView(view, shape));
+}
+
+export function reshaped(value: Value, shape: Shape): Value {
+  const { base, view } = windowOf(value);
+  const strided = reshapeView(view, shape);
+  return strided ? viewed(base, strided) : copied(value, shape);
+}
+
+/** The elements in row-major order, in a buffer of their own of this shape. */
+export function copied(value: Value, shape: Shape = value.type.shape): Value {
+  return updated(
+    blank(value.session, { dtype: value.type.dtype, shape }),
+    contiguousView(value.type.shape),
+    value,
+  );
+}
+
+export function blank(session: Session, type: TensorType): Value {
+  return new Value(session, type, { kind: "pending", operation: { op: "blank" }, inputs: [] });
+}
+
+export function updated(base: Value, view: View, value: Value): Value {
+  return sizeOf(view.shape) === 0 ? base : derive({ op: "update", view }, base.type, [base, value]);
+}
