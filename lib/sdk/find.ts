@@ -50,7 +50,7 @@ export function findSdk(): Sdk | undefined {
   const root = TT_METAL_RUNTIME_ROOT || TT_METAL_HOME;
   if (!root) return firstSdk([...listed, findStored(OWN_SDK), ...system]);
 
-  const sdk = firstSdk([...listed, join(root, "../.."), join(root, "build"), ...system], root);
+  const sdk = firstSdk([join(root, "../.."), join(root, "build"), ...listed, ...system], root);
   if (sdk) return sdk;
   const variable = TT_METAL_RUNTIME_ROOT ? "TT_METAL_RUNTIME_ROOT" : "TT_METAL_HOME";
   throw new TenstileError(

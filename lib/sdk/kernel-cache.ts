@@ -2,14 +2,13 @@
 // worker locks the first free one of a numbered row, and finds there what earlier workers compiled.
 
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { lstat, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { cacheFolder } from "../cache.js";
 import { messageOf, TenstileError } from "../errors.js";
 import { type Lock, tryLock } from "../lock.js";
-import { runTool } from "./tool.js";
 
-const MOST_KIBIBYTES = 256 * 1024;
+const MOST_BYTES = 256 << 20;
 const FORGOTTEN_AFTER_MS = 30 * 24 * 3_600_000;
 /** A folder without this file is emptied before use. Its time is that of the last use. */
 const MARKER = ".trusted";
@@ -21,8 +20,10 @@ export interface KernelCache {
 
 async function isWorthKeeping(folder: string): Promise<boolean> {
   if (!existsSync(join(folder, MARKER))) return false;
-  const usage = await runTool("du", ["-sk", folder], { failure: "IO_ERROR", ifMissing: "Install coreutils" });
-  return Number.parseInt(usage, 10) <= MOST_KIBIBYTES;
+  const entries = await readdir(folder, { recursive: true });
+  let bytes = 0;
+  for (const name of entries) bytes += (await lstat(join(folder, name))).size;
+  return bytes <= MOST_BYTES;
 }
 
 async function discard(folder: string): Promise<void> {

@@ -16,7 +16,8 @@ export function digest(...parts: readonly string[]): string {
 
 /** The folder of that name, if it was made to the end. */
 export function findStored(name: string): string | undefined {
-  const folder = cachePath("sdk", name);
+  if (!existsSync(cachePath("sdk"))) return undefined;
+  const folder = join(cacheFolder("sdk"), name);
   return existsSync(join(folder, MARKER)) ? folder : undefined;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using namespace tenstile::worker;
 
-constexpr uint64_t kDramBytes = 1U << 28;
+constexpr uint64_t kDramBytes = 1U << 27;
 
 class MockDriver : public Driver {
  public:

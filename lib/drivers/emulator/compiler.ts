@@ -56,7 +56,7 @@ export function compileKernel(chip: Chip, role: KernelRole, source: string): Pro
 }
 
 /** As with make, `CXX` may hold a launcher or flags too. */
-function compilerCommand(): string[] {
+export function compilerCommand(): string[] {
   return (process.env.CXX?.trim() || "c++").split(/\s+/);
 }
 

@@ -1,0 +1,153 @@
+// Finding the SDK and keeping its caches. None of this needs a real one.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "chai";
+import { cacheFolder, cachePath } from "#lib/cache.js";
+import { openCardDriver, openSimulatorDriver } from "#lib/drivers/metalium.js";
+import { unprotectDynamicSection } from "#lib/sdk/elf.js";
+import { findSdk } from "#lib/sdk/find.js";
+import { claimKernelCache, distrust } from "#lib/sdk/kernel-cache.js";
+import { findStored, store } from "#lib/sdk/store.js";
+import { expectFailure } from "./mock.js";
+import { addSdk, useScratch, writeFiles } from "./scratch.js";
+
+describe("finding the SDK", () => {
+  const scratch = useScratch();
+
+  it("takes the variables in order: runtime root, home, prefix path", () => {
+    const [installed, checkout, listed] = ["installed", "checkout", "listed"].map((name) =>
+      join(scratch.folder, name),
+    );
+    addSdk(installed, "0.81.1");
+    addSdk(join(checkout, "build"), "0.80.0", checkout);
+    addSdk(listed, "0.0");
+    writeFiles(listed, { "conda-meta/tt-metalium-0.59.0-py310_0.json": "{}" });
+
+    process.env.CMAKE_PREFIX_PATH = `/nowhere:${listed}`;
+    expect(findSdk()).to.include({ version: "0.59.0", prefix: listed });
+    process.env.TT_METAL_HOME = checkout;
+    expect(findSdk()).to.deep.equal({ version: "0.80.0", prefix: join(checkout, "build"), root: checkout });
+    process.env.TT_METAL_RUNTIME_ROOT = join(installed, "libexec/tt-metalium");
+    expect(findSdk()).to.include({ version: "0.81.1", prefix: installed });
+  });
+
+  it("says what to do when ttsim, the worker or the card is missing", async () => {
+    await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /TENSTILE_TTSIM.*libttsim_wh.so/);
+    writeFiles(scratch.folder, { "libttsim_wh.so": "" });
+    addSdk(scratch.folder, "0.59.0");
+    Object.assign(process.env, { TENSTILE_TTSIM: scratch.folder, CMAKE_PREFIX_PATH: scratch.folder });
+    await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /not built.*npx tenstile sdk/);
+    await expectFailure(openCardDriver(99), "DEVICE_NOT_FOUND", /no tt:99.*doctor/);
+  });
+});
+
+describe("the repair of the SDK's compiler", () => {
+  const READ_ONLY = 4;
+
+  function elfWith(...segments) {
+    const elf = Buffer.alloc(64 + 56 * segments.length);
+    elf.write("\x7fELF\x02\x01", "latin1");
+    elf.writeUInt32LE(64, 0x20);
+    elf.writeUInt16LE(56, 0x36);
+    elf.writeUInt16LE(segments.length, 0x38);
+    segments.forEach(([type, flags, address, bytes], index) => {
+      for (const [offset, value] of [
+        [0, type],
+        [4, flags],
+        [0x10, address],
+        [0x28, bytes],
+      ]) {
+        elf.writeUInt32LE(value, 64 + 56 * index + offset);
+      }
+    });
+    return elf;
+  }
+
+  it("makes writable only the segment that shares a page with .dynamic", () => {
+    const layout = (flags) =>
+      elfWith([1, READ_ONLY, 0, 0x1000], [1, flags, 0x1800, 0x100], [2, 6, 0x1000, 0x200]);
+    const elf = layout(READ_ONLY);
+    expect([unprotectDynamicSection(elf), unprotectDynamicSection(elf)]).to.deep.equal([true, false]);
+    expect(elf).to.deep.equal(layout(6));
+    expect(unprotectDynamicSection(Buffer.from("#!/bin/sh"))).to.equal(false);
+  });
+});
+
+describe("the SDK's caches", () => {
+  useScratch();
+
+  it("are private, and are refused where others can write", () => {
+    expect(statSync(cacheFolder("sdk")).mode & 0o777).to.equal(0o700);
+    chmodSync(cachePath("sdk"), 0o777);
+    expect(() => cacheFolder("sdk", "kernels")).to.throw(/another user can write/);
+    expect(() => findStored("worker")).to.throw(/another user can write/);
+  });
+
+  it("make a folder once, however many ask at a time", async () => {
+    let made = 0;
+    const make = () => sleep(20).then(() => made++);
+    await Promise.all([store("part", make), store("part", make), store("part", make)]);
+    expect(made).to.equal(1);
+  });
+
+  it("keep nothing of a folder whose maker was killed, or met a full disk", async () => {
+    const script = `const { store } = await import(process.argv[1]);
+      await store("part", async (folder) => {
+        (await import("node:fs")).writeFileSync(folder + "/half", "");
+        process.kill(process.pid, "SIGKILL");
+      });`;
+    await once(
+      spawn(process.execPath, [
+        "--input-type=module",
+        "-e",
+        script,
+        import.meta.resolve("#lib/sdk/store.js"),
+      ]),
+      "exit",
+    );
+    expect([existsSync(cachePath("sdk/part/half")), findStored("part")]).to.deep.equal([true, undefined]);
+    await expectFailure(
+      store("part", async () => writeFileSync("/dev/full", "x")),
+      "IO_ERROR",
+      /ENOSPC/,
+    );
+    const folder = await store("part", async (empty) => writeFiles(empty, { whole: "" }));
+    expect(readdirSync(folder)).to.have.members([".complete", "whole"]);
+  });
+
+  describe("of compiled kernels", () => {
+    /** Claims a folder, lets `use` change it, and says whether the next claim still finds a kernel there. */
+    async function survives(use, nextKind = "kind") {
+      const { folder, lock } = await claimKernelCache("kind");
+      writeFiles(folder, { kernel: "code" });
+      use(folder);
+      lock.release();
+      (await claimKernelCache(nextKind)).lock.release();
+      return existsSync(join(folder, "kernel"));
+    }
+
+    it("are never shared at one time, and are reused afterwards", async () => {
+      const claims = await Promise.all([1, 2, 3].map(() => claimKernelCache("kind")));
+      expect(new Set(claims.map(({ folder }) => folder)).size).to.equal(3);
+      for (const { lock } of claims) lock.release();
+      expect(await survives(() => {})).to.equal(true);
+    });
+
+    it("are emptied when distrusted, too large or long unused", async () => {
+      expect(await survives(distrust)).to.equal(false);
+      expect(await survives((folder) => truncateSync(join(folder, "kernel"), 257 << 20))).to.equal(false);
+      expect(await survives((folder) => utimesSync(join(folder, ".trusted"), 1, 1), "other")).to.equal(false);
+    });
+  });
+});
