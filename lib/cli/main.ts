@@ -19,6 +19,12 @@ program
   .action(async (options) => (await import("./smoke.js")).smoke(options));
 
 program
+  .command("doctor")
+  .description("say what this machine has, and what to do about each thing missing")
+  .option("--json", "print JSON")
+  .action(async (options) => (await import("./doctor.js")).doctor(options));
+
+program
   .command("sdk")
   .description("install TT-Metalium unless there is one, and build the worker against it")
   .option("--json", "print JSON")

@@ -5,10 +5,11 @@ import { CPU_TARGET } from "../backends/cpu/target.js";
 import { FallbackBackend } from "../backends/fallback.js";
 import { createTenstorrentBackend } from "../backends/tenstorrent/backend.js";
 import { CARD_TARGET } from "../backends/tenstorrent/target.js";
+import { findCards } from "../drivers/cards.js";
 import type { Chip, Driver } from "../drivers/driver.js";
 import { openEmulatorDriver } from "../drivers/emulator.js";
-import { openSimulatorDriver } from "../drivers/metalium.js";
-import { expected, TenstileError } from "../errors.js";
+import { openCardDriver, openSimulatorDriver } from "../drivers/metalium.js";
+import { expected } from "../errors.js";
 import type { Target } from "../graph/target.js";
 
 export interface DeviceOptions {
@@ -33,7 +34,7 @@ export function listDevices(): string[] {
 }
 
 function cardNames(): string[] {
-  return [];
+  return findCards().map((_, index) => `tt:${index}`);
 }
 
 export function isCard(name: string): boolean {
@@ -72,6 +73,6 @@ export async function openBackend(name: string, options: DeviceOptions): Promise
 
 function openDriver(name: string, { timeoutMs }: DeviceOptions): Promise<Driver> {
   const [kind, which] = name.split(":");
-  if (kind === "tt") throw new TenstileError("DEVICE_NOT_FOUND", `There is no card ${name}`);
+  if (kind === "tt") return openCardDriver(Number(which), { timeoutMs });
   return (kind === "emulator" ? openEmulatorDriver : openSimulatorDriver)(which as Chip, { timeoutMs });
 }
