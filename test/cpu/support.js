@@ -1,4 +1,7 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { TenstileError } from "#lib/errors.js";
+import { PACKAGE_ROOT } from "#lib/native/addon.js";
 
 export function sameBytes(a, b) {
   return Buffer.from(a).equals(Buffer.from(b));
@@ -14,3 +17,24 @@ export async function failureOf(attempt) {
   }
   return "no failure";
 }
+
+/** What a new Node prints. It must exit with 0 and write nothing to stderr. */
+export async function runNode(args, variables = {}) {
+  const options = { cwd: PACKAGE_ROOT, env: { ...process.env, ...variables } };
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, args, options).catch((failure) => {
+    throw new Error(`${failure.message}\n${failure.stdout}`);
+  });
+  if (stderr) throw new Error(stderr);
+  return stdout.trim();
+}
+
+/** Runs a function in a new Node, giving it the package. It can use nothing else from around it. */
+export async function runAlone(main, variables) {
+  const source = `import("tenstile").then(${main}).then((result) => console.log(JSON.stringify(result)))`;
+  return JSON.parse(await runNode(["--expose-gc", "-e", source], variables));
+}
+
+/** The tests whose results depend on the instruction set. */
+export const KERNEL_TESTS = ["instructions", "access", "reductions", "layout"].map(
+  (name) => `test/cpu/${name}.test.js`,
+);

@@ -1,0 +1,236 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import { createCpuBackend } from "#lib/backends/cpu/backend.js";
+import { encodePlan } from "#lib/backends/cpu/encode.js";
+import { bytesOf } from "#lib/graph/shape.js";
+import { contiguousView } from "#lib/graph/view.js";
+import { addon } from "#lib/native/addon.js";
+import { allocateHost, hostMemoryUse, releaseHost } from "#lib/native/memory.js";
+import { runPlan, runPlanAtOnce } from "#lib/native/plan.js";
+import { failureOf } from "./support.js";
+
+const SQUARE = { dtype: "f32", shape: [32, 32] };
+const LARGE = { dtype: "f32", shape: [1024, 1024] };
+const HEAD = { steps: [{ op: "head", lane: "f32", args: [] }], operands: [], scalars: [] };
+
+const whole = (slot, buffer) => ({ slot, buffer, view: contiguousView(buffer.shape) });
+
+function doubling(access) {
+  const steps = [
+    { op: "load", operand: 0, lane: "f32", args: [] },
+    { op: "scalar", scalar: 0, lane: "f32", args: [] },
+    { op: "mul", lane: "f32", args: [0, 1] },
+  ];
+  return { steps, operands: [access], scalars: [2] };
+}
+
+/** Doubles its input `count` times, through temporaries. */
+function chain(type, count) {
+  const link = (_, slot) => ({
+    shape: type.shape,
+    body: doubling(whole(slot, type)),
+    output: whole(slot + 1, type),
+  });
+  return {
+    slots: new Array(count + 1).fill(type),
+    inputs: 1,
+    kernels: Array.from({ length: count }, link),
+    outputs: [count],
+  };
+}
+
+function planOfEveryKind() {
+  const [x, y] = [whole(0, SQUARE), whole(2, SQUARE)];
+  const indices = whole(1, { ...SQUARE, dtype: "i32" });
+  const column = { shape: [32, 1], strides: [32, 0], offset: 0 };
+  const gathered = {
+    ...x,
+    view: { ...x.view, strides: [0, 1] },
+    lookup: { indices, stride: 32, length: 32 },
+  };
+  const kernel = (head) => ({ shape: SQUARE.shape, head, body: HEAD, output: y });
+  const sum = {
+    kind: "reduce",
+    op: "var",
+    shape: SQUARE.shape,
+    axes: [1],
+    correction: 0,
+    input: doubling(x),
+  };
+  const kernels = [
+    { shape: SQUARE.shape, body: doubling(gathered), output: y },
+    { ...kernel(sum), shape: column.shape, output: { ...y, view: column } },
+    kernel({ kind: "normalize", op: "softmax", axis: 0, epsilon: 0, input: doubling(x) }),
+    kernel({ kind: "matmul", a: x, b: x, precision: "default" }),
+    kernel({ kind: "attention", q: x, k: x, v: x, scale: 1, mask: x, keyEnd: { ...indices, view: column } }),
+    kernel({ kind: "tilize", source: x }),
+  ];
+  return { slots: [SQUARE, indices.buffer, SQUARE], inputs: 2, kernels, outputs: [2] };
+}
+
+function ones(type) {
+  return new Float32Array(allocateHost(bytesOf(type))).fill(1).buffer;
+}
+
+describe("plans on the CPU", () => {
+  const backend = createCpuBackend({ threads: 2 });
+
+  it("copy nothing on the way in or out, and count what is live", async () => {
+    const bytes = ones(LARGE);
+    const buffer = await backend.upload(bytes, LARGE);
+    const copy = new Float32Array(await backend.download(buffer));
+    expect(copy.buffer).not.to.equal(bytes);
+    expect(copy.every((value) => value === 1)).to.equal(true);
+    expect(backend.stats().liveBytes).to.equal(bytesOf(LARGE));
+    expect(await backend.surrender(buffer)).to.equal(bytes);
+    expect(backend.stats().liveBytes).to.equal(0);
+    expect(await failureOf(backend.download(buffer))).to.equal("DISPOSED");
+  });
+
+  it("run into the caller's array, which cannot be sent away meanwhile", async () => {
+    const executable = await backend.prepare(chain(LARGE, 3));
+    const array = new Float32Array(1024 * 1024 + 2);
+    const input = await backend.upload(ones(LARGE), LARGE);
+    const running = executable.runInto([input], new Uint8Array(array.buffer, 4, bytesOf(LARGE)));
+    await Promise.allSettled([(async () => structuredClone(array.buffer, { transfer: [array.buffer] }))()]);
+    await running;
+    expect([array[0], array[1], array.at(-2), array.at(-1)]).to.eql([0, 8, 8, 0]);
+    backend.free(input);
+  });
+
+  it("finish with a buffer that is released while they run", async () => {
+    for (const type of [SQUARE, LARGE]) {
+      const [input, output] = [ones(type), ones(type)];
+      const running = runPlan(encodePlan(chain(type, 10)).words, [input, output], 2);
+      releaseHost(input);
+      new Float32Array(allocateHost(bytesOf(type))).fill(NaN);
+      await running;
+      expect(new Float32Array(output).every((value) => value === 1024)).to.equal(true);
+    }
+  });
+
+  it("give temporaries back as they die", async () => {
+    const buffers = [ones(LARGE), ones(LARGE)];
+    const before = hostMemoryUse();
+    runPlanAtOnce(encodePlan(chain(LARGE, 20)).words, buffers);
+    const after = hostMemoryUse();
+    expect(after.lent).to.equal(before.lent);
+    expect(after.idle - before.idle).to.be.at.most(2 * bytesOf(LARGE));
+  });
+
+  it("run no kernel if a temporary cannot fit", async () => {
+    const huge = { dtype: "f32", shape: [2 ** 38, 32, 32] };
+    const x = whole(0, SQUARE);
+    const spread = { ...x, view: { shape: huge.shape, strides: [0, 32, 1], offset: 0 } };
+    const kernels = [
+      { shape: SQUARE.shape, body: doubling(x), output: x },
+      { shape: huge.shape, body: doubling(spread), output: whole(1, huge) },
+    ];
+    const executable = await backend.prepare({ slots: [SQUARE, huge], inputs: 1, kernels, outputs: [0] });
+    const input = await backend.upload(ones(SQUARE), SQUARE);
+    expect(await failureOf(executable.run([input]))).to.equal("OUT_OF_MEMORY");
+    expect(new Float32Array(await backend.surrender(input))[0]).to.equal(1);
+  });
+
+  it("are refused if a view leaves its buffer", async () => {
+    for (const change of [
+      { offset: 1 },
+      { offset: -1 },
+      { strides: [-32, 1] },
+      { strides: [2 ** 53, 1] },
+      { shape: [32, 31] },
+    ]) {
+      const plan = chain(SQUARE, 1);
+      Object.assign(plan.kernels[0].body.operands[0].view, change);
+      const attempt = () => runPlanAtOnce(encodePlan(plan).words, [ones(SQUARE), ones(SQUARE)]);
+      expect(await failureOf(attempt), JSON.stringify(change)).to.equal("INTERNAL");
+    }
+  });
+
+  it("touch nothing outside their buffers, however they are corrupted", () => {
+    const { words } = encodePlan(planOfEveryKind());
+    const size = bytesOf(SQUARE);
+    const arena = Buffer.alloc(7 * size, 0xaa);
+    const [guards, buffers] = [
+      [0, 2, 4, 6],
+      [1, 3, 5],
+    ].map((places) => places.map((i) => arena.subarray(i * size, (i + 1) * size)));
+    const guard = Buffer.from(guards[0]);
+    const word = fc.oneof(
+      fc.integer({ min: -2, max: 33 }),
+      fc.nat(500),
+      fc.constantFrom(NaN, 0.5, 1024, 2 ** 53, -(2 ** 53)),
+    );
+    const outcomes = new Set();
+    const staysInside = (changes) => {
+      const corrupted = words.slice();
+      for (const [place, value] of changes) corrupted[place] = value;
+      buffers[1].fill(0);
+      try {
+        runPlanAtOnce(corrupted, buffers);
+        outcomes.add("ran");
+      } catch (error) {
+        outcomes.add(error.code);
+      }
+      return guards.every((bytes) => bytes.equals(guard));
+    };
+    const changes = fc.array(fc.tuple(fc.noBias(fc.nat(words.length - 1)), word), {
+      minLength: 1,
+      maxLength: 2,
+    });
+    fc.assert(fc.property(changes, staysInside), { seed: 1, numRuns: 10_000 });
+    expect([...outcomes]).to.include.members(["ran", "INTERNAL"]);
+  });
+
+  it("are refused with arguments of the wrong kind", () => {
+    const { words } = encodePlan(chain(SQUARE, 1));
+    const good = [words, [ones(SQUARE), ones(SQUARE)], 1, true];
+    const misaligned = new Uint8Array(4097).subarray(1);
+    for (const place of [0, 1, 2]) {
+      for (const bad of [
+        undefined,
+        "text",
+        -1,
+        {},
+        [],
+        [1, 2],
+        [misaligned, misaligned],
+        new Float32Array(9),
+        words.slice(0, 9),
+      ]) {
+        expect(() => addon().runPlan(...good.with(place, bad)))
+          .to.throw(Error)
+          .with.property("code");
+      }
+    }
+  });
+
+  it("lose their buffers when the backend closes", async () => {
+    const closing = createCpuBackend();
+    const bytes = ones(LARGE);
+    const buffer = await closing.upload(bytes, LARGE);
+    await closing.close();
+    closing.free(buffer);
+    expect([bytes.byteLength, closing.stats().liveBytes]).to.eql([0, 0]);
+    expect(await failureOf(closing.download(buffer))).to.equal("DEVICE_CLOSED");
+  });
+});
+
+describe("host memory", () => {
+  it("is detached and back in the pool as soon as it is released", () => {
+    const buffer = allocateHost(4 << 20);
+    const { lent } = hostMemoryUse();
+    releaseHost(buffer);
+    releaseHost(buffer);
+    expect([buffer.byteLength, hostMemoryUse().lent]).to.eql([0, lent - (4 << 20)]);
+  });
+
+  it("refuses a size that cannot fit, or is no size", async () => {
+    expect(await failureOf(() => allocateHost(2 ** 50))).to.equal("OUT_OF_MEMORY");
+    expect(() => addon().allocate(2 ** 50))
+      .to.throw()
+      .with.property("code", "OUT_OF_MEMORY");
+    for (const size of [-1, 0.5, NaN])
+      expect(await failureOf(() => allocateHost(size))).to.equal("INVALID_ARGUMENT");
+  });
+});
