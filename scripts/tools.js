@@ -1,8 +1,10 @@
 // What the build scripts share.
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
@@ -25,6 +27,23 @@ export function run(command, args, options) {
   const { status, error } = spawnSync(command, args, { cwd: ROOT, stdio: "inherit", ...options });
   if (error) fail(`Cannot run ${command}: ${error.message}`);
   if (status !== 0) process.exit(status ?? 1);
+}
+
+/**
+ * Runs commands side by side, one on each core. If any fail, it shows what they said and ends this process.
+ * @param {string[][]} commands
+ */
+export async function runAll(commands) {
+  const waiting = commands.values();
+  const failures = [];
+  const work = async () => {
+    for (const [command, ...args] of waiting) {
+      const running = promisify(execFile)(command, args, { cwd: ROOT, maxBuffer: Infinity });
+      await running.catch(({ stdout, message }) => failures.push(stdout || message));
+    }
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, work));
+  if (failures.length > 0) fail(failures.join("\n"));
 }
 
 /**

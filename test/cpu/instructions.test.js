@@ -23,7 +23,8 @@ describe("the CPU's instructions", () => {
 
     it(`compute every op on ${lane}`, async () => {
       for (const [op, info] of Object.entries(OPS).filter(([, { [category]: meaning }]) => meaning)) {
-        const result = tt[op](...operandsOf(lane).slice(0, info.arity));
+        const [x, ...others] = operandsOf(lane).slice(0, info.arity);
+        const result = op === "complex" ? tt.complex(x, ...others) : x[op](...others);
         await expectReference(result, op, APPROXIMATE.test(op) || category === "complex" ? { ulps } : {});
       }
       const [a, b] = operandsOf(lane);

@@ -1,0 +1,37 @@
+// The AVX-512 intrinsics that native/cpu uses, lane by lane, so that its 16-lane code runs on any x86-64.
+// This tests that code's logic, not the instructions that a compiler picks for it.
+#pragma once
+
+#include <cstdint>
+
+using __m512 [[gnu::vector_size(64)]] = float;
+using __m512d [[gnu::vector_size(64)]] = double;
+using __m512i [[gnu::vector_size(64)]] = int32_t;
+using __m256i [[gnu::vector_size(32)]] = uint16_t;
+
+enum { _MM_FROUND_TO_NEAREST_INT = 0, _MM_FROUND_NO_EXC = 8 };
+
+#define LANEWISE(Result, name, parameters, value)                                      \
+  [[gnu::noinline]] inline Result name parameters {                                    \
+    Result result;                                                                     \
+    for (unsigned i = 0; i < sizeof result / sizeof result[0]; ++i) result[i] = value; \
+    return result;                                                                     \
+  }
+
+LANEWISE(__m512, _mm512_fmadd_ps, (__m512 a, __m512 b, __m512 c), __builtin_fmaf(a[i], b[i], c[i]))
+LANEWISE(__m512d, _mm512_fmadd_pd, (__m512d a, __m512d b, __m512d c), __builtin_fma(a[i], b[i], c[i]))
+LANEWISE(__m512, _mm512_max_ps, (__m512 a, __m512 b), a[i] > b[i] ? a[i] : b[i])
+LANEWISE(__m512, _mm512_min_ps, (__m512 a, __m512 b), a[i] < b[i] ? a[i] : b[i])
+LANEWISE(__m512d, _mm512_min_pd, (__m512d a, __m512d b), a[i] < b[i] ? a[i] : b[i])
+LANEWISE(__m512, _mm512_sqrt_ps, (__m512 a), __builtin_sqrtf(a[i]))
+LANEWISE(__m512d, _mm512_sqrt_pd, (__m512d a), __builtin_sqrt(a[i]))
+LANEWISE(__m512, _mm512_roundscale_ps, (__m512 a, int), __builtin_nearbyintf(a[i]))
+LANEWISE(__m512i, _mm512_cvtepu16_epi32, (__m256i a), a[i])
+LANEWISE(__m512, _mm512_cvtph_ps, (__m256i a), __builtin_bit_cast(_Float16, uint16_t{a[i]}))
+LANEWISE(__m256i, _mm512_cvtps_ph, (__m512 a, int), __builtin_bit_cast(uint16_t, static_cast<_Float16>(a[i])))
+
+inline uint16_t _mm512_movepi32_mask(__m512i a) {
+  uint16_t mask = 0;
+  for (int i = 0; i < 16; ++i) mask |= (a[i] < 0) << i;
+  return mask;
+}
