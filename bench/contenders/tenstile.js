@@ -1,0 +1,27 @@
+import { sizeOf } from "../../dist/graph/shape.js";
+import * as tt from "../../dist/index.js";
+
+/**
+ * @param {import("../rows/tensors.js").Work} work
+ * @param {import("../measure.js").Settings} settings
+ * @returns {Promise<import("../measure.js").Contender>}
+ */
+export async function tenstile(work, { device: name, threads }) {
+  const device = await tt.openDevice(name, { threads });
+  const upload = ({ data, shape }) => tt.tensor(data, { shape, device });
+  const resident = upload(work.input);
+  const weights = Object.values(work.weights).map(upload);
+  const compiled = tt.jit(work.tenstile);
+  const output = new Float32Array(sizeOf(work.outputShape));
+
+  function uploadAndRun() {
+    const x = upload(work.input);
+    const y = compiled(x, ...weights);
+    x.dispose();
+    return y.take(output);
+  }
+  return {
+    name: "tenstile",
+    run: work.timesUpload ? uploadAndRun : () => compiled(resident, ...weights).take(output),
+  };
+}

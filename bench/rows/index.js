@@ -1,0 +1,19 @@
+// Everything that is timed. To add a table, add a section.
+import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
+
+/**
+ * @typedef {object} Section
+ * @property {string} title
+ * @property {import("../measure.js").Row[]} rows
+ * @property {string} [rival] The contender whose time is divided by tenstile's. Without one, each row runs at
+ *   two sizes instead.
+ */
+
+/** @type {Section[]} */
+export const SECTIONS = [
+  { title: "Tensor ops", rows: TENSOR_ROWS, rival: "onnxruntime-node" },
+  { title: "Beside a plain copy", rows: COPY_ROWS, rival: "copy" },
+  { title: "At ten times the size", rows: SCALING_ROWS },
+];
+
+export const ROWS = SECTIONS.flatMap(({ rows }) => rows);

@@ -1,0 +1,87 @@
+// npm run bench -- [filter] [--device NAME] [--threads N] [--write]
+import { execFileSync, fork } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { InvalidArgumentError, Option, program } from "commander";
+import { chartOf } from "./chart.js";
+import { describeMachine, markdownOf } from "./report.js";
+
+/** @import { Measurement, Settings } from "./measure.js" */
+
+const PAGE = new URL("../docs/performance.md", import.meta.url);
+const CHART = new URL("../docs/performance.svg", import.meta.url);
+const FIGURES = /(?<=<!-- npm run bench -->\n).*(?=<!-- end -->)/s;
+const ENLARGEMENT = 10;
+
+function installMissingPeers() {
+  const { dependencies } = JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8"));
+  if (Object.keys(dependencies).every((name) => existsSync(new URL(`node_modules/${name}`, import.meta.url))))
+    return;
+  execFileSync("npm", ["ci", "--ignore-scripts"], { cwd: new URL(".", import.meta.url), stdio: "inherit" });
+}
+
+/** @type {(name: string, settings: Settings) => Promise<Measurement>} */
+async function measure(name, settings) {
+  const child = fork(new URL("measure.js", import.meta.url), [JSON.stringify({ name, settings })]);
+  let measurement;
+  child.on("message", (message) => {
+    measurement = message;
+  });
+  await once(child, "close");
+  return measurement ?? program.error(`"${name}" failed`);
+}
+
+/** @type {(section: import("./rows/index.js").Section, device: string, counts: number[]) => Promise<import("./report.js").Table>} */
+async function measureSection({ title, rival, rows }, device, counts) {
+  const lines = [];
+  for (const threads of rival ? counts : counts.slice(-1)) {
+    for (const { name } of rows) {
+      if (process.stderr.isTTY) process.stderr.write(`${name}, threads: ${threads}\x1b[K\r`);
+      const measured = await measure(name, { device, threads, scale: 1 });
+      const enlarged = rival ? undefined : await measure(name, { device, threads, scale: ENLARGEMENT });
+      lines.push({ name, threads, measured, enlarged });
+    }
+  }
+  if (process.stderr.isTTY) process.stderr.write("\x1b[K");
+  return { title, rival, lines };
+}
+
+/** @type {(text: string) => number} */
+function parseCount(text) {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Expected a whole number above 0.");
+  return Number(text);
+}
+
+program
+  .name("npm run bench --")
+  .argument("[filters...]", "run only the rows whose names contain one of these")
+  .option("--device <name>", "where tenstile runs; its peers stay on the CPU", "cpu")
+  .option("--threads <count>", "only this many threads, in place of 1 and all", parseCount)
+  .addOption(new Option("--write", "put the figures in docs/performance.md").conflicts("threads"))
+  .parse();
+const { device, threads, write } = program.opts();
+const filters = program.args;
+if (write && filters.length > 0) program.error("--write needs every row, so it takes no filter");
+
+installMissingPeers();
+const { SECTIONS, ROWS } = await import("./rows/index.js");
+const isWanted = ({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter));
+if (!ROWS.some(isWanted))
+  program.error(`No row matches. They are:\n${ROWS.map(({ name }) => name).join("\n")}`);
+
+const counts = threads ? [threads] : [...new Set([1, availableParallelism()])];
+const tables = [];
+console.log(describeMachine(device));
+for (const section of SECTIONS.filter(({ rows }) => rows.some(isWanted))) {
+  tables.push(await measureSection({ ...section, rows: section.rows.filter(isWanted) }, device, counts));
+  console.log(markdownOf(tables.at(-1)));
+}
+if (write) {
+  const figures = [describeMachine(device), ...tables.map(markdownOf)].join("\n");
+  writeFileSync(
+    PAGE,
+    readFileSync(PAGE, "utf8").replace(FIGURES, () => figures),
+  );
+  writeFileSync(CHART, chartOf(tables));
+}
