@@ -72,7 +72,7 @@ class Walk {
   static uint32_t tiles() { return core_argument(kTileCount); }
 
   // This core's tile of that number. One that lies past the edge is empty.
-  __attribute__((noinline)) Tile operator[](uint32_t index) const {
+  [[gnu::noinline]] Tile operator[](uint32_t index) const {
     Tile tile{{core_argument(kFirstRow), core_argument(kFirstColumn)}, {}};
     uint32_t turns = core_argument(kFirstTile) + index;
     for (uint32_t loop = 0; loop < loops_; ++loop) {

@@ -79,7 +79,7 @@ class Attention {
         masked_(arguments.next() != 0) {}
 
   void run() const {
-    start_matmul(kLeft, kRight, kOutput);
+    start_matmul(kOutput);
     for (uint32_t index = 0; index < Walk::tiles(); index += value_tiles_) attend();
   }
 

@@ -25,16 +25,16 @@ struct Exponentials {
 
   static void rescale() {
     for_each_vector([] {
-      const vFloat before = load<vFloat>(kLargest);
-      const vFloat largest = math::maximum(before, load<vFloat>(kChange));
+      const vFloat largest = math::maximum(load<vFloat>(kLargest), load<vFloat>(kChange));
+      const vFloat difference = math::sub(load<vFloat>(kLargest), largest);
       store(kLargest, largest);
-      const vFloat change = math::exp(math::sub(before, largest));
+      const vFloat change = math::exp(difference);
       store(kChange, change);
       store(kSum, math::mul(load<vFloat>(kSum), change));
     });
   }
 
-  __attribute__((noinline)) static void exponentiate() {
+  [[gnu::noinline]] static void exponentiate() {
     for_each_vector(
         [] { store(kValueTile, math::exp(math::sub(load<vFloat>(kValueTile), load<vFloat>(kLargest)))); });
   }

@@ -31,10 +31,10 @@ sfpi_inline void skip_vectors(uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) math::next_row();
 }
 
-// Runs `body` once, with `dst_reg` at the start of DST. Lambdas go by reference throughout: SDK 0.59's
-// compiler crashes on a function that takes one by value and is not inlined.
+// Runs `body` once, with `dst_reg` at the start of DST. SDK 0.59's compiler crashes on a lambda passed by
+// value, and on some copies of a pass that it specializes; this way a pass compiles alike in every kernel.
 template <typename Body>
-sfpi_inline void from_first_vector(const Body& body) {
+[[gnu::noipa]] void from_first_vector(const Body& body) {
   prepare_vector_unit();
   on_tile(0, body);
 }
@@ -66,7 +66,7 @@ void for_each_four_rows(const Body& body) {
 }
 
 template <uint32_t DstTile>
-__attribute__((noinline)) void fill_tile(uint32_t bits) {
+[[gnu::noinline]] void fill_tile(uint32_t bits) {
   for_each_vector([&] { store(DstTile, splat<vInt>(bits)); });
 }
 
@@ -94,7 +94,7 @@ sfpi_inline void replace_outside(vInt first, vInt last, vInt filler) {
 }
 
 // Puts `filler` in place of the value tile's padding.
-__attribute__((noinline)) inline void replace_padding(Extent extent, uint32_t filler) {
+[[gnu::noinline]] inline void replace_padding(Extent extent, uint32_t filler) {
   if (extent.full()) return;
   for_each_four_rows([&](uint32_t row) {
     // In a row of padding the last column is negative.
@@ -140,11 +140,13 @@ void fold_rows() {
   from_first_vector([] {
 #pragma GCC unroll 1
     for (uint32_t columns = 0; columns < 4; ++columns) {
-      Value a = combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile));
-      Value b = a;
-      Value c = a;
-      Value d = a;
-      // Transposing four copies spreads each of their four rows over a whole vector.
+      store(DstTile, combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile)));
+      // Transposing four copies spreads each of their four rows over a whole vector. They are loaded one by
+      // one, because the compiler takes copies for one value even after the transpose.
+      Value a = load<Value>(DstTile);
+      Value b = load<Value>(DstTile);
+      Value c = load<Value>(DstTile);
+      Value d = load<Value>(DstTile);
       sfpi::subvec_transp(a, b, c, d);
       a = Op::combine(a, b);
       c = Op::combine(c, d);

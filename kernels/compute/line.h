@@ -55,7 +55,7 @@ inline void fill_state(uint32_t bits) {
 
 // Folds within a tile, along whichever of its axes the line does. Every element then holds its total.
 template <typename Op, uint32_t DstTile>
-__attribute__((noinline)) void fold_tile(const Line& line) {
+[[gnu::noinline]] void fold_tile(const Line& line) {
   if (line.folds_columns()) fold_columns<Op, DstTile>();
   if (line.folds_rows()) fold_rows<Op, DstTile>();
 }
@@ -63,7 +63,7 @@ __attribute__((noinline)) void fold_tile(const Line& line) {
 
 // A chunk always takes the whole buffer, so that it never wraps.
 template <typename Input>
-__attribute__((noinline)) void keep_chunk(const Line& line, uint32_t tiles) {
+[[gnu::noinline]] void keep_chunk(const Line& line, uint32_t tiles) {
   ckernel::cb_reserve_back(kKept, line.chunk_tiles);
   for (uint32_t tile = 0; tile < tiles; ++tile) {
     acquire_dst();

@@ -15,8 +15,8 @@ struct Panel {
 };
 
 // Adds a panel's share to `count` neighbouring tiles of one row of the block, and leaves them in DST.
-__attribute__((noinline)) inline void add_products(const Blocking& blocking, Panel panel, uint32_t row,
-                                                   uint32_t first_column, uint32_t count) {
+[[gnu::noinline]] inline void add_products(const Blocking& blocking, Panel panel, uint32_t row,
+                                           uint32_t first_column, uint32_t count) {
   acquire_dst();
   for (uint32_t tile = 0; tile < count && !panel.first; ++tile) take_tiles(kKept, tile);
   prepare_matmul(kLeft, kRight, blocking.right_is_transposed);
@@ -72,7 +72,7 @@ void matmul() {
   Arguments arguments;
   const Walk walk(arguments);
   const Blocking blocking(arguments);
-  start_matmul(kLeft, kRight, kOutput);
+  start_matmul(kOutput);
   for (uint32_t index = 0; index < Walk::tiles(); index += blocking.rows * blocking.columns) {
     multiply_block<Body>(blocking, blocking.inside(walk, walk[index]));
   }

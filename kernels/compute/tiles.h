@@ -17,7 +17,7 @@ constexpr uint32_t kValueTile = 0;
 // The bits of an expression's scalar. These are a compute kernel's first arguments.
 inline uint32_t scalar(uint32_t index) { return common_argument(index); }
 
-__attribute__((noinline)) inline void load_tile(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
+[[gnu::noinline]] inline void load_tile(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
   prepare_copy(buffer);
   ckernel::copy_tile(buffer, index, dst_tile);
 }
@@ -42,8 +42,7 @@ inline void hand_dst_to_packer() {
 }
 
 // Between `hand_dst_to_packer` and `release_dst`.
-__attribute__((noinline)) inline void push_tiles(uint32_t buffer, uint32_t first_dst_tile,
-                                                 uint32_t count = 1) {
+[[gnu::noinline]] inline void push_tiles(uint32_t buffer, uint32_t first_dst_tile, uint32_t count = 1) {
   ckernel::cb_reserve_back(buffer, count);
   for (uint32_t index = 0; index < count; ++index) ckernel::pack_tile(first_dst_tile + index, buffer);
   ckernel::cb_push_back(buffer, count);

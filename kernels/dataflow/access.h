@@ -29,7 +29,7 @@ struct Buffer {
     return {matrix, line - matrix * rows, element - line * columns};
   }
 
-  __attribute__((noinline)) uint64_t noc_address(const Place& place) const {
+  [[gnu::noinline]] uint64_t noc_address(const Place& place) const {
     const uint32_t tile_row = place.matrix * tiles_in(rows) + place.row / kTileSide;
     const uint32_t page = tile_row * tiles_in(columns) + place.column / kTileSide;
     const InterleavedAddrGen<true> pages{.bank_base_address = address, .page_size = tile_bytes()};
@@ -86,7 +86,7 @@ struct View {
 
 // A view, each of whose elements may be moved on by a looked-up index.
 struct Access {
-  __attribute__((noinline)) Access(Arguments& arguments, uint32_t axes)
+  [[gnu::noinline]] Access(Arguments& arguments, uint32_t axes)
       : view(arguments, axes), has_lookup(arguments.next() != 0) {
     if (!has_lookup) return;
     lookup_stride = arguments.next();

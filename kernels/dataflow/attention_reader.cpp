@@ -22,8 +22,8 @@ inline void fetch_bound(Fetcher& fetcher, const Optional& bound, Tile queries, u
     const uint32_t distinct_row = view.strides.down() == 0 ? 0 : row;
     const uint32_t value = bound.given ? in_l1(fetched)[index_in_tile(distinct_row, 0)] : otherwise;
     const uint32_t clamped = static_cast<int32_t>(value) < 0 ? 0 : lesser(value, keys);
-    for (uint32_t column = 0; column < kFaceSide; column += 2)
-      in_l1(address)[index_in_tile(row, column)] = clamped;
+    volatile uint32_t* columns = in_l1(address) + index_in_tile(row, 0);
+    for (uint32_t column = 0; column < kFaceSide; column += 2) columns[column] = clamped;
   }
 }
 

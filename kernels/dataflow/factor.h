@@ -25,8 +25,7 @@ class Factor {
   uint32_t tile_bytes() const { return access_.view.buffer.tile_bytes(); }
 
   // Fetches a panel of the matrix that `tile` is in, depth innermost, with zeros past the end of the depth.
-  __attribute__((noinline)) void fetch(Fetcher& fetcher, Tile tile, Span along, Span deep,
-                                       uint32_t address) const {
+  [[gnu::noinline]] void fetch(Fetcher& fetcher, Tile tile, Span along, Span deep, uint32_t address) const {
     const uint32_t tiles = along.count * deep.count;
     const auto move_to = [&](uint32_t index) {
       place(tile, along.first + index / deep.count, deep.first + index % deep.count);

@@ -10,14 +10,14 @@ class Fetcher {
  public:
   explicit Fetcher(uint32_t scratch) : scratch_(scratch), staging_(scratch + kReadStaging * kWideTileBytes) {}
 
-  __attribute__((noinline)) void request(const Access& access, const Tile& tile, uint32_t address) {
+  [[gnu::noinline]] void request(const Access& access, const Tile& tile, uint32_t address) {
     const Window window = access.view.window(tile);
     if (!access.has_lookup) return request(window.distinct(), address);
     fetch_indices(access.indices, tile);
     move_looked_up(*this, access, window, scratch_, address);
   }
 
-  __attribute__((noinline)) void wait() {
+  [[gnu::noinline]] void wait() {
     noc_async_read_barrier();
     for (uint32_t slot = 0; slot < staging_.used(); ++slot) {
       const Staged& piece = staged_[slot];
@@ -27,8 +27,7 @@ class Fetcher {
   }
 
   // Fills in what a broadcast repeats and, if asked, makes bf16 into f32.
-  __attribute__((noinline)) static void complete(const Access& access, Extent extent, uint32_t address,
-                                                 bool widen) {
+  [[gnu::noinline]] static void complete(const Access& access, Extent extent, uint32_t address, bool widen) {
     const bool repeats_row = !access.has_lookup && access.view.strides.down() == 0;
     const bool repeats_column = !access.has_lookup && access.view.strides.across() == 0;
     const uint32_t rows = repeats_row ? 1 : extent.rows;
@@ -70,7 +69,7 @@ class Fetcher {
     uint8_t step;
   };
 
-  __attribute__((noinline)) void request(const Window& window, uint32_t address) {
+  [[gnu::noinline]] void request(const Window& window, uint32_t address) {
     const Place place = window.buffer.place_of(window.origin);
     if (!window.starts_page(place)) return move_pieces(*this, window, address);
     noc_async_read(window.buffer.noc_address(place), address, window.page_bytes());

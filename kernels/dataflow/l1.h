@@ -18,8 +18,8 @@ inline void copy_as(uint32_t from, uint32_t from_step, uint32_t to, uint32_t to_
 }
 
 // Steps are in elements.
-__attribute__((noinline)) inline void copy_elements(uint32_t element_bytes, uint32_t from, uint32_t from_step,
-                                                    uint32_t to, uint32_t to_step, uint32_t count) {
+[[gnu::noinline]] inline void copy_elements(uint32_t element_bytes, uint32_t from, uint32_t from_step,
+                                            uint32_t to, uint32_t to_step, uint32_t count) {
   if (element_bytes == 2) return copy_as<uint16_t>(from, from_step, to, to_step, count);
   copy_as<uint32_t>(from, from_step, to, to_step, count);
 }
@@ -55,13 +55,28 @@ inline void narrow_to_bf16(uint32_t tile, Extent extent) {
   }
 }
 
+// Fills a row of a tile from column `first` to the end of the face that holds column `end - 1`.
+template <typename T>
+inline void fill_row_as(uint32_t tile, uint32_t row, uint32_t first, uint32_t end, T value) {
+  for (uint32_t column = first; column < end; column = (column | (kFaceSide - 1)) + 1) {
+    volatile T* elements = in_l1<T>(tile) + index_in_tile(row, column);
+    const uint32_t count = kFaceSide - column % kFaceSide;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < count; ++i) elements[i] = value;
+  }
+}
+
+[[gnu::noinline]] inline void fill_row(uint32_t tile, uint32_t element_bytes, uint32_t row, uint32_t first,
+                                       uint32_t end, uint32_t value) {
+  if (element_bytes == 2) return fill_row_as<uint16_t>(tile, row, first, end, value);
+  fill_row_as<uint32_t>(tile, row, first, end, value);
+}
+
 inline void repeat_first_column(uint32_t tile, uint32_t element_bytes, Extent extent) {
   for (uint32_t row = 0; row < extent.rows; ++row) {
-    const uint32_t first = tile + element_bytes * index_in_tile(row, 0);
-    for (uint32_t column = 0; column < extent.columns; column += kFaceSide) {
-      const uint32_t to = tile + element_bytes * index_in_tile(row, column);
-      copy_elements(element_bytes, first, 0, to, 1, clipped(column, kFaceSide, extent.columns));
-    }
+    const uint32_t first = index_in_tile(row, 0);
+    const uint32_t value = element_bytes == 2 ? in_l1<uint16_t>(tile)[first] : in_l1(tile)[first];
+    fill_row(tile, element_bytes, row, 1, extent.columns, value);
   }
 }
 
@@ -80,13 +95,7 @@ inline void repeat_first_row(uint32_t tile, uint32_t element_bytes, uint32_t row
 // Zeroes what lies within `whole` but outside `kept`.
 inline void clear_padding(uint32_t tile, uint32_t element_bytes, Extent kept, Extent whole) {
   for (uint32_t row = 0; row < whole.rows; ++row) {
-    for (uint32_t column = row < kept.rows ? kept.columns : 0; column < whole.columns; ++column) {
-      if (element_bytes == 2) {
-        in_l1<uint16_t>(tile)[index_in_tile(row, column)] = 0;
-      } else {
-        in_l1(tile)[index_in_tile(row, column)] = 0;
-      }
-    }
+    fill_row(tile, element_bytes, row, row < kept.rows ? kept.columns : 0, whole.columns, 0);
   }
 }
 

@@ -59,7 +59,7 @@ struct Line {
 };
 
 template <typename Mover>
-__attribute__((noinline)) void move_line(Mover& mover, const Buffer& buffer, Line line, uint32_t tile) {
+[[gnu::noinline]] void move_line(Mover& mover, const Buffer& buffer, Line line, uint32_t tile) {
   uint32_t& along = line.runs_down ? line.row : line.column;
   while (line.length > 0) {
     const Place place = buffer.place_of(line.element);

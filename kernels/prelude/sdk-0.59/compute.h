@@ -25,10 +25,10 @@ namespace tenstile {
 // Configures the unpacker, DST and the packer. A kernel calls it once, before anything else.
 inline void start_compute(uint32_t input, uint32_t output) { ckernel::init_sfpu(input, output); }
 
-// Takes the place of `start_compute` in a kernel that uses the matrix unit.
-inline void start_matmul(uint32_t left, uint32_t right, uint32_t output) {
-  ckernel::mm_init(left, right, output);
-}
+// Takes the place of `start_compute` in a kernel that uses the matrix unit. Wormhole's keeps the formats that
+// it is given here through every reconfiguration, so it gets an f32 buffer for both: TF32 reads bf16 rightly
+// too.
+inline void start_matmul(uint32_t output) { ckernel::mm_init(output, output, output); }
 
 // Readies the unpacker for `copy_tile` from a circular buffer, whatever it did before.
 inline void prepare_copy(uint32_t buffer) {

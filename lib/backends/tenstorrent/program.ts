@@ -74,7 +74,7 @@ function sharedBuffers(kernel: Kernel): CircularBuffer[] {
   const operands = expressionsOf(kernel).flatMap((expression) => expression.operands);
   return [
     ...operands.map((_, index) => exactBuffer(index, STREAM_TILES)),
-    exactBuffer(BUFFER.output, STREAM_TILES),
+    { index: BUFFER.output, format: "f32", tiles: STREAM_TILES },
     exactBuffer(BUFFER.readerScratch, SCRATCH_TILES),
     exactBuffer(BUFFER.writerScratch, SCRATCH_TILES),
   ];
