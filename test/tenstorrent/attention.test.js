@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { broadcastView, permuteView, reshapeView, sliceView } from "#lib/graph/view.js";
-import { expectClose, largestOf, noise, onEachCard } from "./card.js";
+import { expectClose, largestOf, noise, onEachBackend } from "./card.js";
 import { justHead, viewed, whole } from "./kernels.js";
 
 const HEADS = 2;
@@ -61,7 +61,7 @@ function attend({ tokens, width, start, end, mask }, packed) {
   ).flat();
 }
 
-onEachCard("Attention", (card) => {
+onEachBackend("Attention", (card) => {
   async function check(problem, spoil = () => {}) {
     const { tokens, width, start, end, mask } = problem;
     const packed = noise([tokens, 3, HEADS, width]);
@@ -73,8 +73,10 @@ onEachCard("Attention", (card) => {
       ? [Float32Array.from({ length: tokens ** 2 }, (_, at) => mask(Math.floor(at / tokens), at % tokens))]
       : [];
     const wanted = attend(problem, packed);
-    const tolerance = 4e-3 * largestOf(wanted);
-    expectClose(await card.run(kernelFor(problem), [packed, ...bounds, ...masks]), wanted, () => tolerance);
+    const actual = await card.run(kernelFor(problem), [packed, ...bounds, ...masks]);
+    const largest = largestOf(wanted);
+    expectClose(actual, wanted, () => 4e-3 * largest);
+    return largestOf(wanted.map((value, at) => value - actual[at])) / largest;
   }
 
   const everything = { start: () => -5, end: () => 1e6 };
@@ -83,7 +85,10 @@ onEachCard("Attention", (card) => {
     end: (query) => query - (query % length) + length,
   });
 
-  it("sees every key", () => check({ tokens: 70, width: 64, ...everything }));
+  it("sees every key", async function () {
+    const error = await check({ tokens: 70, width: 64, ...everything });
+    this.test.title += `, off by ${error.toExponential(1)} of the largest output`;
+  });
   it("is causal, with heads that are no whole tile", () =>
     check({ tokens: 70, width: 20, start: () => 0, end: (query) => query + 1 }));
   it("keeps packed sequences apart", () => check({ tokens: 100, width: 32, ...inSequencesOf(23) }));

@@ -7,14 +7,10 @@ import { openSimulatorDriver } from "#lib/drivers/metalium.js";
 import { bytesOf, sizeOf } from "#lib/graph/shape.js";
 import { tilize } from "#lib/native/layout.js";
 import { readsOf } from "#lib/schedule/kernel.js";
+import { DEVICE_NAMES } from "../support/devices.js";
 
-const NAMES = (process.env.TENSTILE_TEST_DEVICES ?? "emulator:wormhole,emulator:blackhole").split(",");
-const DRIVERS = {
-  emulator: openEmulatorDriver,
-  simulator: openSimulatorDriver,
-};
-
-const ARRAYS = { f32: Float32Array, bf16: Uint16Array, i32: Int32Array, u32: Uint32Array, u8: Uint8Array };
+const DRIVERS = { emulator: openEmulatorDriver, simulator: openSimulatorDriver };
+const ARRAYS = { f32: Float32Array, bf16: Uint16Array, i32: Int32Array, u32: Uint32Array };
 
 function slotsOf(kernel) {
   const slots = [];
@@ -79,9 +75,10 @@ export class Card {
   }
 }
 
-export function onEachCard(title, define, only = /^(emulator|simulator):/) {
-  for (const name of NAMES.filter((name) => only.test(name))) {
-    describe(`${title} on ${name}`, () => {
+export function onEachBackend(title, define, only = /^(emulator|simulator):/) {
+  for (const name of DEVICE_NAMES.filter((name) => only.test(name))) {
+    describe(`${title} on ${name}`, function () {
+      if (name.startsWith("simulator:")) this.timeout(900_000);
       const card = new Card();
       before(() => card.open(name));
       after(() => card.backend?.close());

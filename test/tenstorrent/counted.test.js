@@ -2,7 +2,7 @@
 import { expect } from "chai";
 import { sizeOf } from "#lib/graph/shape.js";
 import { broadcastView, permuteView } from "#lib/graph/view.js";
-import { onEachCard } from "./card.js";
+import { onEachBackend } from "./card.js";
 import {
   justHead,
   matmulKernel,
@@ -15,7 +15,7 @@ import {
 
 const zeros = (dtype, shape) => new (dtype === "bf16" ? Uint16Array : Float32Array)(sizeOf(shape));
 
-onEachCard(
+onEachBackend(
   "Counted work",
   (card) => {
     const cores = () => card.driver.info.grid.rows * card.driver.info.grid.columns;

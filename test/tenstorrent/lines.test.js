@@ -1,6 +1,6 @@
 import { sizeOf } from "#lib/graph/shape.js";
 import { broadcastView, contiguousView } from "#lib/graph/view.js";
-import { expectClose, noise, onEachCard } from "./card.js";
+import { expectClose, noise, onEachBackend } from "./card.js";
 import { coordinatesOf, normalizeKernel, offsetIn, reduceKernel } from "./kernels.js";
 
 const sum = (line) => line.reduce((total, value) => total + value, 0);
@@ -37,7 +37,7 @@ function linesOf(shape, axes) {
   return lines;
 }
 
-onEachCard("Folding lines", (card) => {
+onEachBackend("Folding lines", (card) => {
   async function checkReduction(op, dtype, valuesFor, fold, tolerance = () => 0) {
     for (const [shape, axes] of GEOMETRIES) {
       const values = valuesFor(shape);

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { broadcastView, permuteView } from "#lib/graph/view.js";
-import { encoded, expectClose, largestOf, noise, onEachCard } from "./card.js";
+import { encoded, expectClose, largestOf, noise, onEachBackend } from "./card.js";
 import { elementsOf, matmulKernel, plus, viewed, whole } from "./kernels.js";
 
 /** A `[...batch, rows, columns]` view of a buffer that may be stored transposed, or lack the batch. */
@@ -28,7 +28,7 @@ function factorsOf({ batch = [], sizes: [rows, depth, columns], left, right }, l
   ];
 }
 
-onEachCard("Matmul", (card) => {
+onEachBackend("Matmul", (card) => {
   const cases = {
     "ragged on every axis": { sizes: [37, 45, 70] },
     "one element": { sizes: [1, 1, 1] },
@@ -77,8 +77,27 @@ onEachCard("Matmul", (card) => {
     });
   }
 
-  it("says how far off the matrix unit is", () => {
-    const { notes } = card.backend.describe(matmulKernel(...factorsOf({ sizes: [8, 8, 8] }, "f32", "f32")));
-    expect(notes.join()).to.match(/HiFi4.*off by about 1e-3/);
-  });
+  for (const precision of ["default", "medium", "low"]) {
+    for (const types of [
+      ["f32", "f32"],
+      ["f32", "bf16"],
+      ["bf16", "bf16"],
+    ]) {
+      it(`errs about as much as it reports, or less, for ${types.join(" by ")} at ${precision} precision`, async function () {
+        const sizes = [64, 512, 64];
+        const factors = factorsOf({ sizes }, ...types);
+        const values = factors.map(({ buffer }, at) => noise(buffer.shape, at + 1));
+        const kernel = matmulKernel(...factors, precision);
+        const actual = await card.run(
+          kernel,
+          values.map((matrix, at) => encoded(matrix, types[at])),
+        );
+        const wanted = product(...values, sizes);
+        const error = largestOf(wanted.map((sum, at) => sum - actual[at])) / largestOf(wanted);
+        this.test.title += `: ${error.toExponential(1)}`;
+        const [, reported] = /off by about (\S+) of/.exec(card.backend.describe(kernel).notes[0]);
+        expect(error).to.be.below(1.25 * Number(reported));
+      });
+    }
+  }
 });

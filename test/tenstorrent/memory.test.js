@@ -3,12 +3,12 @@ import { placeSlots } from "#lib/backends/tenstorrent/placement.js";
 import { DTYPES } from "#lib/graph/dtype.js";
 import { bytesOf } from "#lib/graph/shape.js";
 import { broadcastView } from "#lib/graph/view.js";
-import { Card, onEachCard } from "./card.js";
+import { Card, onEachBackend } from "./card.js";
 import { loadOf, viewed, whole } from "./kernels.js";
 
 const MEGABYTE = { dtype: "f32", shape: [512, 512] };
 
-onEachCard("A card's memory", (card) => {
+onEachBackend("A card's memory", (card) => {
   it("keeps every bit of every dtype that it holds", async () => {
     const { backend } = card;
     for (const dtype of Object.keys(DTYPES).filter(backend.target.holds)) {

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { sizeOf } from "#lib/graph/shape.js";
 import { broadcastView, contiguousView, permuteView, reshapeView, sliceView } from "#lib/graph/view.js";
-import { decoded, encoded, expectClose, noise, onEachCard } from "./card.js";
+import { decoded, encoded, expectClose, noise, onEachBackend } from "./card.js";
 import { coordinatesOf, elementsOf, loadOf, offsetIn, sumKernel, viewed, whole } from "./kernels.js";
 
 const LENGTHS = [1, 2, 3, 15, 16, 17, 32, 33, 40, 64, 70];
@@ -54,7 +54,7 @@ function lookingUp(access, indices, axis, shape) {
   return { ...access, view, lookup: { indices: { ...indices, view: along }, stride, length } };
 }
 
-onEachCard("Moving tiles", (card) => {
+onEachBackend("Moving tiles", (card) => {
   for (const dtype of ["u32", "bf16"]) {
     it(`copies any ${dtype} view into any other, keeping every bit and touching nothing else`, async () => {
       const pairs = shapes.chain((shape) =>

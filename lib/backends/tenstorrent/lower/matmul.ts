@@ -31,11 +31,11 @@ import { channelsOf, teamWalk } from "./teams.js";
 /** A panel's room in L1. Each operand has two. */
 const SLOT_BYTES = 128 * 1024;
 
-/** Errors are relative to the largest output, on normally distributed operands. docs/kernels.md has the method. */
+/** Errors are those of f32 operands, relative to the largest output. docs/kernels.md has the method. */
 const MATRIX_UNIT: Record<Exclude<Precision, "highest">, { fidelity: Fidelity; error: string }> = {
   default: { fidelity: "HiFi4", error: "1e-3" },
-  medium: { fidelity: "HiFi2", error: "1e-2" },
-  low: { fidelity: "LoFi", error: "3e-2" },
+  medium: { fidelity: "HiFi2", error: "6e-3" },
+  low: { fidelity: "LoFi", error: "2.5e-2" },
 };
 
 export function lowerMatmul(kernel: Kernel, head: MatmulHead, context: Context): Lowered {
