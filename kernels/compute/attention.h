@@ -39,9 +39,10 @@ struct Scores : Exponentials {
 
   // Makes scores into weights. They are rounded to what the matrix unit reads, so that their sum is true.
   static void weigh() {
-    for_each_vector([] { store(kChange, load<vInt>(kValueTile)); });
-    fold_columns<Larger<F32>, kChange>();
-    rescale();
+    for_each_four_rows([](uint32_t) {
+      store(kChange, total_of_rows<Larger<F32>, kValueTile>());
+      rescale<0, 1, 8, 9>();
+    });
     exponentiate();
     for_each_vector([] {
       vInt weight = load<vInt>(kValueTile);

@@ -23,15 +23,15 @@ struct Exponentials {
   static void start_survey() { fill_tile<kChange>(kLowestFiniteBits); }
   static void survey(Extent extent) { accumulate<Larger<F32>, kChange>(extent); }
 
-  static void rescale() {
-    for_each_vector([] {
-      const vFloat largest = math::maximum(load<vFloat>(kLargest), load<vFloat>(kChange));
-      const vFloat difference = math::sub(load<vFloat>(kLargest), largest);
-      store(kLargest, largest);
-      const vFloat change = math::exp(difference);
-      store(kChange, change);
-      store(kSum, math::mul(load<vFloat>(kSum), change));
-    });
+  // Takes in the survey's result. It works on one vector, for those that are known to hold the same.
+  template <uint32_t... Vectors>
+  static sfpi_inline void rescale() {
+    const vFloat largest = math::maximum(load<vFloat>(kLargest), load<vFloat>(kChange));
+    const vFloat difference = math::sub(load<vFloat>(kLargest), largest);
+    store_vectors<kLargest, Vectors...>(largest);
+    const vFloat change = math::exp(difference);
+    store_vectors<kChange, Vectors...>(change);
+    (store(kSum, math::mul(load<vFloat>(kSum, Vectors), change), Vectors), ...);
   }
 
   [[gnu::noinline]] static void exponentiate() {

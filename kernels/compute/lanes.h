@@ -117,20 +117,24 @@ sfpi_inline void store_vectors(Value value) {
   (store(DstTile, value, Vectors), ...);
 }
 
+// The totals of the four rows at `dst_reg`, each in all lanes of its row.
+template <typename Op, uint32_t DstTile>
+sfpi_inline typename Op::Value total_of_rows() {
+  using Value = typename Op::Value;
+  Value total = combine_vectors<Op, DstTile, 1, 8, 9>(load<Value>(DstTile));
+#pragma GCC unroll 1
+  for (uint32_t distance = 4; distance > 0; distance /= 2) {
+    Value rotated = sfpi::subvec_shflror1(total);
+    for (uint32_t step = 1; step < distance; ++step) rotated = Value(sfpi::subvec_shflror1(rotated));
+    total = Op::combine(total, rotated);
+  }
+  return total;
+}
+
 // Leaves each row's total in all of its columns.
 template <typename Op, uint32_t DstTile>
 void fold_columns() {
-  using Value = typename Op::Value;
-  for_each_four_rows([](uint32_t) {
-    Value total = combine_vectors<Op, DstTile, 1, 8, 9>(load<Value>(DstTile));
-#pragma GCC unroll 1
-    for (uint32_t distance = 4; distance > 0; distance /= 2) {
-      Value rotated = total;
-      for (uint32_t step = 0; step < distance; ++step) rotated = Value(sfpi::subvec_shflror1(rotated));
-      total = Op::combine(total, rotated);
-    }
-    store_vectors<DstTile, 0, 1, 8, 9>(total);
-  });
+  for_each_four_rows([](uint32_t) { store_vectors<DstTile, 0, 1, 8, 9>(total_of_rows<Op, DstTile>()); });
 }
 
 // Leaves each column's total in all of its rows.

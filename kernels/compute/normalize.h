@@ -44,7 +44,7 @@ void invert_root_mean(const Line& line) {
 struct SumOfExponentials : Exponentials {
   static void finish_survey(const Line& line, uint32_t /*elements*/) {
     fold_tile<Larger<F32>, kChange>(line);
-    rescale();
+    for_each_vector([] { rescale<0>(); });
   }
 
   static void add(const Line& line, const Tile& tile) {

@@ -20,7 +20,7 @@ class Fetcher {
   [[gnu::noinline]] void wait() {
     noc_async_read_barrier();
     for (uint32_t slot = 0; slot < staging_.used(); ++slot) {
-      const Staged& piece = staged_[slot];
+      const volatile Staged& piece = staged(slot);
       copy_elements(piece.element_bytes, piece.from, 1, piece.to, piece.step, piece.count);
     }
     staging_.clear();
@@ -52,10 +52,13 @@ class Fetcher {
     uint32_t to = piece.in_tile;
     if (!piece.moves_directly(kDramReadAlignment)) {
       if (staging_.used() == Staging::kSlots) wait();
-      Staged& staged = staged_[staging_.used()];
+      volatile Staged& note = staged(staging_.used());
       to = staging_.claim(piece);
-      staged = {to, piece.in_tile, static_cast<uint8_t>(piece.element_bytes),
-                static_cast<uint8_t>(piece.count), static_cast<uint8_t>(piece.step)};
+      note.from = to;
+      note.to = piece.in_tile;
+      note.element_bytes = piece.element_bytes;
+      note.count = piece.count;
+      note.step = piece.step;
     }
     noc_async_read(piece.in_dram, to, piece.bytes());
   }
@@ -64,10 +67,15 @@ class Fetcher {
   struct Staged {
     uint32_t from;
     uint32_t to;
-    uint8_t element_bytes;
-    uint8_t count;
-    uint8_t step;
+    uint32_t element_bytes;
+    uint32_t count;
+    uint32_t step;
   };
+
+  // These are kept in L1, since Wormhole leaves a data-movement core only 2 KiB of stack.
+  volatile Staged& staged(uint32_t slot) const {
+    return in_l1<Staged>(scratch_ + kStagedPieces * kWideTileBytes)[slot];
+  }
 
   [[gnu::noinline]] void request(const Window& window, uint32_t address) {
     const Place place = window.buffer.place_of(window.origin);
@@ -77,7 +85,6 @@ class Fetcher {
 
   uint32_t scratch_;
   Staging staging_;
-  Staged staged_[Staging::kSlots];
 };
 
 }  // namespace tenstile

@@ -7,7 +7,7 @@
 namespace tenstile {
 
 // The tiles of a data-movement core's scratch buffer.
-enum ScratchTile : uint32_t { kReadStaging, kWriteStaging, kIndexTile, kFaultReport };
+enum ScratchTile : uint32_t { kReadStaging, kStagedPieces, kWriteStaging, kIndexTile, kFaultReport };
 
 // Part of one row of one face in DRAM. In L1 its elements are `step` apart.
 struct Piece {

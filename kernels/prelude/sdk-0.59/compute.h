@@ -67,14 +67,6 @@ inline uint32_t read_word(uint32_t buffer, uint32_t index) {
 // Readies the vector unit for our own code, whatever ran on it before.
 inline void prepare_vector_unit() { ckernel::llk_math_eltwise_unary_sfpu_init<SfpuType::unused, false>(); }
 
-// Calls `function(arguments...)` on each of the four faces of a DST tile. `dst_reg[0]` to `dst_reg[7]` are
-// the face, and `dst_reg[32 * t]` is the same place in the tile `t` further on.
-template <typename Function, typename... Arguments>
-inline void for_each_face(uint32_t dst_tile, const Function& function, Arguments... arguments) {
-  llk_math_eltwise_unary_sfpu_params<false>(function, dst_tile, static_cast<int>(ckernel::VectorMode::RC),
-                                            arguments...);
-}
-
 // Calls `function(arguments...)` once, with `dst_reg[0]` at the start of a DST tile.
 template <typename Function, typename... Arguments>
 inline void on_tile(uint32_t dst_tile, const Function& function, Arguments... arguments) {

@@ -31,7 +31,8 @@ export const BUFFER = {
 
 /** Two of the batches in kernels/dataflow/operands.h. */
 const STREAM_TILES = 8;
-const SCRATCH_TILES = 4;
+/** `ScratchTile` in kernels/dataflow/pieces.h. */
+const SCRATCH_TILES = 5;
 export const STATE_TILES = 3;
 
 export interface Context {
