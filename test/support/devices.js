@@ -1,4 +1,7 @@
 import { openDevice } from "tenstile";
+import { Device } from "#lib/runtime/device.js";
+import { openBackend } from "#lib/runtime/open.js";
+import { Session } from "#lib/runtime/session.js";
 
 const DEFAULT_DEVICES = "cpu,emulator:wormhole,emulator:blackhole";
 
@@ -33,5 +36,23 @@ export function onEachCard(title, declare) {
     title,
     declare,
     DEVICE_NAMES.filter((name) => name !== "cpu"),
+  );
+}
+
+/** A device of its own, whose target is changed: one that lacks some ops, say, or has less room. */
+export function deviceWithTarget(name, change) {
+  async function open() {
+    const backend = await openBackend(name, {});
+    return Object.assign(backend, { target: { ...backend.target, ...change(backend.target) } });
+  }
+  return new Device(new Session(name, open));
+}
+
+/** How much each of a device's counters grows while `work` runs. */
+export async function counted(device, work) {
+  const before = device.stats();
+  await work();
+  return Object.fromEntries(
+    Object.entries(device.stats()).map(([name, count]) => [name, count - before[name]]),
   );
 }

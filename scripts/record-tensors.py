@@ -1,0 +1,134 @@
+"""Records what NumPy and the safetensors library give, for the tests to be held to.
+
+Needs numpy, ml_dtypes and safetensors. Run it from the repository's root.
+"""
+
+import itertools
+import json
+import math
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+from safetensors.numpy import save_file
+
+FOLDER = Path("test/fixtures/numpy")
+INTEGERS = {f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for bits in (8, 16, 32, 64) for kind in "ui"}
+NARROW_FLOATS = {
+    "f16": np.dtype(np.float16),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "f8e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8e5m2": np.dtype(ml_dtypes.float8_e5m2),
+}
+DTYPES = {"bool": np.dtype(bool), **INTEGERS, **NARROW_FLOATS, "f32": np.dtype("f4"), "f64": np.dtype("f8")}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+random = np.random.default_rng(1)
+
+
+def described(array):
+    """Values are text, since JSON has no NaN, -0 or 64-bit integer."""
+    array = np.asarray(array)
+    exact = array.dtype.kind in "iub"
+    values = [str(int(x)) if exact else json.dumps(float(x)) for x in array.flat]
+    return {"dtype": NAMES[array.dtype], "shape": array.shape, "values": " ".join(values)}
+
+
+def case(op, arguments, result):
+    arguments = [{"tensor": described(x)} if isinstance(x, np.ndarray) else x for x in arguments]
+    return {"op": op, "arguments": arguments, "result": described(result)}
+
+
+def floats(*shape):
+    return (random.integers(-200, 200, shape) / 64).astype("f4")
+
+
+def integer_cases():
+    ops = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "floorDivide": np.floor_divide}
+    ops |= {"remainder": np.remainder, "maximum": np.maximum, "less": np.less}
+    for dtype in INTEGERS.values():
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        x = np.array([low, high, high // 2 + 1, 0, 7, -1 if low else 1, -3 if low else 3], dtype)
+        for name, op in ops.items():
+            yield case(name, [x[:, None], x], op(x[:, None], x))
+        yield case("neg", [x], -x)
+        yield case("abs", [x], abs(x))
+
+
+def cast_cases():
+    ties = [1 + 2.0**-bits * odd for bits in (3, 4, 8, 11) for odd in (1, 3)]
+    edges = [0.0, 448, 464, 465, 57344, 61440, 65504, 65519, 65520, 3.4e38, 2**-10, 3 * 2**-25, 2**-25, 1e-5]
+    x = np.array([*ties, *edges, -0.1, math.inf, -math.inf, math.nan], "f4")
+    for name, dtype in {**NARROW_FLOATS, "bool": DTYPES["bool"]}.items():
+        yield case("cast", [x, name], x.astype(dtype))
+    whole = np.array([0, -1, 127, 128, 255, 256, -129, 70000, 2**24 + 1, -(2**31), 2**31 - 1], "i4")
+    for name in [*INTEGERS, "bool", "f32", "f64"]:
+        yield case("cast", [whole, name], whole.astype(DTYPES[name]))
+
+
+def movement_cases():
+    x = np.arange(24, dtype="f4").reshape(2, 3, 4)
+    row = np.arange(5, dtype="f4")
+    for bounds in itertools.product([None, -7, -2, 0, 3, 9], [None, -7, -1, 2, 9], [1, 2, -1, -3]):
+        yield case("slice", [row, bounds], row[slice(*bounds)])
+    yield case("slice", [x, -1, None, [3, None, -2]], x[-1, :, 3::-2])
+    yield case("transpose", [x], x.T)
+    yield case("transpose", [x, 0, -1], x.swapaxes(0, -1))
+    yield case("permute", [x, [1, 2, 0]], x.transpose(1, 2, 0))
+    yield case("reshape", [x, [-1, 8]], x.reshape(-1, 8))
+    yield case("broadcastTo", [x[:, :1], [2, 2, 3, 4]], np.broadcast_to(x[:, :1], (2, 2, 3, 4)))
+    yield case("concat", [x, x[:, :2] + 100, 1], np.concatenate([x, x[:, :2] + 100], 1))
+    yield case("pad", [x, [[0, 1], [2, 0], [1, 1]], -1], np.pad(x, [[0, 1], [2, 0], [1, 1]], constant_values=-1))
+    for axis in range(3):
+        yield case("gather", [x, [[1, -1], [0, -2]], axis], np.take(x, [[1, -1], [0, -2]], axis))
+
+
+def reduction_cases():
+    x = floats(2, 3, 4)
+    wide = x.astype("f8")
+    for name, axes in itertools.product(["sum", "mean", "max", "min", "prod", "var", "std"], [None, 1, (0, 2)]):
+        yield case(name, [x, axes], getattr(np, name)(wide, axes).astype("f4"))
+    yield case("var", [x, -1, {"correction": 1, "keepDims": True}], wide.var(-1, ddof=1, keepdims=True).astype("f4"))
+    special = np.array([[1, 5, 5], [2, math.nan, math.nan], [-math.inf] * 3], "f4")
+    for source, axis in itertools.product([x, special], [None, 0, -1]):
+        yield case("argmax", [source, axis], source.argmax(axis).astype("i4"))
+    yield case("max", [special, 1], special.max(1))
+
+    shifted = wide - wide.max(1, keepdims=True)
+    log_softmax = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+    centred = wide - wide.mean(-1, keepdims=True)
+    yield case("softmax", [x, 1], np.exp(log_softmax).astype("f4"))
+    yield case("logSoftmax", [x, 1], log_softmax.astype("f4"))
+    for name, rows in [("layerNorm", centred), ("rmsNorm", wide)]:
+        yield case(name, [x], (rows / np.sqrt((rows**2).mean(-1, keepdims=True) + 1e-5)).astype("f4"))
+
+
+def product_cases():
+    for left, right in [((3, 4), (4, 2)), ((4,), (2, 4, 3)), ((2, 1, 3, 4), (2, 4, 2)), ((3, 4), (4,)), ((4,), (4,))]:
+        a, b = floats(*left), floats(*right)
+        yield case("matmul", [a, b, {"precision": "highest"}], a @ b)
+
+
+def attention_cases():
+    q, k, v = floats(4, 2, 4), floats(2, 3, 4), floats(2, 3, 2)
+    scores = q.astype("f8") @ k.repeat(2, 0).swapaxes(1, 2) / 2
+    weights = np.exp(scores) * np.tril(np.ones((2, 3)), 1)
+    yield case("attention", [q, k, v, {"causal": True}], (weights / weights.sum(-1, keepdims=True) @ v.repeat(2, 0)).astype("f4"))
+
+
+def main():
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    makers = [integer_cases, cast_cases, movement_cases, reduction_cases, product_cases, attention_cases]
+    with np.errstate(all="ignore"):
+        for make in makers:
+            lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in make())
+            (FOLDER / f"{make.__name__.removesuffix('_cases')}.json").write_text(f"[\n{lines}\n]\n")
+
+    promotions = {f"{a} {b}": NAMES[np.promote_types(DTYPES[a], DTYPES[b])] for a in INTEGERS for b in INTEGERS}
+    (FOLDER / "promotion.json").write_text(json.dumps(promotions) + "\n")
+
+    counting = np.arange(6).reshape(2, 3)
+    tensors = {name: counting.astype(dtype) for name, dtype in DTYPES.items()}
+    save_file({**tensors, "c64": (counting * (1 - 2j)).astype("c8")}, FOLDER / "dtypes.safetensors", {"by": "safetensors"})
+
+
+main()
