@@ -1,0 +1,59 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import type { ListFileEntry } from "@huggingface/hub";
+
+export function isCommit(text: unknown): text is string {
+  return typeof text === "string" && /^[0-9a-f]{40}$/.test(text);
+}
+
+/** SHA-256 of a large file's bytes, or Git's SHA-1 of a small file. */
+export function hashOf(entry: ListFileEntry): string {
+  const hash = entry.lfs?.oid ?? entry.oid ?? "";
+  if (/^[0-9a-f]{40,64}$/.test(hash)) return hash;
+  throw new Error("the Hub gave no hash for it");
+}
+
+/** One model's part of the cache: `blobs/HASH`, links to them in `snapshots/COMMIT/`, and `refs/REVISION`. */
+export class HubCache {
+  constructor(readonly folder: string) {}
+
+  async snapshotOf(revision: string): Promise<string | undefined> {
+    const commit = await this.#commitOf(revision);
+    const snapshot = join(this.folder, "snapshots", commit);
+    return isCommit(commit) && existsSync(snapshot) ? snapshot : undefined;
+  }
+
+  async setCommit(revision: string, commit: string): Promise<void> {
+    if ((await this.#commitOf(revision)) === commit) return;
+    await createWhole(join(this.folder, "refs", revision), (path) => writeFile(path, commit));
+  }
+
+  /** The file's path in a snapshot. `write` is called only if the cache lacks its contents. */
+  async keep(commit: string, entry: ListFileEntry, write: (path: string) => Promise<void>): Promise<string> {
+    const link = join(this.folder, "snapshots", commit, entry.path);
+    if (existsSync(link)) return link;
+    const blob = join(this.folder, "blobs", hashOf(entry));
+    if (!existsSync(blob)) await createWhole(blob, write);
+    await createWhole(link, (path) => symlink(relative(dirname(link), blob), path));
+    return link;
+  }
+
+  async #commitOf(revision: string): Promise<string> {
+    if (isCommit(revision)) return revision;
+    return (await readFile(join(this.folder, "refs", revision), "utf8").catch(() => "")).trim();
+  }
+}
+
+/** The file appears whole or not at all, however many processes make it at once. */
+async function createWhole(path: string, write: (path: string) => Promise<void>): Promise<void> {
+  const temporary = `${path}.${randomUUID().slice(0, 8)}.incomplete`;
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await write(temporary);
+    await rename(temporary, path);
+  } finally {
+    await rm(temporary, { force: true });
+  }
+}

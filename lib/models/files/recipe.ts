@@ -1,0 +1,81 @@
+// What sentence-transformers' files say is done before and after the encoder.
+import { join } from "node:path";
+import { expected } from "../../errors.js";
+import { POOLINGS, type Pooling } from "../networks/pooling.js";
+import { Config } from "./config.js";
+import type { ModelFiles } from "./model-files.js";
+
+export interface Recipe {
+  /** Goes before each text. */
+  readonly prompt: string;
+  readonly lowersCase: boolean;
+  readonly maxLength?: number;
+  /** Their results stand side by side. */
+  readonly poolings: readonly Pooling[];
+  readonly normalizes: boolean;
+}
+
+const PLAIN_ENCODER: Recipe = { prompt: "", lowersCase: false, poolings: [POOLINGS.mean], normalizes: false };
+const MODULES = ["Transformer", "Pooling", "Normalize"];
+
+/** Older files have a flag for each kind of pooling. */
+const POOLING_FLAGS = {
+  pooling_mode_cls_token: "cls",
+  pooling_mode_max_tokens: "max",
+  pooling_mode_mean_tokens: "mean",
+  pooling_mode_mean_sqrt_len_tokens: "mean_sqrt_len_tokens",
+  pooling_mode_weightedmean_tokens: "weightedmean",
+  pooling_mode_lasttoken: "lasttoken",
+};
+
+export async function readRecipe(files: ModelFiles): Promise<Recipe> {
+  const modules = await readModules(files);
+  if (!modules) return PLAIN_ENCODER;
+  const transformer = await files.optionalConfig("sentence_bert_config.json");
+  const pooling = await files.config(`${modules[1].string("path")}/config.json`);
+  const general = await files.optionalConfig("config_sentence_transformers.json");
+  general.requireDefaults({ truncate_dim: null });
+
+  const hasPrompt = general.has("default_prompt_name");
+  const prompt = hasPrompt ? general.section("prompts").string(general.string("default_prompt_name")) : "";
+  if (prompt) pooling.requireDefaults({ include_prompt: true });
+  return {
+    prompt,
+    lowersCase: transformer.flag("do_lower_case", false),
+    maxLength: transformer.has("max_seq_length") ? transformer.count("max_seq_length") : undefined,
+    poolings: poolingsOf(pooling),
+    normalizes: modules.length === MODULES.length,
+  };
+}
+
+async function readModules(files: ModelFiles): Promise<Config[] | undefined> {
+  const where = join(files.id, "modules.json");
+  const list = await files.json("modules.json");
+  if (list === undefined) return undefined;
+  if (!Array.isArray(list) || list.length < 2)
+    throw expected(where, "a list that starts with Transformer and Pooling", list, "INVALID_FILE");
+
+  const modules = list.map((entry) => new Config(where, entry));
+  for (const [index, module] of modules.entries()) {
+    const type = module.string("type");
+    if (!type.startsWith("sentence_transformers.") || type.split(".").at(-1) !== MODULES[index])
+      throw module.unsupported("type", type, [MODULES.join(" then ")]);
+  }
+  modules[0].requireDefaults({ path: "" });
+  return modules;
+}
+
+function poolingsOf(config: Config): Pooling[] {
+  const names = poolingNames(config);
+  if (names.length === 0) throw expected(config.where, "a pooling mode", names, "INVALID_FILE");
+  return names.map((name) => {
+    if (Object.hasOwn(POOLINGS, name)) return POOLINGS[name as keyof typeof POOLINGS];
+    throw config.unsupported("pooling_mode", name, Object.keys(POOLINGS));
+  });
+}
+
+function poolingNames(config: Config): string[] {
+  if (Array.isArray(config.values.pooling_mode)) return config.strings("pooling_mode");
+  if (config.has("pooling_mode")) return [config.string("pooling_mode")];
+  return Object.entries(POOLING_FLAGS).flatMap(([flag, name]) => (config.flag(flag, false) ? [name] : []));
+}

@@ -1,0 +1,110 @@
+import { A_COUNT, A_NON_NEGATIVE, checkOptions } from "../../arguments.js";
+import { TenstileError } from "../../errors.js";
+import { A_SIGNAL } from "../model.js";
+import type { Tokenizer } from "../tokenizer.js";
+import { type SamplingOptions, sampler } from "./sampling.js";
+import { Sequence, type Stepper, TOKENS_PER_STEP } from "./sequence.js";
+import { Detokenizer, StopFilter } from "./text.js";
+
+export interface GenerateOptions extends SamplingOptions {
+  /** 256 by default. */
+  readonly maxTokens?: number;
+  /** The text ends before the first of these. */
+  readonly stop?: string | readonly string[];
+  /** Stops the work, and makes the iteration reject with the signal's reason. */
+  readonly signal?: AbortSignal;
+}
+
+/** What a generation needs of its model. */
+export interface Author {
+  readonly stepper: Stepper;
+  readonly tokenizer: Tokenizer;
+  readonly endIds: readonly number[];
+  checkOpen(): void;
+}
+
+const DEFAULT_MAX_TOKENS = 256;
+
+const isStop = (stop: unknown): boolean => typeof stop === "string" && stop !== "" && stop.isWellFormed();
+
+const CHECKS = {
+  maxTokens: A_COUNT,
+  temperature: A_NON_NEGATIVE,
+  topP: ["a number from 0 to 1", (value: unknown) => typeof value === "number" && value >= 0 && value <= 1],
+  seed: ["a whole number", Number.isInteger],
+  stop: ["a string or an array of strings, none empty", (value: unknown) => [value].flat().every(isStop)],
+  signal: A_SIGNAL,
+} as const;
+
+/** New text, piece by piece. Nothing is computed until it is iterated, and leaving the loop frees what it holds. */
+export class Generation implements AsyncIterable<string> {
+  readonly promptTokens: number;
+  /** So far, an end-of-text token included. */
+  completionTokens = 0;
+  /** Once it has ended: "stop" for an end-of-text token or a stop string, "length" for `maxTokens` or a full context. */
+  finishReason?: "stop" | "length";
+  readonly #author: Author;
+  readonly #prompt: readonly number[];
+  readonly #options: GenerateOptions;
+  readonly #pieces = this.#write();
+
+  /** @internal */
+  constructor(author: Author, prompt: readonly number[], options: GenerateOptions) {
+    this.#options = { ...checkOptions("generate", options, CHECKS) };
+    const { positions } = author.stepper.spec;
+    if (prompt.length === 0 || prompt.length >= positions) {
+      const message = `generate: the prompt has ${prompt.length} tokens, and this model takes 1 to ${positions - 1}`;
+      throw new TenstileError("OUT_OF_RANGE", message);
+    }
+    this.#author = author;
+    this.#prompt = [...prompt];
+    this.promptTokens = prompt.length;
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<string> {
+    return this.#pieces;
+  }
+
+  async *#write(): AsyncGenerator<string> {
+    const detokenizer = new Detokenizer(this.#author.tokenizer, this.#prompt);
+    const filter = new StopFilter([this.#options.stop ?? []].flat());
+    let hasEnded = false;
+    for await (const id of this.#tokens()) {
+      this.completionTokens++;
+      hasEnded = this.#author.endIds.includes(id);
+      if (hasEnded) break;
+      const piece = filter.push(detokenizer.push(id));
+      if (piece) yield piece;
+      if (filter.hasStopped) break;
+    }
+    const rest = filter.hasStopped ? "" : filter.push(detokenizer.flush()) + filter.flush();
+    this.finishReason = hasEnded || filter.hasStopped ? "stop" : "length";
+    if (rest) yield rest;
+  }
+
+  async *#tokens(): AsyncGenerator<number> {
+    const { stepper } = this.#author;
+    const { maxTokens = DEFAULT_MAX_TOKENS, temperature, signal } = this.#options;
+    const draw = temperature ? sampler(this.#options) : undefined;
+    const sequence = new Sequence(stepper);
+    try {
+      sequence.reserve(this.promptTokens + 1);
+      let unread = this.#prompt;
+      for (let left = Math.min(maxTokens, stepper.spec.positions - this.promptTokens); left > 0; ) {
+        this.#author.checkOpen();
+        signal?.throwIfAborted();
+        const ids = unread.slice(0, TOKENS_PER_STEP);
+        unread = unread.slice(TOKENS_PER_STEP);
+        const isDrawn = draw && unread.length === 0;
+        const next = isDrawn ? draw(await sequence.logitsAfter(ids)) : await sequence.likeliestAfter(ids);
+        if (unread.length > 0) continue;
+        signal?.throwIfAborted();
+        yield next;
+        unread = [next];
+        left--;
+      }
+    } finally {
+      sequence.dispose();
+    }
+  }
+}

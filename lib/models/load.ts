@@ -1,0 +1,87 @@
+import { A_STRING, ANYTHING, checkOptions, oneOf } from "../arguments.js";
+import { expected, TenstileError } from "../errors.js";
+import { type Device, zeros } from "../index.js";
+import { type Embedder, readEmbedder } from "./embedder.js";
+import type { Config } from "./files/config.js";
+import { ModelFiles } from "./files/model-files.js";
+import type { Progress } from "./files/progress.js";
+import { type Generator, readGenerator } from "./generator.js";
+import { DECODERS } from "./networks/decoder-families.js";
+import { ENCODERS } from "./networks/encoder-families.js";
+import { type Reranker, readReranker } from "./reranker.js";
+
+export interface LoadOptions {
+  /** By default, where a tensor with no device goes. */
+  readonly device?: Device;
+  /** A branch, tag or commit on the Hub. "main" by default. */
+  readonly revision?: string;
+  /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
+  readonly dtype?: "f32" | "bf16";
+  /** Called as a file downloads. Without it, a line is drawn on stderr if that is a terminal. */
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+export type Model = Embedder | Reranker | Generator;
+
+const KINDS = {
+  embedder: { loader: "loadEmbedder", read: readEmbedder },
+  reranker: { loader: "loadReranker", read: readReranker },
+  generator: { loader: "loadGenerator", read: readGenerator },
+};
+
+/** A model that turns texts into vectors, by Hub id or from a folder. */
+export function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
+  return loadModel(id, options, "embedder") as Promise<Embedder>;
+}
+
+/** A cross-encoder that scores texts against a query, by Hub id or from a folder. */
+export function loadReranker(id: string, options: LoadOptions = {}): Promise<Reranker> {
+  return loadModel(id, options, "reranker") as Promise<Reranker>;
+}
+
+/** A language model that continues a prompt or a chat, by Hub id or from a folder. */
+export function loadGenerator(id: string, options: LoadOptions = {}): Promise<Generator> {
+  return loadModel(id, options, "generator") as Promise<Generator>;
+}
+
+/** Loads whichever kind of model the files hold, unless one kind is wanted. */
+export async function loadModel(
+  id: string,
+  options: LoadOptions = {},
+  wanted?: Model["kind"],
+): Promise<Model> {
+  const where = wanted ? KINDS[wanted].loader : "loadModel";
+  if (typeof id !== "string" || id === "") throw expected(where, "a Hub id or a folder", id);
+  checkOptions(where, options, {
+    device: ANYTHING,
+    revision: A_STRING,
+    dtype: oneOf("f32", "bf16"),
+    onProgress: ["a function", (value) => typeof value === "function"],
+  });
+  const { device } = zeros([0], { device: options.device });
+  const dtype = options.dtype ?? (device.name === "cpu" ? undefined : "bf16");
+
+  const files = await ModelFiles.open(id, options);
+  const config = await files.config("config.json");
+  const kind = kindOf(config);
+  if (wanted && kind !== wanted)
+    throw new TenstileError(
+      "UNSUPPORTED",
+      `${where}: ${id} is no ${wanted}. Load it with ${KINDS[kind].loader}`,
+    );
+  return KINDS[kind].read(files, config, { device, dtype });
+}
+
+export function kindOf(config: Config): Model["kind"] {
+  const family = config.choice("model_type", [...Object.keys(ENCODERS), ...Object.keys(DECODERS)]);
+  // Each of these changes what the weights mean, whatever the family.
+  config.requireDefaults({ quantization_config: null, auto_map: null, pruned_heads: {} });
+  const [architecture = "Model"] = config.strings("architectures", []);
+  if (family in DECODERS) {
+    if (/(Model|ForCausalLM)$/.test(architecture)) return "generator";
+  } else {
+    if (/(Model|ForMaskedLM|ForPreTraining)$/.test(architecture)) return "embedder";
+    if (architecture.endsWith("ForSequenceClassification")) return "reranker";
+  }
+  throw config.unsupported("architectures", architecture);
+}

@@ -1,0 +1,34 @@
+import { TenstileError } from "../errors.js";
+import type { Device, Tensor } from "../index.js";
+
+export const A_SIGNAL = ["an AbortSignal", (value: unknown) => value instanceof AbortSignal] as const;
+
+/** What every kind of model has: weights on a device, until it is closed. */
+export abstract class LoadedModel {
+  readonly device: Device;
+  /** The most tokens that it takes in one sequence. */
+  readonly maxLength: number;
+  #weights?: readonly Tensor[];
+
+  /** @internal */
+  constructor(weights: readonly Tensor[], maxLength: number) {
+    this.device = weights[0].device;
+    this.maxLength = maxLength;
+    this.#weights = weights;
+  }
+
+  /** Frees the weights. The device stays open. Work that is under way rejects at its next step. */
+  async close(): Promise<void> {
+    for (const weight of this.#weights ?? []) weight.dispose();
+    this.#weights = undefined;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** @internal */
+  checkOpen(where: string): void {
+    if (!this.#weights) throw new TenstileError("DISPOSED", `${where}: the model was closed`);
+  }
+}

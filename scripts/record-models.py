@@ -1,0 +1,126 @@
+"""Records what PyTorch gives for the models that test/models/ checks, so that the tests need no Python.
+
+Needs torch and sentence-transformers, and a built tenstile for the tiny models.
+Usage: record-models.py [NAME ...], where a name is a Hub id or tiny/NAME. With none it records all.
+"""
+
+import base64
+import json
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "test/fixtures/models"
+INPUTS = json.loads((FIXTURES / "inputs.json").read_text(encoding="utf-8"))
+LONG_TEXT = INPUTS["long"]["text"] * INPUTS["long"]["times"]
+TEXTS = [*INPUTS["texts"], LONG_TEXT]
+NEW_TOKENS = 32
+KEPT_LOGITS = 16
+# More tokens than one step of a tiny decoder reads, and than its first cache holds.
+LONG_PROMPT = LONG_TEXT[:500]
+
+
+def packed(values):
+    """Little-endian f32 in base64."""
+    return base64.b64encode(values.numpy().astype("<f4").tobytes()).decode()
+
+
+def words(ids):
+    return " ".join(str(int(token)) for token in ids)
+
+
+def embedder(path):
+    model = SentenceTransformer(path, device="cpu")
+    return {
+        "maxLength": model.max_seq_length,
+        "ids": [words(model.tokenizer(text)["input_ids"]) for text in INPUTS["texts"]],
+        "embeddings": [packed(model.encode(text, convert_to_tensor=True)) for text in TEXTS],
+    }
+
+
+def reranker(path):
+    tokenizer = AutoTokenizer.from_pretrained(path)
+    model = AutoModelForSequenceClassification.from_pretrained(path)
+
+    def scores(query):
+        pairs = [tokenizer([query], [text], truncation=True, return_tensors="pt") for text in TEXTS]
+        return [model(**pair).logits.item() for pair in pairs]
+
+    return {"scores": scores(INPUTS["query"]), "scoresForLongQuery": scores(LONG_TEXT[4:])}
+
+
+def continuation(model, tokenizer, prompt):
+    """Greedy tokens, each from a pass over the whole sequence, with no cache and no regard for an end token."""
+    if isinstance(prompt, str):
+        ids = tokenizer(prompt)["input_ids"]
+    else:
+        text = tokenizer.apply_chat_template(prompt, add_generation_prompt=True, tokenize=False)
+        ids = tokenizer(text, add_special_tokens=False)["input_ids"]
+    new, best = [], []
+    for _ in range(NEW_TOKENS):
+        logits = model(torch.tensor([ids + new]), use_cache=False, logits_to_keep=1).logits[0, -1]
+        best.append(logits.topk(KEPT_LOGITS))
+        new.append(int(logits.argmax()))
+    return {
+        "prompt": prompt,
+        "promptIds": words(ids),
+        "newIds": words(new),
+        "text": tokenizer.decode(new, skip_special_tokens=True, clean_up_tokenization_spaces=False),
+        "steps": [{"ids": words(step.indices), "logits": packed(step.values)} for step in best[:3]],
+    }
+
+
+def generator(path):
+    tokenizer = AutoTokenizer.from_pretrained(path)
+    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32)
+    prompts = [*INPUTS["prompts"], LONG_PROMPT]
+    if tokenizer.chat_template:
+        prompts.append(INPUTS["chat"])
+    return {"continuations": [continuation(model, tokenizer, prompt) for prompt in prompts]}
+
+
+RECORDERS = {
+    "tiny/bert": embedder,
+    "tiny/bert-poolings": embedder,
+    "tiny/distilbert": embedder,
+    "tiny/roberta": embedder,
+    "tiny/bert-reranker": reranker,
+    "tiny/distilbert-reranker": reranker,
+    "tiny/roberta-reranker": reranker,
+    "tiny/gpt2": generator,
+    "tiny/llama": generator,
+    "tiny/llama-3": generator,
+    "tiny/llama-biased": generator,
+    "sentence-transformers/all-MiniLM-L6-v2": embedder,
+    "cross-encoder/ms-marco-MiniLM-L6-v2": reranker,
+    "intfloat/e5-small-v2": embedder,
+    "distilbert/distilbert-base-uncased": embedder,
+    "FacebookAI/roberta-base": embedder,
+    "FacebookAI/xlm-roberta-base": embedder,
+    "distilbert/distilgpt2": generator,
+    "HuggingFaceTB/SmolLM2-135M-Instruct": generator,
+}
+
+
+def main():
+    made_with = {name: version(name) for name in ("torch", "transformers", "sentence-transformers")}
+    with tempfile.TemporaryDirectory() as tiny, torch.no_grad():
+        subprocess.run(["node", ROOT / "test/models/tiny.js", tiny], check=True)
+        for name in sys.argv[1:] or RECORDERS:
+            owner, model = name.split("/")
+            record = RECORDERS[name](f"{tiny}/{model}" if owner == "tiny" else name)
+            path = FIXTURES / (f"tiny-{model}.json" if owner == "tiny" else f"{model}.json")
+            text = json.dumps({"madeWith": made_with, **record}, indent=2, ensure_ascii=False)
+            path.write_text(text + "\n", encoding="utf-8")
+            print(name)
+
+
+if __name__ == "__main__":
+    main()

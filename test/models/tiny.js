@@ -1,0 +1,268 @@
+// Tiny models with seeded random weights, as Hugging Face would store them. They need no download.
+// `node test/models/tiny.js FOLDER` writes them all, for scripts/record-models.py.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { openDevice, saveSafetensors, tensor } from "tenstile";
+import { bytes, wordPieces } from "./tiny-tokenizers.js";
+
+const [WIDTH, INNER, HEADS, LAYERS, VOCABULARY] = [64, 96, 4, 2, 260];
+
+const weight = (name, ...shape) => [[`${name}.weight`, shape]];
+const linear = (name, outputs, inputs) => [...weight(name, outputs, inputs), [`${name}.bias`, [outputs]]];
+const convolution = (name, inputs, outputs) => [
+  ...weight(name, inputs, outputs),
+  [`${name}.bias`, [outputs]],
+];
+const norm = (name) => [...weight(name, WIDTH), [`${name}.bias`, [WIDTH]]];
+const within = (prefix, shapes) => shapes.map(([name, shape]) => [prefix + name, shape]);
+const layers = (prefix, shapes) =>
+  Array.from({ length: LAYERS }, (_, i) => within(`${prefix}.${i}.`, shapes)).flat();
+
+const embeddings = (positions) => [
+  ...weight("embeddings.word_embeddings", VOCABULARY, WIDTH),
+  ...weight("embeddings.position_embeddings", positions, WIDTH),
+  ...norm("embeddings.LayerNorm"),
+];
+
+function bert(type, positions, types) {
+  const square = ["self.query", "self.key", "self.value", "output.dense"];
+  const layer = [
+    ...square.flatMap((name) => linear(`attention.${name}`, WIDTH, WIDTH)),
+    ...norm("attention.output.LayerNorm"),
+    ...linear("intermediate.dense", INNER, WIDTH),
+    ...linear("output.dense", WIDTH, INNER),
+    ...norm("output.LayerNorm"),
+  ];
+  return {
+    "config.json": {
+      model_type: type,
+      vocab_size: VOCABULARY,
+      hidden_size: WIDTH,
+      intermediate_size: INNER,
+      num_hidden_layers: LAYERS,
+      num_attention_heads: HEADS,
+      max_position_embeddings: positions,
+      type_vocab_size: types,
+    },
+    "tokenizer.json": type === "bert" ? wordPieces() : bytes({ isWrapped: true }),
+    "tokenizer_config.json": { model_max_length: 64 },
+    shapes: [
+      ...embeddings(positions),
+      ...weight("embeddings.token_type_embeddings", types, WIDTH),
+      ...layers("encoder.layer", layer),
+    ],
+  };
+}
+
+const BERT = bert("bert", 64, 2);
+const ROBERTA = bert("roberta", 66, 1);
+
+const DISTILBERT = {
+  ...BERT,
+  "config.json": {
+    model_type: "distilbert",
+    vocab_size: VOCABULARY,
+    dim: WIDTH,
+    hidden_dim: INNER,
+    n_layers: LAYERS,
+    n_heads: HEADS,
+    max_position_embeddings: 64,
+  },
+  shapes: [
+    ...embeddings(64),
+    ...layers("transformer.layer", [
+      ...["q", "k", "v", "out"].flatMap((name) => linear(`attention.${name}_lin`, WIDTH, WIDTH)),
+      ...norm("sa_layer_norm"),
+      ...linear("ffn.lin1", INNER, WIDTH),
+      ...linear("ffn.lin2", WIDTH, INNER),
+      ...norm("output_layer_norm"),
+    ]),
+  ],
+};
+
+function embedder(base, poolings, { normalizes = false, maxLength = 64 } = {}) {
+  const modules = [
+    ["Transformer", ""],
+    ["Pooling", "1_Pooling"],
+    ["Normalize", "2_Normalize"],
+  ].map(([type, path], idx) => ({ idx, name: `${idx}`, path, type: `sentence_transformers.models.${type}` }));
+  return {
+    ...base,
+    "modules.json": normalizes ? modules : modules.slice(0, 2),
+    "sentence_bert_config.json": { max_seq_length: maxLength },
+    "1_Pooling/config.json": {
+      word_embedding_dimension: WIDTH,
+      pooling_mode_mean_tokens: false,
+      ...Object.fromEntries(poolings.map((mode) => [`pooling_mode_${mode}`, true])),
+    },
+  };
+}
+
+function reranker(base, family, hidden, output) {
+  const architectures = [`${family}ForSequenceClassification`];
+  return {
+    ...base,
+    "config.json": { ...base["config.json"], architectures, id2label: { 0: "relevant" } },
+    shapes: [
+      ...within(`${family.toLowerCase()}.`, base.shapes),
+      ...linear(hidden, WIDTH, WIDTH),
+      ...linear(output, 1, WIDTH),
+    ],
+  };
+}
+
+const DECODER = { vocab_size: VOCABULARY, bos_token_id: 0, eos_token_id: 2 };
+
+const GPT2 = {
+  "config.json": {
+    ...DECODER,
+    model_type: "gpt2",
+    architectures: ["GPT2LMHeadModel"],
+    n_embd: WIDTH,
+    n_inner: INNER,
+    n_layer: LAYERS,
+    n_head: HEADS,
+    n_positions: 600,
+  },
+  "tokenizer.json": bytes({ isWrapped: false }),
+  shapes: within("transformer.", [
+    ...weight("wte", VOCABULARY, WIDTH),
+    ...weight("wpe", 600, WIDTH),
+    ...layers("h", [
+      ...norm("ln_1"),
+      ...convolution("attn.c_attn", WIDTH, 3 * WIDTH),
+      ...convolution("attn.c_proj", WIDTH, WIDTH),
+      ...norm("ln_2"),
+      ...convolution("mlp.c_fc", WIDTH, INNER),
+      ...convolution("mlp.c_proj", INNER, WIDTH),
+    ]),
+    ...norm("ln_f"),
+  ]),
+};
+
+const CHAT_TEMPLATE =
+  "{% for message in messages %}{{ bos_token }}{{ message.role }}: {{ message.content }}{{ eos_token }}{% endfor %}" +
+  "{% if add_generation_prompt %}{{ bos_token }}assistant:{% endif %}";
+
+function llama(options, dense = weight) {
+  const depth = options.head_dim ?? WIDTH / HEADS;
+  const keyWidth = options.num_key_value_heads * depth;
+  return {
+    "config.json": {
+      ...DECODER,
+      model_type: "llama",
+      architectures: ["LlamaForCausalLM"],
+      hidden_size: WIDTH,
+      intermediate_size: INNER,
+      num_hidden_layers: LAYERS,
+      num_attention_heads: HEADS,
+      max_position_embeddings: 600,
+      ...options,
+    },
+    "tokenizer.json": bytes({ isWrapped: false }),
+    "tokenizer_config.json": { bos_token: "<s>", eos_token: "</s>", chat_template: CHAT_TEMPLATE },
+    shapes: [
+      ...weight("model.embed_tokens", VOCABULARY, WIDTH),
+      ...layers("model.layers", [
+        ...weight("input_layernorm", WIDTH),
+        ...dense("self_attn.q_proj", HEADS * depth, WIDTH),
+        ...dense("self_attn.k_proj", keyWidth, WIDTH),
+        ...dense("self_attn.v_proj", keyWidth, WIDTH),
+        ...dense("self_attn.o_proj", WIDTH, HEADS * depth),
+        ...weight("post_attention_layernorm", WIDTH),
+        ...dense("mlp.gate_proj", INNER, WIDTH),
+        ...dense("mlp.up_proj", INNER, WIDTH),
+        ...dense("mlp.down_proj", WIDTH, INNER),
+      ]),
+      ...weight("model.norm", WIDTH),
+      ...weight("lm_head", VOCABULARY, WIDTH),
+    ],
+  };
+}
+
+const LLAMA3_SCALING = {
+  rope_type: "llama3",
+  factor: 8,
+  low_freq_factor: 1,
+  high_freq_factor: 4,
+  original_max_position_embeddings: 128,
+};
+
+export const TINY_MODELS = {
+  bert: embedder(BERT, ["mean_tokens"], { normalizes: true, maxLength: 48 }),
+  "bert-poolings": embedder(BERT, ["cls_token", "max_tokens", "mean_sqrt_len_tokens", "lasttoken"]),
+  distilbert: DISTILBERT,
+  roberta: embedder(ROBERTA, ["cls_token"]),
+  "bert-reranker": reranker(BERT, "Bert", "bert.pooler.dense", "classifier"),
+  "distilbert-reranker": reranker(DISTILBERT, "DistilBert", "pre_classifier", "classifier"),
+  "roberta-reranker": reranker(ROBERTA, "Roberta", "classifier.dense", "classifier.out_proj"),
+  gpt2: GPT2,
+  llama: llama({ num_key_value_heads: 2 }),
+  "llama-3": llama({ num_key_value_heads: 1, head_dim: 64, rope_theta: 500, rope_scaling: LLAMA3_SCALING }),
+  "llama-biased": llama(
+    {
+      num_key_value_heads: 4,
+      attention_bias: true,
+      mlp_bias: true,
+      rope_scaling: { type: "linear", factor: 2 },
+    },
+    linear,
+  ),
+};
+
+/** Scales lie near 1, and the rest near 0 but large enough that attention is far from even. */
+function randomWeights(shapes, device) {
+  let state = 1;
+  const random = () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647 - 0.5;
+  };
+  return Object.fromEntries(
+    shapes.map(([name, shape]) => {
+      const center = shape.length === 1 && name.endsWith(".weight") ? 1 : 0;
+      const values = Float32Array.from({ length: shape[0] * (shape[1] ?? 1) }, () => center + random() / 2);
+      return [name, tensor(values, { shape, device })];
+    }),
+  );
+}
+
+/** `files` maps names to JSON values, or to strings that are written as they are. An undefined one is left out. */
+export async function writeModel(folder, { shapes, ...files }) {
+  for (const [name, contents] of Object.entries(files)) {
+    if (contents === undefined) continue;
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof contents === "string" ? contents : JSON.stringify(contents));
+  }
+  const device = await openDevice("cpu");
+  if (shapes) await saveSafetensors(join(folder, "model.safetensors"), randomWeights(shapes, device));
+  await device.close();
+  return folder;
+}
+
+let scratch;
+
+/** A new folder that lasts until the process ends. */
+export function scratchFolder() {
+  if (!scratch) {
+    scratch = mkdtempSync(join(tmpdir(), "tenstile-models-"));
+    process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  }
+  return mkdtempSync(join(scratch, "model-"));
+}
+
+/** Resolves to a new folder with one of TINY_MODELS. `config` changes its config.json, and `files` replaces files. */
+export function tinyModel(name, config = {}, files = {}) {
+  const model = TINY_MODELS[name];
+  return writeModel(scratchFolder(), {
+    ...model,
+    "config.json": { ...model["config.json"], ...config },
+    ...files,
+  });
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const [name, model] of Object.entries(TINY_MODELS))
+    await writeModel(join(process.argv[2], name), model);
+}
