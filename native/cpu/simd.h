@@ -134,6 +134,17 @@ struct Widened {
   Doubles low, high;
 };
 
+// Compilers copy a whole struct by way of the stack.
+template <>
+TENSTILE_INLINE Widened load<Widened>(const void* from) {
+  return {load<Doubles>(from), load<Doubles>(static_cast<const double*>(from) + kLanes / 2)};
+}
+
+TENSTILE_INLINE void store(void* to, Widened value) {
+  store(to, value.low);
+  store(static_cast<double*>(to) + kLanes / 2, value.high);
+}
+
 TENSTILE_INLINE Widened widen(Floats x) {
 #if defined(TENSTILE_AVX2)
   return {_mm256_cvtps_pd(_mm256_castps256_ps128(x)), _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1))};

@@ -36,13 +36,17 @@ const Walk* find_transposed(const Body& body) {
 }
 
 // Goes by patches, so that a line is used up while it is in cache.
-void write_patches(BodyWriter& writer, int64_t rows, int64_t columns, int64_t steps) {
-  constexpr int64_t kPatchSide = 64;
-  writer.share(rows, columns * steps, kPatchSide, [&](int64_t first, int64_t end, int thread) {
-    for (int64_t top = first; top < end; top += kPatchSide) {
-      for (int64_t column = 0; column < columns; column += kPatchSide) {
-        for (int64_t row = top; row < least(end, top + kPatchSide); ++row) {
-          writer.write(row * columns + column, least(kPatchSide, columns - column), nullptr, thread);
+void write_patches(BodyWriter& writer, const Walk& transposed, int64_t size, int64_t steps) {
+  constexpr int64_t kPatchRows = 64;
+  constexpr int64_t kPage = 4096;
+  const int64_t columns = transposed.inner().length;
+  // Lines that are whole pages apart compete for the same few places in a cache.
+  const int64_t width = transposed.inner().stride * bytes_of(transposed.dtype) % kPage == 0 ? 32 : 128;
+  writer.share(size / columns, columns * steps, kPatchRows, [&](int64_t first, int64_t end, int thread) {
+    for (int64_t top = first; top < end; top += kPatchRows) {
+      for (int64_t column = 0; column < columns; column += width) {
+        for (int64_t row = top; row < least(end, top + kPatchRows); ++row) {
+          writer.write(row * columns + column, least(width, columns - column), nullptr, thread);
         }
       }
     }
@@ -78,10 +82,8 @@ void run_kernel(const ElementwiseKernel& kernel, const Threads& threads) {
   const Body& body = kernel.body;
   const int64_t steps = std::ssize(body.expression.steps) + 1;
   BodyWriter writer(body, threads);
-  if (const Walk* transposed = find_transposed(body)) {
-    const int64_t columns = transposed->inner().length;
-    return write_patches(writer, body.size / columns, columns, steps);
-  }
+  if (const Walk* transposed = find_transposed(body))
+    return write_patches(writer, *transposed, body.size, steps);
   writer.share(body.size, steps, kBlock, [&](int64_t first, int64_t end, int thread) {
     writer.write(first, end - first, nullptr, thread);
   });

@@ -45,19 +45,22 @@ class Normalizer {
   void normalize_rows(int64_t position, int64_t count, std::byte* scratch, int thread) {
     const Body& body = kernel_.body;
     const std::byte* from = input_at(position, count, scratch, thread);
-    std::byte* direct =
-        body.expression.is_only(Step::Kind::kHead) ? body.output.adjacent(position, count) : nullptr;
-    std::byte* to = direct != nullptr ? direct : scratch;
-    for (int64_t at = 0; at < count * bytes_; at += length_ * bytes_) normalize_row(from + at, to + at);
-    if (direct == nullptr) writer_.write(position, count, scratch, thread);
+    std::byte* const output = body.output.adjacent(position, count);
+    const bool is_direct = output != nullptr && body.expression.is_only(Step::Kind::kHead);
+    std::byte* const to = is_direct ? output : scratch;
+    const std::byte* const upcoming =
+        (output != nullptr ? output : scratch) + (is_direct ? length_ * bytes_ : 0);
+    for (int64_t at = 0; at < count * bytes_; at += length_ * bytes_)
+      normalize_row(from + at, to + at, upcoming + at);
+    if (!is_direct) writer_.write(position, count, scratch, thread);
   }
 
-  void normalize_row(const void* from, void* to) const {
+  void normalize_row(const void* from, void* to, const void* upcoming) const {
     if (kernel_.lane == DType::kF64) {
       return normalize_carefully(kernel_.how, static_cast<const double*>(from), static_cast<double*>(to));
     }
     active_instruction_set().normalize_row(kernel_.how, static_cast<const float*>(from),
-                                           static_cast<float*>(to));
+                                           static_cast<float*>(to), upcoming);
   }
 
   const NormalizeKernel& kernel_;

@@ -19,8 +19,8 @@ void normalize_carefully(const Normalization& how, const double* from, double* t
 
 #if defined(TENSTILE_ISA)
 namespace TENSTILE_ISA {
-// One row. It starts to fetch the rows that follow `from` and `to`.
-void normalize_row(const Normalization& how, const float* from, float* to);
+// One row. Meanwhile it prefetches the row after `from`, and a row at `upcoming`.
+void normalize_row(const Normalization& how, const float* from, float* to, const void* upcoming);
 }  // namespace TENSTILE_ISA
 #endif
 

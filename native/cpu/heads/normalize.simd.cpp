@@ -17,26 +17,31 @@ struct Row {
   const float* from;
   float* to;
   int64_t length;
-
-  // Memory is slow to come, so the next row is asked for during the arithmetic on this one.
-  TENSTILE_INLINE void prefetch_next(int64_t at) const {
-#pragma GCC unroll 4
-    for (int64_t line = 0; line < kStride; line += kFloatsPerLine) {
-      __builtin_prefetch(from + length + at + line);
-      __builtin_prefetch(to + length + at + line, 1);
-    }
-  }
+  // Where results will be stored later.
+  const float* upcoming = nullptr;
 };
 
+// Memory is slow to come, so what is needed next is asked for during the arithmetic on this row.
+enum Prefetch { kNothing = 0, kNextRow = 1, kOutput = 2, kBoth = kNextRow | kOutput };
+
+template <Prefetch What>
+TENSTILE_INLINE void prefetch(Row row, int64_t at) {
+#pragma GCC unroll 4
+  for (int64_t line = 0; line < kStride; line += kFloatsPerLine) {
+    if constexpr (What & kNextRow) __builtin_prefetch(row.from + row.length + at + line);
+    if constexpr (What & kOutput) __builtin_prefetch(row.upcoming + at + line);
+  }
+}
+
 // Sums `term(values, at, count)` over the row. The lanes past its end hold `padding`, whose term must be 0.
-template <bool Prefetches = false, typename Term>
+template <Prefetch What, typename Term>
 TENSTILE_INLINE double sum_over(Row row, float padding, const Term& term) {
   double total = 0;
   for (int64_t at = 0; at < row.length;) {
     const int64_t end = least(row.length, at + kSpan);
     Floats sums[kChains] = {};
     for (; at + kStride <= end; at += kStride) {
-      if constexpr (Prefetches) row.prefetch_next(at);
+      prefetch<What>(row, at);
 #pragma GCC unroll 4
       for (int chain = 0; chain < kChains; ++chain) {
         sums[chain] += term(load(row.from + at + chain * kLanes), at + chain * kLanes, kLanes);
@@ -74,7 +79,7 @@ float largest_of(Row row) {
 
 [[gnu::flatten]] void softmax(Row row) {
   const float largest = largest_of(row);
-  const double sum = sum_over<true>(row, -math::kInfinity, [&](Floats x, int64_t at, int64_t count) {
+  const double sum = sum_over<kBoth>(row, -math::kInfinity, [&](Floats x, int64_t at, int64_t count) {
     const Floats power = math::exp(x - largest);
     count == kLanes ? store(row.to + at, power) : store_first(row.to + at, power, count);
     return power;
@@ -86,7 +91,7 @@ float largest_of(Row row) {
 [[gnu::flatten]] void log_softmax(Row row) {
   const float largest = largest_of(row);
   const double sum =
-      sum_over<true>(row, -math::kInfinity, [&](Floats x, auto...) { return math::exp(x - largest); });
+      sum_over<kBoth>(row, -math::kInfinity, [&](Floats x, auto...) { return math::exp(x - largest); });
   const auto logarithm = static_cast<float>(__builtin_log(sum));
   map(row, [&](Floats x) { return (x - largest) - logarithm; });
 }
@@ -94,14 +99,18 @@ float largest_of(Row row) {
 // Whether squares of f32 neither overflowed nor lost much to underflow.
 bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 0x1p127; }
 
-// The first mean is only as good as an f32. What is left of it after subtracting is summed again.
+// The first mean is only as good as an f32. Where it is large, what is left after subtracting it is summed
+// again.
 [[gnu::flatten]] bool layer_norm(Row row, double epsilon) {
-  const auto count = static_cast<double>(row.length);
-  const auto rough = static_cast<float>(sum_over(row, 0, [](Floats x, auto...) { return x; }) / count);
-  const double rest = sum_over(row, rough, [&](Floats x, auto...) { return x - rough; }) / count;
-  const double squares =
-      sum_over<true>(row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
-  const double variance = squares / count - rest * rest + epsilon;
+  const double share = 1 / static_cast<double>(row.length);
+  const auto rough =
+      static_cast<float>(share * sum_over<kOutput>(row, 0, [](Floats x, auto...) { return x; }));
+  const double spread =
+      share * sum_over<kNextRow>(row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
+  double rest = 0;
+  if (rough * rough > spread)
+    rest = share * sum_over<kNothing>(row, rough, [&](Floats x, auto...) { return x - rough; });
+  const double variance = spread - rest * rest + epsilon;
   if (!is_trustworthy(variance) || rest * rest > variance) return false;
   const double scale = 1 / __builtin_sqrt(variance);
   const Floats factor = splat(static_cast<float>(scale)), shift = splat(static_cast<float>(-rest * scale));
@@ -110,7 +119,7 @@ bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 
 }
 
 [[gnu::flatten]] bool rms_norm(Row row, double epsilon) {
-  const double squares = sum_over<true>(row, 0, [](Floats x, auto...) { return x * x; });
+  const double squares = sum_over<kBoth>(row, 0, [](Floats x, auto...) { return x * x; });
   const double variance = squares / static_cast<double>(row.length) + epsilon;
   if (!is_trustworthy(variance)) return false;
   const auto scale = static_cast<float>(1 / __builtin_sqrt(variance));
@@ -120,8 +129,8 @@ bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 
 
 }  // namespace
 
-void normalize_row(const Normalization& how, const float* from, float* to) {
-  const Row row{from, to, how.length};
+void normalize_row(const Normalization& how, const float* from, float* to, const void* upcoming) {
+  const Row row{from, to, how.length, static_cast<const float*>(upcoming)};
   if (how.op == NormalizeOp::kSoftmax) return softmax(row);
   if (how.op == NormalizeOp::kLogSoftmax) return log_softmax(row);
   const bool done =

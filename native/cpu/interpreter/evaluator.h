@@ -30,12 +30,17 @@ class Evaluator {
 
  private:
   std::byte* block_of(const Step& step) const { return scratch_.data() + step.block * block_bytes_; }
-  const std::byte* load(const Access& access, const Request& request, std::byte* block) const;
+  const std::byte* load(const Access& access, const Request& request, std::byte* block);
+  void apply(const Step& step, std::byte* block, int64_t count);
+  void expect(const std::byte* values, int64_t value_bytes, const Request& request);
 
   const Expression& expression_;
   const int64_t block_bytes_;
   const host::Block scratch_;
   std::vector<const std::byte*> values_;
+  const bool is_large_;
+  // What the next request will touch, and has not been prefetched yet.
+  std::vector<const std::byte*> upcoming_;
 };
 
 // An evaluator for each thread, made when that thread first needs it.

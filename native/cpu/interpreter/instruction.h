@@ -14,14 +14,22 @@ inline constexpr int64_t kBlock = 512;
 inline constexpr int64_t kWidestVector = 16;
 inline constexpr int kMostOperands = 3;
 
+struct Arguments {
+  const std::byte* operands[kMostOperands];
+  // Memory that the next block will need: as many 4-byte values from each as there are in this one.
+  const std::byte* upcoming[2];
+};
+
 struct Instruction {
-  using Apply = void (*)(std::byte* result, const std::byte* const* operands, int64_t count);
+  using Apply = void (*)(std::byte* result, const Arguments& arguments, int64_t count);
 
   const char* name;
   Apply apply;
   // The size of one value; 0 for an operand that it does not take.
   int result_bytes;
   int operand_bytes[kMostOperands];
+  // Whether it prefetches `upcoming` as it goes. A slow one does, so that memory and arithmetic overlap.
+  bool prefetches = false;
 };
 
 // Instructions on one lane. Their full names are like "add.f32".

@@ -35,8 +35,8 @@ void put(std::byte* block, int64_t i, T result) {
 template <typename Function, typename Result, typename... Operands>
 struct Loop {
   template <size_t... Index>
-  static void over(std::byte* result, const std::byte* const* operands, int64_t count) {
-    const std::byte* const sources[] = {operands[Index]...};
+  static void over(std::byte* result, const Arguments& arguments, int64_t count) {
+    const std::byte* const sources[] = {arguments.operands[Index]...};
     for (int64_t i = 0; i < count; ++i) put(result, i, Function{}(get<Operands>(sources[Index], i)...));
   }
 

@@ -8,12 +8,17 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-template <int Lanes, typename Function, typename Result, typename... Operands>
+template <int Lanes, bool Prefetches, typename Function, typename Result, typename... Operands>
 struct Loop {
   template <size_t... Index>
-  [[gnu::flatten]] static void over(std::byte* result, const std::byte* const* operands, int64_t count) {
-    const std::byte* const sources[] = {operands[Index]...};
+  [[gnu::flatten]] static void over(std::byte* result, const Arguments& arguments, int64_t count) {
+    const std::byte* const sources[] = {arguments.operands[Index]...};
+    const auto [first, second] = arguments.upcoming;
     for (int64_t i = 0; i < count; i += Lanes) {
+      if constexpr (Prefetches) {
+        __builtin_prefetch(first + i * sizeof(float));
+        __builtin_prefetch(second + i * sizeof(float));
+      }
       store(result + i * (sizeof(Result) / Lanes),
             Function{}(load<Operands>(sources[Index] + i * (sizeof(Operands) / Lanes))...));
     }
@@ -21,19 +26,25 @@ struct Loop {
 
   template <size_t... Index>
   static constexpr Instruction named(const char* name, std::index_sequence<Index...> /*operands*/) {
-    return {name, over<Index...>, sizeof(Result) / Lanes, {sizeof(Operands) / Lanes...}};
+    return {name, over<Index...>, sizeof(Result) / Lanes, {sizeof(Operands) / Lanes...}, Prefetches};
   }
 };
 
-template <int Lanes, typename Function, typename Result, typename... Operands>
+template <int Lanes, bool Prefetches, typename Function, typename Result, typename... Operands>
 constexpr Instruction from_signature(const char* name, Result (Function::* /*call*/)(Operands...) const) {
-  return Loop<Lanes, Function, Result, Operands...>::named(name, std::index_sequence_for<Operands...>{});
+  return Loop<Lanes, Prefetches, Function, Result, Operands...>::named(
+      name, std::index_sequence_for<Operands...>{});
 }
 
 // An instruction from a lambda on vectors.
 template <int Lanes = kLanes, typename Function>
 constexpr Instruction lanewise(const char* name, Function /*function*/) {
-  return from_signature<Lanes>(name, &Function::operator());
+  return from_signature<Lanes, false>(name, &Function::operator());
+}
+
+template <typename Function>
+constexpr Instruction slow(const char* name, Function /*function*/) {
+  return from_signature<kLanes, true>(name, &Function::operator());
 }
 
 // Rounds or wraps as storing would.
@@ -95,8 +106,8 @@ TENSTILE_INLINE Ints saturate(Floats x) {
   return select(x >= 0x1p31f, splat(INT32_MAX), select(x <= -0x1p31f, splat(INT32_MIN), in_range));
 }
 
-#define UNARY(name) lanewise(#name, [](Floats x) { return math::name(x); })
-#define BINARY(name) lanewise(#name, [](Floats a, Floats b) { return math::name(a, b); })
+#define UNARY(name) slow(#name, [](Floats x) { return math::name(x); })
+#define BINARY(name) slow(#name, [](Floats a, Floats b) { return math::name(a, b); })
 
 constexpr auto analytic() {
   return std::array{
