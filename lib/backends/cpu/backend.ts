@@ -56,7 +56,7 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async download(buffer: CpuBuffer): Promise<ArrayBuffer> {
-    const bytes = this.#buffers.bytesOf(buffer);
+    const bytes = this.#buffers.bytesOf(buffer.contents);
     const copy = allocateHost(bytes.byteLength);
     if (bytes.byteLength <= LARGEST_COST_AT_ONCE) new Uint8Array(copy).set(new Uint8Array(bytes));
     else await this.#execute(encodePlan(planOfCopy(buffer.type)), [bytes, copy]);
@@ -65,13 +65,13 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async surrender(buffer: CpuBuffer): Promise<ArrayBuffer> {
-    const bytes = this.#buffers.giveUp(buffer);
+    const bytes = this.#buffers.giveUp(buffer.contents);
     this.#counts.downloadedBytes += bytes.byteLength;
     return bytes;
   }
 
   free(buffer: CpuBuffer): void {
-    this.#buffers.free(buffer);
+    this.#buffers.free(buffer.contents);
   }
 
   async prepare(plan: Plan): Promise<Executable<CpuBuffer>> {
@@ -91,7 +91,7 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async #run(plan: Plan, encoded: EncodedPlan, inputs: readonly CpuBuffer[]): Promise<CpuBuffer[]> {
-    const bytes = inputs.map((input) => this.#buffers.bytesOf(input));
+    const bytes = inputs.map((input) => this.#buffers.bytesOf(input.contents));
     try {
       for (const slot of encoded.fresh) bytes.push(allocateHost(bytesOf(plan.slots[slot])));
       await this.#execute(encoded, bytes);
@@ -112,10 +112,10 @@ class CpuBackend implements Backend<CpuBuffer> {
     inputs: readonly CpuBuffer[],
     output: Uint8Array,
   ): Promise<void> {
-    const bytes = inputs.map((input) => this.#buffers.bytesOf(input));
+    const bytes = inputs.map((input) => this.#buffers.bytesOf(input.contents));
     if (canShrink(output.buffer)) {
       const [result] = await this.#run(plan, encoded, inputs);
-      output.set(new Uint8Array(this.#buffers.giveUp(result)));
+      output.set(new Uint8Array(this.#buffers.giveUp(result.contents)));
     } else {
       await this.#execute(encoded, [...bytes, output]);
       this.#counts.launches += plan.kernels.length;

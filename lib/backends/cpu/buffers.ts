@@ -3,60 +3,53 @@ import type { TensorType } from "../../graph/shape.js";
 import { releaseHost } from "../../native/memory.js";
 import type { DeviceBuffer } from "../backend.js";
 
-export interface CpuBuffer extends DeviceBuffer {
+/** Apart from its buffer, so that it can still be freed after the buffer has been collected. */
+interface Contents {
   /** Row-major, until it is freed. */
   bytes: ArrayBuffer | undefined;
 }
 
-interface Entry {
-  readonly buffer: WeakRef<CpuBuffer>;
-  readonly size: number;
+export interface CpuBuffer extends DeviceBuffer {
+  readonly contents: Contents;
 }
 
-/** The buffers of one backend. V8 reclaims one that is dropped; this only has to count it. */
+/** The buffers of one backend. */
 export class Buffers {
   liveBytes = 0;
   #isClosed = false;
-  readonly #live = new Set<Entry>();
-  readonly #entries = new WeakMap<CpuBuffer, Entry>();
-  readonly #dropped = new FinalizationRegistry<Entry>((entry) => this.#forget(entry));
+  readonly #live = new Set<Contents>();
+  readonly #dropped = new FinalizationRegistry<Contents>((contents) => this.free(contents));
 
   adopt(bytes: ArrayBuffer, type: TensorType): CpuBuffer {
     this.#requireOpen();
-    const buffer = { type, bytes };
-    const entry = { buffer: new WeakRef(buffer), size: bytes.byteLength };
-    this.#live.add(entry);
-    this.#entries.set(buffer, entry);
-    this.#dropped.register(buffer, entry);
-    this.liveBytes += entry.size;
+    const buffer = { type, contents: { bytes } };
+    this.#live.add(buffer.contents);
+    this.#dropped.register(buffer, buffer.contents);
+    this.liveBytes += bytes.byteLength;
     return buffer;
   }
 
-  bytesOf({ bytes }: CpuBuffer): ArrayBuffer {
+  bytesOf({ bytes }: Contents): ArrayBuffer {
     this.#requireOpen();
     if (!bytes) throw new TenstileError("DISPOSED", "A buffer on the CPU was used after it was freed");
     return bytes;
   }
 
-  giveUp(buffer: CpuBuffer): ArrayBuffer {
-    const bytes = this.bytesOf(buffer);
-    buffer.bytes = undefined;
-    this.#forget(this.#entries.get(buffer) as Entry);
+  giveUp(contents: Contents): ArrayBuffer {
+    const bytes = this.bytesOf(contents);
+    contents.bytes = undefined;
+    this.#live.delete(contents);
+    this.liveBytes -= bytes.byteLength;
     return bytes;
   }
 
-  free(buffer: CpuBuffer | undefined): void {
-    if (buffer?.bytes) releaseHost(this.giveUp(buffer));
+  free(contents: Contents): void {
+    if (contents.bytes) releaseHost(this.giveUp(contents));
   }
 
   close(): void {
-    for (const entry of this.#live) this.free(entry.buffer.deref());
-    for (const entry of this.#live) this.#forget(entry);
+    for (const contents of this.#live) this.free(contents);
     this.#isClosed = true;
-  }
-
-  #forget(entry: Entry): void {
-    if (this.#live.delete(entry)) this.liveBytes -= entry.size;
   }
 
   #requireOpen(): void {
