@@ -21,82 +21,45 @@ export type TileFunctions = Readonly<Partial<Record<UniformOp, TileFunction>>>;
 const TRIGONOMETRY = "eltwise_unary/trigonometry.h";
 const EXACT_MODE = "<false>";
 const LOG2_E_AS_F16 = "0x3dc5";
+const POSITIVE: Interval = [1e-30, 1e30];
+const WIDE: Interval = [-1000, 1000];
+
+function errs(relative: number, absolute: number, ...domain: Interval[]) {
+  return { relative, absolute, domain };
+}
 
 /** Measured on ttsim by `npm run accuracy`, and rounded up. */
 const SDK_0_59: TileFunctions = {
-  reciprocal: {
-    name: "recip_tile",
-    header: "eltwise_unary/recip.h",
-    domain: [[1e-30, 1e30]],
-    relative: 1,
-    absolute: 0,
-  },
-  sqrt: {
-    name: "sqrt_tile",
-    header: "eltwise_unary/sqrt.h",
-    domain: [[1e-30, 1e30]],
-    relative: 1,
-    absolute: 0,
-  },
-  rsqrt: {
-    name: "rsqrt_tile",
-    templateArguments: EXACT_MODE,
-    domain: [[0.01, 100]],
-    relative: 1,
-    absolute: 0,
-  },
-  exp: { name: "exp_tile", header: "eltwise_unary/exp.h", domain: [[-10, 10]], relative: 0.1, absolute: 0 },
-  exp2: { name: "exp2_tile", domain: [[-10, 10]], relative: 0.1, absolute: 0 },
-  expm1: { name: "expm1_tile", domain: [[-10, 10]], relative: 1, absolute: 0 },
-  log: { name: "log_tile", domain: [[1e-30, 1e30]], relative: 0, absolute: 0.03 },
-  log2: {
-    name: "log_with_base_tile",
-    lastArgument: LOG2_E_AS_F16,
-    domain: [[1e-30, 1e30]],
-    relative: 0,
-    absolute: 1,
-  },
-  log1p: {
-    name: "log1p_tile",
-    header: "eltwise_unary/log1p.h",
-    domain: [[-0.99, 100]],
-    relative: 0,
-    absolute: 1,
-  },
-  sin: { name: "sin_tile", header: TRIGONOMETRY, domain: [[-100, 100]], relative: 0, absolute: 1 },
-  cos: { name: "cos_tile", header: TRIGONOMETRY, domain: [[-100, 100]], relative: 0, absolute: 1 },
-  tan: { name: "tan_tile", header: TRIGONOMETRY, domain: [[-1.45, 1.45]], relative: 1, absolute: 0 },
-  asin: { name: "asin_tile", domain: [[-1, 1]], relative: 0, absolute: 1 },
-  acos: { name: "acos_tile", domain: [[-1, 1]], relative: 0, absolute: 1 },
-  atan: { name: "atan_tile", domain: [[-100, 100]], relative: 0, absolute: 1 },
-  tanh: { name: "tanh_tile", domain: [[-100, 100]], relative: 0, absolute: 1 },
-  pow: {
-    name: "power_binary_tile",
-    header: "eltwise_binary_sfpu.h",
-    domain: [
-      [0.1, 10],
-      [-3, 3],
-    ],
-    relative: 1,
-    absolute: 0,
-  },
+  reciprocal: { name: "recip_tile", header: "eltwise_unary/recip.h", ...errs(1.5e-3, 0, POSITIVE) },
+  sqrt: { name: "sqrt_tile", header: "eltwise_unary/sqrt.h", ...errs(6e-6, 0, POSITIVE) },
+  rsqrt: { name: "rsqrt_tile", templateArguments: EXACT_MODE, ...errs(1.5e-7, 0, [1e-6, 1e6]) },
+  exp: { name: "exp_tile", header: "eltwise_unary/exp.h", ...errs(0.105, 0, [-10, 10]) },
+  exp2: { name: "exp2_tile", ...errs(0.065, 0, [-10, 10]) },
+  expm1: { name: "expm1_tile", ...errs(0.065, 0.065, [-10, 10]) },
+  log: { name: "log_tile", ...errs(4e-4, 0.017, POSITIVE) },
+  log2: { name: "log_with_base_tile", lastArgument: LOG2_E_AS_F16, ...errs(6e-4, 0.025, POSITIVE) },
+  log1p: { name: "log1p_tile", header: "eltwise_unary/log1p.h", ...errs(4e-4, 0.017, [-0.99, 1e30]) },
+  sin: { name: "sin_tile", header: TRIGONOMETRY, ...errs(0, 1e-5, [-100, 100]) },
+  cos: { name: "cos_tile", header: TRIGONOMETRY, ...errs(0, 1.2e-5, [-100, 100]) },
+  tan: { name: "tan_tile", header: TRIGONOMETRY, ...errs(8e-5, 1e-7, [-1.45, 1.45]) },
+  asin: { name: "asin_tile", ...errs(0, 0.24, [-1, 1]) },
+  acos: { name: "acos_tile", ...errs(0, 0.24, [-1, 1]) },
+  atan: { name: "atan_tile", ...errs(0, 6.5e-4, WIDE) },
+  tanh: { name: "tanh_tile", ...errs(0, 0.15, WIDE) },
+  pow: { name: "power_binary_tile", header: "eltwise_binary_sfpu.h", ...errs(0.06, 0, [0.1, 10], [-3, 3]) },
   erf: {
     name: "erf_tile",
     header: "eltwise_unary/erf_erfc.h",
     templateArguments: EXACT_MODE,
-    domain: [[-100, 100]],
-    relative: 0,
-    absolute: 1,
+    ...errs(0, 9e-4, WIDE),
   },
-  sigmoid: { name: "sigmoid_tile", domain: [[-10, 10]], relative: 0, absolute: 1 },
-  silu: { name: "silu_tile", domain: [[-10, 10]], relative: 0, absolute: 1 },
+  sigmoid: { name: "sigmoid_tile", ...errs(0, 0.009, WIDE) },
+  silu: { name: "silu_tile", ...errs(0, 0.045, WIDE) },
   gelu: {
     name: "gelu_tile",
     header: "eltwise_unary/gelu.h",
     templateArguments: EXACT_MODE,
-    domain: [[-10, 10]],
-    relative: 0,
-    absolute: 1,
+    ...errs(0, 0.016, WIDE),
   },
 };
 
