@@ -43,7 +43,8 @@ sfpi_inline void start_pass() {
 #endif
 }
 
-// Runs a function that walks the rows of DST's tiles. Passes share this code.
+// Runs a function that walks the rows of DST's tiles. Passes share this code. Give it no
+// lambda: one passed by value to a function that is not inlined crashes the compiler.
 template <typename Function, typename... Scalars>
 [[gnu::noinline]] void run_pass(Function function, Scalars... scalars) {
   prepare_vector_unit();

@@ -10,7 +10,7 @@ import { FaultReport } from "./faults.js";
 import { lower } from "./lower/index.js";
 import { type CardBuffer, CardMemory } from "./memory.js";
 import { type Context, type Lowered, withWholeSources } from "./program.js";
-import { CARD_TARGET } from "./target.js";
+import { CARD_TARGET, NATIVE_CARD_TARGET } from "./target.js";
 
 /** The backend takes the driver over, and closes it. */
 export function createTenstorrentBackend(driver: Driver, { math }: { readonly math: MathMode }): Backend {
@@ -18,7 +18,7 @@ export function createTenstorrentBackend(driver: Driver, { math }: { readonly ma
 }
 
 class TenstorrentBackend implements Backend<CardBuffer> {
-  readonly target: Target = CARD_TARGET;
+  readonly target: Target;
   readonly #driver: Driver;
   readonly #context: Context;
   readonly #memory: CardMemory;
@@ -27,6 +27,7 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   #faults: FaultReport | undefined;
 
   constructor(driver: Driver, math: MathMode) {
+    this.target = math === "native" ? NATIVE_CARD_TARGET : CARD_TARGET;
     this.#driver = driver;
     this.#context = { info: driver.info, math };
     this.#memory = new CardMemory(driver);

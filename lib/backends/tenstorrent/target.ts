@@ -1,6 +1,6 @@
 // What the passes and the scheduler know of a card.
 import type { Target } from "../../graph/target.js";
-import { cost, limits } from "./expression/limits.js";
+import { cost, limits, nativeCost } from "./expression/limits.js";
 import { holds } from "./storage.js";
 
 /** As many views of rank 8 as a writer has run-time arguments for, beside those of its output. */
@@ -12,3 +12,5 @@ export const CARD_TARGET: Target = {
   limits: { ...limits, operands: Math.min(limits.operands, MOST_OPERANDS) },
   tileKernels: false,
 };
+
+export const NATIVE_CARD_TARGET: Target = { ...CARD_TARGET, cost: nativeCost };

@@ -2,11 +2,13 @@
 import type { Lane } from "../../../graph/dtype.js";
 import type { ElementwiseOp } from "../../../graph/ops.js";
 import type { FusionLimits } from "../../../graph/target.js";
+import { hasTileFunction } from "./native.js";
 import { isCardLane, POWI, ROUTINES, WHERE } from "./routines.js";
 
 /** What a step may need besides its routine: reading its arguments, parking its value, and a share of a new pass. */
 const STEP_INSTRUCTIONS = 20;
 const LONGEST_CAST_INSTRUCTIONS = 32;
+const LONGEST_TILE_FUNCTION_INSTRUCTIONS = 305;
 
 export const limits: FusionLimits = {
   operands: 12,
@@ -25,4 +27,12 @@ export function cost(op: ElementwiseOp, lane: Lane): number | undefined {
   if (op === "powi") return lane === "f32" ? STEP_INSTRUCTIONS + POWI.instructions : undefined;
   const routine = ROUTINES[lane][op];
   return routine === undefined ? undefined : STEP_INSTRUCTIONS + (routine?.instructions ?? 0);
+}
+
+/** The same in native math, where each call of a tile function may be inlined and unrolled. */
+export function nativeCost(op: ElementwiseOp, lane: Lane): number | undefined {
+  const precise = cost(op, lane);
+  return precise !== undefined && hasTileFunction(op)
+    ? STEP_INSTRUCTIONS + LONGEST_TILE_FUNCTION_INSTRUCTIONS
+    : precise;
 }

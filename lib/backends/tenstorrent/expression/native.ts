@@ -68,6 +68,11 @@ export function tileFunctionsOf(sdkVersion: string): TileFunctions {
   return /^0\.59(\.|$)/.test(sdkVersion) ? SDK_0_59 : {};
 }
 
+/** Whether any SDK's is recorded. */
+export function hasTileFunction(op: string): boolean {
+  return Object.hasOwn(SDK_0_59, op);
+}
+
 /** The most that a tile function's f32 result differs from the exact one, inside its domain. */
 export function toleranceOf({ relative, absolute }: TileFunction, exact: number): number {
   return absolute + relative * Math.abs(exact);
