@@ -26,5 +26,8 @@ export abstract class Call {
     return this.running;
   }
 
+  /** Writes its one output into the caller's memory and keeps nothing, if it can. */
+  runInto?(destination: Uint8Array): Promise<boolean>;
+
   protected abstract run(): Promise<void>;
 }

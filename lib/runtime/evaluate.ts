@@ -1,5 +1,5 @@
 // Computing values, and getting their bytes out.
-import type { Backend } from "../backends/backend.js";
+import type { Backend, DeviceBuffer } from "../backends/backend.js";
 import { inputsFirst } from "../graph/node.js";
 import { releaseHost } from "../native/memory.js";
 import { Call } from "./call.js";
@@ -56,18 +56,18 @@ export function workFor(values: readonly Value[], backend: Backend): Work | unde
 }
 
 /** Makes values resident. The caller holds them, has the device to itself, and has completed their calls. */
-export async function compute(values: readonly Value[], backend: Backend): Promise<void> {
+export async function compute(values: readonly Value[], backend: Backend): Promise<DeviceBuffer[]> {
   const work = workFor(values, backend);
   if (work) {
     const { compiled, inputs, outputs } = work;
     await holding(outputs, async () => execute(await prepare(compiled, backend), inputs, outputs, backend));
   }
-  await buffersOf(values, backend);
+  return buffersOf(values, backend);
 }
 
 /** Computes values of one device, and leaves them there. */
-export function evaluate(roots: readonly Value[]): Promise<void> {
-  return whenReady(roots, (backend) => compute(roots, backend));
+export async function evaluate(roots: readonly Value[]): Promise<void> {
+  await whenReady(roots, (backend) => compute(roots, backend));
 }
 
 /** A copy of a value's bytes. `alongside` are computed in the same plan. */
@@ -87,9 +87,14 @@ async function bytesOf(value: Value, backend: Backend): Promise<ArrayBuffer> {
   return backend.surrender(buffer);
 }
 
-/** Writes a value's bytes into the caller's memory, straight from the last kernel where the backend can. */
-export function readInto(value: Value, destination: Uint8Array): Promise<void> {
-  return whenReady([value], async (backend) => {
+/** Writes the bytes of a value, which the caller holds, into memory: straight from the last kernel where that can be. */
+export async function readInto(value: Value, destination: Uint8Array): Promise<void> {
+  for (const call of callsBefore([value])) {
+    const isOnlyForThis = call.outputs.length === 1 && call.outputs[0] === value && value.references === 1;
+    if (isOnlyForThis && (await call.runInto?.(destination))) return;
+    await call.complete();
+  }
+  await value.session.exclusively(async (backend) => {
     if (await computeInto(value, destination, backend)) return;
     await compute([value], backend);
     const bytes = await bytesOf(value, backend);

@@ -42,6 +42,16 @@ export class Replay extends Call {
     return compile(this.routine.graph, this.programInputs(), backend.target);
   }
 
+  override runInto(destination: Uint8Array): Promise<boolean> {
+    return this.routine.session.exclusively(async (backend) => {
+      const untouched = this.inputs.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
+      const { executable } = await this.routine.preparedFor(untouched, backend);
+      if (!executable.runInto) return false;
+      await executable.runInto(await compute(this.inputs, backend), destination);
+      return true;
+    });
+  }
+
   protected run(): Promise<void> {
     return this.routine.session.exclusively(async (backend) => {
       await compute(this.inputs, backend);

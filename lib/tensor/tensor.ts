@@ -15,7 +15,7 @@ import { contiguousView, isContiguous, type View } from "../graph/view.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { evaluate, read, readInto } from "../runtime/evaluate.js";
 import { Transfer } from "../runtime/transfer.js";
-import type { Value } from "../runtime/value.js";
+import { holding, type Value } from "../runtime/value.js";
 import { track } from "./scope.js";
 import { isTracing, Storage } from "./storage.js";
 import { converted, filled, viewed } from "./values.js";
@@ -78,11 +78,17 @@ export class Tensor {
       this.dispose();
       return into ?? toTypedArray(new ArrayBuffer(0), this.dtype);
     }
-    const reading = destination
-      ? readInto(this.#widened(), destination).then(() => into as TypedArray)
-      : read(this.#inRowMajorOrder()).then((bytes) => toTypedArray(bytes, this.dtype));
-    this.dispose();
-    return reading;
+    if (!destination) {
+      const reading = read(this.#inRowMajorOrder());
+      this.dispose();
+      return toTypedArray(await reading, this.dtype);
+    }
+    const value = this.#widened();
+    await holding([value], () => {
+      this.dispose();
+      return readInto(value, destination);
+    });
+    return into as TypedArray;
   }
 
   /** The same elements on another device. */

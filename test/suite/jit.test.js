@@ -108,6 +108,14 @@ onEachDevice("jit", (on) => {
     await expectElements(bump(x, x), [2]);
   });
 
+  it("computes straight into the caller's array", async () => {
+    const [next, x, into] = [tt.jit((y) => y.add(1)), await tensor([1, 2]).eval(), new Float32Array(2)];
+    const before = on.device.stats().liveBytes;
+    expect(await tt.scope(() => next(next(x))).take(into)).to.deep.equal(Float32Array.of(3, 4));
+    expect(on.device.stats().liveBytes).to.be.at.most(before);
+    await expectElements(x, [1, 2]);
+  });
+
   it("can be chained and nested", async () => {
     const inner = tt.jit((x) => x.add(tensor([1, 2])));
     const outer = tt.jit((x) => inner(inner(x)));
