@@ -6,8 +6,8 @@
 #ifdef TRISC_MATH
 namespace tenstile::math {
 
-// Ties go to even. From 2^23 up every float is whole.
-sfpi_inline vFloat round(vFloat x) {
+// Not named `round`, which would clash with that of today's SFPI. From 2^23 up every float is whole.
+sfpi_inline vFloat round_to_even(vFloat x) {
   vFloat size = magnitude(x);
   v_if (sfpi::exexp(x) < kMantissaBits) {
     size = add(add(size, 0x1p23f), -0x1p23f);
@@ -17,7 +17,7 @@ sfpi_inline vFloat round(vFloat x) {
 }
 
 sfpi_inline vFloat floor(vFloat x) {
-  vFloat whole = round(x);
+  vFloat whole = round_to_even(x);
   v_if (bits(sub(x, whole)) < 0) {
     whole = sub(whole, one());
   }

@@ -14,20 +14,18 @@ using sfpi::vFloat;
 using sfpi::vInt;  // Also holds u32, and bool as 0 or 1.
 
 constexpr int kRowsPerTile = 32;
-constexpr int kRawFormat = 4;  // Other formats flush denormals or convert from sign and magnitude.
 constexpr int kMantissaBits = 23;
 constexpr int kExponentBias = 127;
 constexpr int kSpecialExponent = 255;
 
 template <typename Vector>
 sfpi_inline Vector load(int tile, int row = 0) {
-  return __builtin_rvtt_sfpload(kRawFormat, sfpi::SFPLOAD_ADDR_MODE_NOINC, 2 * (kRowsPerTile * tile + row));
+  return sfpi::reinterpret<Vector>(load_bits(kRowsPerTile * tile + row));
 }
 
 template <typename Vector>
 sfpi_inline void store(int tile, Vector value, int row = 0) {
-  __builtin_rvtt_sfpstore(value.get(), kRawFormat, sfpi::SFPSTORE_ADDR_MODE_NOINC,
-                          2 * (kRowsPerTile * tile + row));
+  store_bits(kRowsPerTile * tile + row, sfpi::reinterpret<vInt>(value));
 }
 
 // Moves `load` and `store` on by a row, in every tile.

@@ -38,6 +38,8 @@ async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise
       TT_METAL_RUNTIME_ROOT: sdk.root,
       TT_METAL_CACHE: checkFolder(cache.folder),
       TT_METAL_LOGS_PATH: cache.folder,
+      // Its debugging server would listen on a port, and the same one in every worker.
+      TT_METAL_INSPECTOR_RPC: process.env.TT_METAL_INSPECTOR_RPC ?? "0",
       TT_METAL_LOGGER_LEVEL: process.env.TT_METAL_LOGGER_LEVEL ?? "Error",
       TT_LOGGER_LEVEL: process.env.TT_LOGGER_LEVEL ?? "error",
       ...worker.env,

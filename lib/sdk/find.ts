@@ -20,7 +20,7 @@ export const OWN_SDK = "tt-metalium-0.59.0";
 const ROOT_IN_PREFIX = "libexec/tt-metalium";
 const LIBRARY_FOLDERS = ["lib", "lib64", `lib/${machine()}-linux-gnu`];
 
-/** conda-forge's build tells CMake that its version is 0.0. */
+/** A build from sources with no Git tags, such as conda-forge's, tells CMake that its version is 0.0. */
 function condaVersion(prefix: string): string | undefined {
   const records = join(prefix, "conda-meta");
   return existsSync(records)
@@ -33,9 +33,9 @@ function sdkAt(prefix: string, root = join(prefix, ROOT_IN_PREFIX)): Sdk | undef
     join(prefix, folder, "cmake/tt-metalium/tt-metalium-config-version.cmake"),
   ).find(existsSync);
   if (!versionFile || !existsSync(join(root, "tt_metal"))) return undefined;
-  const version =
-    condaVersion(prefix) ?? /PACKAGE_VERSION "([\d.]+)/.exec(readFileSync(versionFile, "utf8"))?.[1];
-  return version ? { version, prefix: resolve(prefix), root: resolve(root) } : undefined;
+  const stated = /PACKAGE_VERSION "([\d.]+)/.exec(readFileSync(versionFile, "utf8"))?.[1] ?? "";
+  const version = /[1-9]/.test(stated) ? stated : (condaVersion(prefix) ?? "unknown");
+  return { version, prefix: resolve(prefix), root: resolve(root) };
 }
 
 function firstSdk(prefixes: readonly (string | undefined)[], root?: string): Sdk | undefined {

@@ -1,6 +1,7 @@
 // One chip, through the API of SDK 0.59. mesh_api.h is the same class for later SDKs.
 #pragma once
 
+#include <numeric>
 #include <span>
 #include <tt-metalium/allocator.hpp>
 #include <tt-metalium/device.hpp>

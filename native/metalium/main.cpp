@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "metalium/device_api.h"
+#include "metalium/device.h"
 #include "metalium/program.h"
 #include "worker/serve.h"
 
@@ -78,7 +78,13 @@ class MetaliumDriver : public worker::Driver {
     for (size_t index = 0; index < kernels.size(); ++index) {
       kernels[index].set_arguments(Device::program_of(workload), *arguments.at(index));
     }
-    device_->launch(workload);
+    try {
+      device_->launch(workload);
+    } catch (const std::runtime_error& error) {
+      // Today's SDKs compile a program at its first launch.
+      if (reason(error).find("build failed") == std::string::npos) throw;
+      throw DriverError("COMPILE_FAILED", reason(error));
+    }
   }
 
   void wait() override { device_->wait(); }

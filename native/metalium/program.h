@@ -7,11 +7,10 @@
 #include <tt-metalium/host_api.hpp>
 #include <tt-metalium/program.hpp>
 
+#include "metalium/device.h"
 #include "worker/driver.h"
 
 namespace tenstile::metalium {
-
-namespace metal = tt::tt_metal;
 
 using Defines = std::map<std::string, std::string>;
 
@@ -83,8 +82,8 @@ inline std::vector<Kernel> populate(metal::Program& program, const worker::Progr
   const CoreRange cores(CoreCoord(0, 0), CoreCoord(plan.cores.columns - 1, plan.cores.rows - 1));
   for (const worker::CircularBuffer& buffer : plan.circular_buffers) {
     const uint32_t tile_bytes = worker::tile_bytes(buffer.format);
-    metal::CircularBufferConfig config(buffer.tiles * tile_bytes,
-                                       {{buffer.index, data_format(buffer.format)}});
+    const std::map<uint8_t, tt::DataFormat> formats{{buffer.index, data_format(buffer.format)}};
+    metal::CircularBufferConfig config(buffer.tiles * tile_bytes, formats);
     metal::CreateCircularBuffer(program, cores, config.set_page_size(buffer.index, tile_bytes));
   }
   for (uint32_t count = 0; count < plan.semaphores; ++count) metal::CreateSemaphore(program, cores, 0);

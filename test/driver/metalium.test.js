@@ -1,8 +1,15 @@
 // The driver contract on the real SDK. It runs for each simulator that TENSTILE_TEST_DEVICES names.
+import { cpSync, readdirSync, truncateSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { expect } from "chai";
+import { cacheFolder } from "#lib/cache.js";
 import { openSimulatorDriver } from "#lib/drivers/metalium.js";
+import { compileThread } from "#lib/sdk/compile.js";
+import { requireSdk } from "#lib/sdk/find.js";
+import { findWorker } from "#lib/sdk/worker-build.js";
 import { expectFailure, NO_ARGUMENTS } from "./mock.js";
 import { copyProgram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
+import { useScratch } from "./scratch.js";
 
 const GRIDS = { wormhole: { columns: 8, rows: 8 }, blackhole: { columns: 11, rows: 10 } };
 const TILE = 1024;
@@ -49,6 +56,16 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
       }
     });
 
+    it("does not mistake a cached kernel for one that unpacks another way", async () => {
+      const exact = vectorProgram(grid, SCALE);
+      const circularBuffers = exact.circularBuffers.map((buffer) => ({ ...buffer, unpackToDst: false }));
+      expect(await run(await driver.build(exact))).to.deep.equal(values);
+      const [narrowed] = await run(await driver.build({ ...exact, circularBuffers }));
+      expect(narrowed)
+        .to.be.closeTo(values[0], 2 ** -10)
+        .and.not.equal(values[0]);
+    });
+
     it("starts each launch with semaphores at 0, and knows where its cores are", async () => {
       const program = await driver.build(rollCallProgram(grid));
       const common = Uint32Array.of(driver.info.nocColumns.at(-1), driver.info.nocRows.at(-1));
@@ -73,3 +90,48 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
     });
   });
 }
+
+describe("SDK 0.59's compiler and cache", () => {
+  const ONE_CORE = { columns: 1, rows: 1 };
+  const { TENSTILE_TTSIM } = process.env;
+  let sdk;
+  let worker;
+
+  before(function () {
+    if (!asked.includes("simulator:wormhole")) this.skip();
+    sdk = requireSdk();
+    worker = dirname(findWorker(sdk));
+  });
+
+  useScratch();
+
+  beforeEach(() => {
+    Object.assign(process.env, { TENSTILE_TTSIM, TT_METAL_HOME: sdk.root, CMAKE_PREFIX_PATH: sdk.prefix });
+    cpSync(worker, join(cacheFolder("sdk"), basename(worker)), { recursive: true });
+  });
+
+  it("refuses a kernel that spills the vector registers, or that is too large", async () => {
+    const rows = Array.from({ length: 9 }, (_, row) => row);
+    const loads = rows.map((row) => `vFloat v${row} = dst_reg[${row}];`).join("");
+    const stores = rows.map((row) => `dst_reg[${row}] = v${8 - row};`).join("");
+    const compile = (statement) => compileThread(vectorProgram(ONE_CORE, statement), "wormhole", "math");
+    expect((await compile(SCALE)).codeBytes).to.be.within(500, 2000);
+    await expectFailure(compile(loads + stores), "COMPILE_FAILED", /spill/);
+    await expectFailure(compile('asm volatile(".fill 24100");'), "COMPILE_FAILED", /only 24064 fit/);
+  });
+
+  it("recovers from a cached kernel that was cut short", async () => {
+    const program = copyProgram(ONE_CORE);
+    const buildAfresh = async () => {
+      const driver = await openSimulatorDriver("wormhole");
+      await driver.build(program).finally(() => driver.close());
+    };
+    await buildAfresh();
+    const kernels = cacheFolder("sdk", "kernels");
+    const reader = readdirSync(kernels, { recursive: true }).find((name) =>
+      /Source.*ncrisc[.]elf$/.test(name),
+    );
+    truncateSync(join(kernels, reader), 100);
+    await buildAfresh().then(() => expect.fail("the damage went unnoticed"), buildAfresh);
+  });
+});

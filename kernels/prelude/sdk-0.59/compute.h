@@ -11,8 +11,9 @@
 #ifdef TRISC_MATH
 #include "llk_math_eltwise_unary_sfpu_init.h"
 #include "llk_math_eltwise_unary_sfpu_params.h"
-#include "sfpi.h"
 #endif
+
+#include "prelude/vector.h"
 
 void kernel_main();
 

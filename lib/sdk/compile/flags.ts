@@ -72,7 +72,13 @@ function includeFolders(chip: Chip): string[] {
   ];
 }
 
-function threadFlags(thread: Thread): string[] {
+export function chipFlags(chip: Chip): string[] {
+  const { flags, defines } = CHIPS[chip];
+  const all = [...COMMON_DEFINES, `ARCH_${chip.toUpperCase()}`, "IS_NOT_POW2_NUM_DRAM_BANKS=1", ...defines];
+  return [...flags, ...all.map((define) => `-D${define}`)];
+}
+
+export function threadFlags(thread: Thread): string[] {
   const processor = PROCESSORS[thread];
   if (isCompute(thread)) {
     const role = [`-DUCK_CHLKC_${thread.toUpperCase()}`, `-DNAMESPACE=chlkc_${thread}`];
@@ -91,12 +97,9 @@ function libraryObjects(chip: Chip, thread: Thread): string[] {
 
 /** Compiles and links one thread, in a folder that holds its generated files. */
 export function compilerArguments(root: string, chip: Chip, thread: Thread): string[] {
-  const { flags, defines } = CHIPS[chip];
-  const chipDefines = [`ARCH_${chip.toUpperCase()}`, "IS_NOT_POW2_NUM_DRAM_BANKS=1", ...defines];
   const processor = PROCESSORS[thread];
   return [
-    ...[...flags, ...LANGUAGE, ...threadFlags(thread), ...LINKER, "-I."],
-    ...[...COMMON_DEFINES, ...chipDefines].map((define) => `-D${define}`),
+    ...[...chipFlags(chip), ...LANGUAGE, ...threadFlags(thread), ...LINKER, "-I."],
     ...includeFolders(chip).map((folder) => `-I${join(root, "tt_metal", folder)}`),
     `-T${join(root, "runtime/hw/toolchain", chip, `kernel_${processor}.ld`)}`,
     join(root, "tt_metal/hw/firmware/src", `${processor.replace(/\d$/, "")}k.cc`),

@@ -86,7 +86,7 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   hypot: root("hypot", 8, 61),
   ceil: round("ceil", 5, 19),
   floor: round("floor", 5, 17),
-  round: round("round", 4, 9),
+  round: round("round_to_even", 4, 9),
   erf: activation("erf", 5, 93),
   sigmoid: activation("sigmoid", 6, 77, HOLDS_EXP),
   silu: activation("silu", 7, 87, HOLDS_EXP),
