@@ -25,6 +25,8 @@ export async function openEmulatorDriver(chip: Chip, options: EmulatorOptions = 
   const { hostBytes = spareHostBytes(), ...workerOptions } = options;
   const command = binaryPath("tenstile-emulator");
   const driver = await openWorkerDriver({ ...workerOptions, command, args: [chip, String(hostBytes)] });
+  // The counters come with an answer.
+  await driver.wait();
   const load = driver.build.bind(driver);
   driver.build = async (program) => load(await compileProgram(chip, program));
   return driver;

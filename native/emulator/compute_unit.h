@@ -27,6 +27,12 @@ struct DataFormat {
   bool operator==(const DataFormat&) const = default;
 };
 
+// SrcA or SrcB, and the unpacker that fills it.
+struct Source {
+  DataFormat unpacker;
+  bool read_as_bf16 = false;  // The matrix unit has a setting of its own, which can disagree.
+};
+
 // What the last init readied the unpackers and the matrix unit for.
 enum class Operation { Copy, CopyStraightToDst, Transpose, Matmul, MatmulTransposed };
 
@@ -74,8 +80,9 @@ struct ComputeUnit {
   ComputeOptions options;
   const char* start_up = nullptr;  // The call that did it.
   Operation operation = Operation::Copy;
-  DataFormat source_a;
-  DataFormat source_b;
+  Source source_a;
+  Source source_b;
+  bool integer_math = false;
   TileFormat packer = TileFormat::F32;
   VectorUnit vector;
   std::vector<uint32_t> mail;  // From the unpack thread, oldest first.

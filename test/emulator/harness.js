@@ -1,4 +1,5 @@
 // Runs small programs, written out in C++, straight on a driver.
+import { expect } from "chai";
 
 import { TILE_BYTES } from "#lib/drivers/driver.js";
 import { openEmulatorDriver } from "#lib/drivers/emulator.js";
@@ -206,9 +207,10 @@ export const COPY = compute(`
     cb_pop_front(0, 1);
   }`);
 
-/** Sums the products of pairs of tiles, argument 1 at a time; argument 2 transposes the right one. */
+/** Sums the products of pairs of tiles, argument 1 at a time. Argument 2 transposes, and 3 reconfigures. */
 export const MATMUL = compute(`
   mm_init(0, 1, ${OUTPUT}, argument(2));
+  if (argument(3)) reconfig_data_format(1, 0);
   for (uint32_t tile = 0; tile < argument(0); tile += argument(1)) {
     tile_regs_acquire();
     for (uint32_t step = 0; step < argument(1); step++) {
@@ -220,3 +222,11 @@ export const MATMUL = compute(`
     }
     pack_first_tile();
   }`);
+
+/** The error that a promise rejects with. */
+export function failureOf(promise) {
+  return promise.then(
+    () => expect.fail("It did not fail"),
+    (error) => error,
+  );
+}

@@ -37,8 +37,9 @@ void start_up(const char* call, Operation operation, uint32_t source_a, uint32_t
     fault({call, " is a second hardware start-up, after ", unit.start_up, ": use a short init"});
   unit.start_up = call;
   unit.operation = operation;
-  unit.source_a = format_of(source_a);
-  unit.source_b = format_of(source_b);
+  unit.source_a = {format_of(source_a)};
+  unit.source_b = {format_of(source_b)};
+  unit.integer_math = format_of(source_a).format == TileFormat::I32;
   unit.packer = format_of(output).format;
 }
 
@@ -51,21 +52,32 @@ ComputeUnit& unit_for(const char* call, Operation operation, uint32_t buffer) {
          ", but the last init was for ", describe(unit.operation)});
 }
 
+// Around a 16-bit DST the SDK may take f32 through f16, depending on the program's other buffers.
+void check_width(const char* call, const CircularBuffer& buffer) {
+  if (buffer.tile_bytes() < sizeof(Tile) || own_core().compute.options.dst32) return;
+  fault({call, " on ", buffer.name(), " (", buffer.format(), ") is not modelled with a 16-bit DST"});
+}
+
 const std::byte* tile_to_unpack(const char* call, DataFormat unpacker, uint32_t index, uint32_t tile) {
   const CircularBuffer& buffer = own_core().buffer(index);
   if (unpacker != DataFormat(buffer)) {
     fault({call, " unpacks ", buffer.name(), " (", describe(DataFormat(buffer)),
            "), but the unpacker is set for ", describe(unpacker), ": reconfig_data_format is missing"});
   }
+  check_width(call, buffer);
   return own_core().readable(call, buffer.awaited_tile(call, tile), buffer.tile_bytes());
 }
 
-void unpack_to_source(const char* call, DataFormat unpacker, uint32_t buffer, uint32_t tile, Tile& into) {
+void unpack_to_source(const char* call, const Source& source, uint32_t buffer, uint32_t tile, Tile& into) {
   if (format_of(buffer).unpacks_to_dst) {
     fault({call, " cannot take circular buffer ", buffer,
            ": what unpacks straight to DST cannot feed the matrix unit"});
   }
-  unpack(tile_to_unpack(call, unpacker, buffer, tile), unpacker.format, own_core().compute.options.dst32,
+  if (own_core().compute.integer_math) {
+    fault({call, " on circular buffer ", buffer,
+           " is not modelled: a start-up on i32 leaves the matrix unit in integer mode"});
+  }
+  unpack(tile_to_unpack(call, source.unpacker, buffer, tile), source.unpacker.format, source.read_as_bf16,
          into);
 }
 
@@ -76,10 +88,6 @@ Tile& copy_through_source(const char* call, Operation operation, uint32_t buffer
   unpack_to_source(call, unit.source_a, buffer, tile, target);
   move_to_dst(target, unit.options.dst32);
   return target;
-}
-
-void require_dst32(const char* call, const CircularBuffer& buffer) {
-  if (!own_core().compute.options.dst32) fault({call, " needs a 32-bit DST for ", buffer.name()});
 }
 
 }  // namespace
@@ -101,6 +109,11 @@ void transpose_wh_init(uint32_t input, uint32_t output) {
 // The left operand goes through SrcB.
 void mm_init(uint32_t left, uint32_t right, uint32_t output, uint32_t transpose) {
   start_up(__func__, matmul(transpose), right, left, output);
+  if (own_core().device.chip.chip != Chip::Wormhole) return;
+  // The SDK gives the matrix unit the two formats the wrong way round. Blackhole's takes them from the
+  // unpackers.
+  own_core().compute.source_a.read_as_bf16 = format_of(left).format != TileFormat::F32;
+  own_core().compute.source_b.read_as_bf16 = format_of(right).format != TileFormat::F32;
 }
 
 void copy_tile_init(uint32_t buffer) { started_unit(__func__).operation = copy_from(buffer); }
@@ -120,8 +133,8 @@ void mm_init_short_with_dt(uint32_t left, uint32_t right, uint32_t old_source_a,
   mm_init_short(left, right, transpose);
 }
 
-void reconfig_data_format_srca(uint32_t buffer) { started_unit(__func__).source_a = format_of(buffer); }
-void reconfig_data_format_srcb(uint32_t buffer) { started_unit(__func__).source_b = format_of(buffer); }
+void reconfig_data_format_srca(uint32_t buffer) { started_unit(__func__).source_a = {format_of(buffer)}; }
+void reconfig_data_format_srcb(uint32_t buffer) { started_unit(__func__).source_b = {format_of(buffer)}; }
 void pack_reconfig_data_format(uint32_t buffer) { started_unit(__func__).packer = format_of(buffer).format; }
 
 // As in the SDK, these believe what they are told about the old format.
@@ -159,8 +172,8 @@ void copy_tile(uint32_t buffer, uint32_t tile, uint32_t dst_tile) {
     return;
   }
   ComputeUnit& unit = unit_for(__func__, Operation::CopyStraightToDst, buffer);
-  require_dst32(__func__, own_core().buffer(buffer));
-  const std::byte* source = tile_to_unpack(__func__, unit.source_a, buffer, tile);
+
+  const std::byte* source = tile_to_unpack(__func__, unit.source_a.unpacker, buffer, tile);
   std::memcpy(unit.dst.tile(__func__, dst_tile, Dst::Fresh::Zero).data(), source, sizeof(Tile));
 }
 
@@ -191,9 +204,9 @@ void pack_tile(uint32_t dst_tile, uint32_t index, uint32_t tile) {
     fault({call, " packs to ", buffer.name(), " (", buffer.format(), "), but the packer is set for ",
            unit.packer, ": pack_reconfig_data_format is missing"});
   }
-  if (unit.packer == TileFormat::I32 || unit.packer == TileFormat::U32) require_dst32(call, buffer);
+  check_width(call, buffer);
   const uint32_t address = buffer.reserved_tile(call, kOutOfOrder ? tile : buffer.next_tile_to_pack());
-  pack(unit.dst.tile(call, dst_tile, Dst::Fresh::Zero), unit.packer, unit.options.dst32,
+  pack(unit.dst.tile(call, dst_tile, Dst::Fresh::Zero), unit.packer,
        own_core().writable(call, address, buffer.tile_bytes()));
   own_core().work.packed_tiles++;
 }

@@ -71,7 +71,7 @@ void pack_bfp8_row(const uint32_t* row, std::byte& shared_exponent, std::byte* e
 
 }  // namespace
 
-void unpack(const std::byte* from, TileFormat format, bool dst32, Tile& to) {
+void unpack(const std::byte* from, TileFormat format, bool as_bf16, Tile& to) {
   if (format == TileFormat::Bf16) {
     for_each_vector(
         [&](int at) { store(&to[at], shift_left(load_widened<Halves>(from + at * 2), splat(16))); });
@@ -81,7 +81,7 @@ void unpack(const std::byte* from, TileFormat format, bool dst32, Tile& to) {
       store(&to[at], decode_bfp8(elements, std::to_integer<int>(from[at / kFaceSide])));
     });
   } else {
-    for_each_vector([&](int at) { store(&to[at], load(from + at * 4) & (dst32 ? kTf32Bits : kBf16Bits)); });
+    for_each_vector([&](int at) { store(&to[at], load(from + at * 4) & (as_bf16 ? kBf16Bits : kTf32Bits)); });
   }
 }
 
@@ -91,7 +91,7 @@ void move_to_dst(Tile& tile, bool dst32) {
     for_each_vector([&](int at) { store(&tile[at], flush_to_plus_zero(nan_to_infinity(load(&tile[at])))); });
 }
 
-void pack(const Tile& from, TileFormat format, bool dst32, std::byte* to) {
+void pack(const Tile& from, TileFormat format, std::byte* to) {
   if (format == TileFormat::Bf16) {
     for_each_vector([&](int at) {
       store_narrowed<Halves>(to + at * 2, round_for_packing(load(&from[at]), kBf16Width) >> 16);
@@ -102,10 +102,8 @@ void pack(const Tile& from, TileFormat format, bool dst32, std::byte* to) {
         pack_bfp8_row(&from[row * kFaceSide], to[row], to + kSharedExponents + row * kFaceSide);
       }
     });
-  } else if (dst32) {
-    std::memcpy(to, from.data(), sizeof from);
   } else {
-    for_each_vector([&](int at) { store(to + at * 4, round_for_packing(load(&from[at]), kBf16Width)); });
+    std::memcpy(to, from.data(), sizeof from);
   }
 }
 

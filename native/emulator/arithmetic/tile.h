@@ -20,11 +20,11 @@ constexpr int element_at(int row, int column) {
   return (face * kFaceSide + row % kFaceSide) * kFaceSide + column % kFaceSide;
 }
 
-// Into a source register, which cuts an f32 to TF32 if DST is 32 bits wide and to bf16 if not.
-void unpack(const std::byte* from, TileFormat format, bool dst32, Tile& to);
+// Into a source register, which cuts an f32 to TF32 at best.
+void unpack(const std::byte* from, TileFormat format, bool as_bf16, Tile& to);
 // What passing from a source register to DST does to a tile.
 void move_to_dst(Tile& tile, bool dst32);
-void pack(const Tile& from, TileFormat format, bool dst32, std::byte* to);
+void pack(const Tile& from, TileFormat format, std::byte* to);
 void transpose(Tile& tile);
 
 // Adds the product of two unpacked tiles to a DST tile, as the matrix unit does.
