@@ -30,7 +30,7 @@ struct DataFormat {
 // SrcA or SrcB, and the unpacker that fills it.
 struct Source {
   DataFormat unpacker;
-  bool read_as_bf16 = false;  // The matrix unit has a setting of its own, which can disagree.
+  bool read_as_bf16 = false;  // Wormhole's matrix unit has a setting of its own, which only start-up makes.
 };
 
 // What the last init readied the unpackers and the matrix unit for.

@@ -196,9 +196,10 @@ export async function runVector(driver, statements, operands) {
   return statements.map((_, which) => operands[0].map((_, at) => wordAt(which, at)));
 }
 
-/** Copies each tile of circular buffer 0 to the output; argument 1 asks for a transpose on the way. */
+/** Copies each tile of circular buffer 0 to the output; argument 1 transposes it, and 2 is the buffer to start up on. */
 export const COPY = compute(`
-  if (argument(1)) transpose_wh_init(0, ${OUTPUT}); else init_sfpu(0, ${OUTPUT});
+  if (argument(1)) transpose_wh_init(argument(2), ${OUTPUT}); else init_sfpu(argument(2), ${OUTPUT});
+  if (argument(2)) reconfig_data_format_srca(0);
   for (uint32_t tile = 0; tile < argument(0); tile++) {
     cb_wait_front(0, 1);
     tile_regs_acquire();
@@ -207,10 +208,10 @@ export const COPY = compute(`
     cb_pop_front(0, 1);
   }`);
 
-/** Sums the products of pairs of tiles, argument 1 at a time. Argument 2 transposes, and 3 reconfigures. */
+/** Sums the products of pairs of tiles, argument 1 at a time. Argument 2 transposes; 3 may name a buffer to start up on. */
 export const MATMUL = compute(`
-  mm_init(0, 1, ${OUTPUT}, argument(2));
-  if (argument(3)) reconfig_data_format(1, 0);
+  mm_init(argument(3), argument(3) ? argument(3) : 1, ${OUTPUT}, argument(2));
+  reconfig_data_format(1, 0);
   for (uint32_t tile = 0; tile < argument(0); tile += argument(1)) {
     tile_regs_acquire();
     for (uint32_t step = 0; step < argument(1); step++) {

@@ -7,6 +7,7 @@ import {
   exactInput,
   floatsOf,
   MATMUL,
+  OUTPUT,
   runCompute,
   runVector,
   tileOf,
@@ -24,7 +25,7 @@ for (const chip of CHIPS) {
     const emulator = useEmulator(chip);
     const isWormhole = chip === "wormhole";
 
-    const copy = (input, output) => runCompute(emulator.driver, COPY, [input], { output, common: [0] });
+    const copy = (input, output) => runCompute(emulator.driver, COPY, [input], { output, common: [0, 0] });
 
     /** `r` for each row of bits of `a`, `b` and `c`. */
     async function evaluate(statement, rows) {
@@ -95,6 +96,17 @@ for (const chip of CHIPS) {
       expect(await product(left, right, "HiFi2")).to.equal(32 * (1 + 2 ** -6));
       expect(await product(left, right, "HiFi3")).to.equal(32 * (1 + 2 ** -6 + 2 ** -8));
       expect(await product(left, right, "HiFi4")).to.equal(32 * (1 + 2 ** -6) * (1 + 2 ** -8));
+    });
+
+    it("cuts an f32 operand to bf16 on Wormhole, after a start-up on bf16", async () => {
+      const inputs = [
+        { format: "f32", data: tileOf(bitsOf([1 + 2 ** -9])) },
+        { format: "bf16", data: tileOf([0x3f80], Uint16Array) },
+      ];
+      const after = async (startUpOn) =>
+        floatsOf(await runCompute(emulator.driver, MATMUL, inputs, { common: [1, 0, startUpOn] }))[0];
+      expect(await after(OUTPUT)).to.equal(32.0625);
+      expect(await after(0)).to.equal(isWormhole ? 32 : 32.0625);
     });
 
     it("has no NaN on the matrix unit", async () => {

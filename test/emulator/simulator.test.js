@@ -2,12 +2,14 @@
 import { expect } from "chai";
 import { TILE_BYTES } from "#lib/drivers/driver.js";
 import { openSimulatorDriver } from "#lib/drivers/metalium.js";
+import { DEVICE_NAMES } from "../support/devices.js";
 import {
   bitsOf,
   CHIPS,
   COPY,
   floatsOf,
   MATMUL,
+  OUTPUT,
   runCompute,
   runVector,
   TILE,
@@ -103,9 +105,7 @@ function expectSameBits(actual, wanted, what) {
   expect(shown, `${what}: ${differing.length} of ${wanted.length} words differ`).to.deep.equal([]);
 }
 
-const requested = (process.env.TENSTILE_TEST_DEVICES ?? "").split(",");
-
-for (const chip of CHIPS.filter((name) => requested.includes(`simulator:${name}`))) {
+for (const chip of CHIPS.filter((name) => DEVICE_NAMES.includes(`simulator:${name}`))) {
   describe(`the emulator beside the simulator: ${chip}`, function () {
     this.timeout(600_000);
     const emulator = useEmulator(chip);
@@ -141,6 +141,7 @@ for (const chip of CHIPS.filter((name) => requested.includes(`simulator:${name}`
       ["i32", "i32", {}],
       ["f32", "f32", {}],
       ["f32", "f32", { transpose: true }],
+      ["f32", "bf16", { startUpOn: OUTPUT }],
       ["bf16", "f32", {}],
       ["bfp8_b", "f32", {}],
       ["bf16", "bf16", { dst32: false }],
@@ -149,29 +150,33 @@ for (const chip of CHIPS.filter((name) => requested.includes(`simulator:${name}`
     ];
     for (const [format, output, options] of copies) {
       it(`unpacks ${format} and packs ${output} ${JSON.stringify(options)}`, () => {
-        const { unpackToDst, transpose = false, dst32 = true } = options;
-        return agree(COPY, [input(format, 2, unpackToDst)], { output, dst32, common: [transpose] });
+        const { unpackToDst, transpose = false, dst32 = true, startUpOn = 0 } = options;
+        return agree(COPY, [input(format, 2, unpackToDst)], {
+          output,
+          dst32,
+          common: [transpose, startUpOn],
+        });
       });
     }
 
     const products = [
       ["f32", "f32", { fidelity: "HiFi4" }],
       ["f32", "bf16", { fidelity: "HiFi3", transpose: true }],
-      ["bf16", "f32", { fidelity: "HiFi4", reconfigure: true }],
+      ["bf16", "f32", { fidelity: "HiFi4", startUpOn: OUTPUT }],
       ["bf16", "bfp8_b", { fidelity: "HiFi2", fullSync: true }],
       ["bf16", "bf16", { fidelity: "LoFi" }],
       ["bf16", "bf16", { fidelity: "HiFi4", dst32: false, output: "bf16" }],
     ];
     for (const [left, right, options] of products) {
       it(`multiplies ${left} by ${right} ${JSON.stringify(options)}`, () => {
-        const { transpose = false, reconfigure = false, ...settings } = options;
+        const { transpose = false, startUpOn = 0, ...settings } = options;
         const operands = [input(left, 3), input(right, 4)];
         // Rows that repeat take a short cut in the emulator.
         operands[0].data.fill(operands[0].data[1], 64, 512);
         return agree(MATMUL, operands, {
           ...settings,
           outputsPerTile: 1 / 2,
-          common: [2, transpose, reconfigure],
+          common: [2, transpose, startUpOn],
         });
       });
     }

@@ -31,14 +31,21 @@ Operation copy_from(uint32_t buffer) {
 
 Operation matmul(uint32_t transpose) { return transpose ? Operation::MatmulTransposed : Operation::Matmul; }
 
+bool is_read_as_bf16(uint32_t start_up_buffer) {
+  const DataFormat given = format_of(start_up_buffer);
+  return own_core().device.chip.chip == Chip::Wormhole &&
+         (given.format != TileFormat::F32 || given.unpacks_to_dst);
+}
+
 void start_up(const char* call, Operation operation, uint32_t source_a, uint32_t source_b, uint32_t output) {
   ComputeUnit& unit = own_core().compute;
   if (unit.start_up)
     fault({call, " is a second hardware start-up, after ", unit.start_up, ": use a short init"});
   unit.start_up = call;
   unit.operation = operation;
-  unit.source_a = {format_of(source_a)};
-  unit.source_b = {format_of(source_b)};
+  // The SDK gives the matrix unit the two formats the wrong way round.
+  unit.source_a = {format_of(source_a), is_read_as_bf16(source_b)};
+  unit.source_b = {format_of(source_b), is_read_as_bf16(source_a)};
   unit.integer_math = format_of(source_a).format == TileFormat::I32;
   unit.packer = format_of(output).format;
 }
@@ -109,11 +116,6 @@ void transpose_wh_init(uint32_t input, uint32_t output) {
 // The left operand goes through SrcB.
 void mm_init(uint32_t left, uint32_t right, uint32_t output, uint32_t transpose) {
   start_up(__func__, matmul(transpose), right, left, output);
-  if (own_core().device.chip.chip != Chip::Wormhole) return;
-  // The SDK gives the matrix unit the two formats the wrong way round. Blackhole's takes them from the
-  // unpackers.
-  own_core().compute.source_a.read_as_bf16 = format_of(left).format != TileFormat::F32;
-  own_core().compute.source_b.read_as_bf16 = format_of(right).format != TileFormat::F32;
 }
 
 void copy_tile_init(uint32_t buffer) { started_unit(__func__).operation = copy_from(buffer); }
@@ -133,8 +135,12 @@ void mm_init_short_with_dt(uint32_t left, uint32_t right, uint32_t old_source_a,
   mm_init_short(left, right, transpose);
 }
 
-void reconfig_data_format_srca(uint32_t buffer) { started_unit(__func__).source_a = {format_of(buffer)}; }
-void reconfig_data_format_srcb(uint32_t buffer) { started_unit(__func__).source_b = {format_of(buffer)}; }
+void reconfig_data_format_srca(uint32_t buffer) {
+  started_unit(__func__).source_a.unpacker = format_of(buffer);
+}
+void reconfig_data_format_srcb(uint32_t buffer) {
+  started_unit(__func__).source_b.unpacker = format_of(buffer);
+}
 void pack_reconfig_data_format(uint32_t buffer) { started_unit(__func__).packer = format_of(buffer).format; }
 
 // As in the SDK, these believe what they are told about the old format.

@@ -95,31 +95,31 @@ double from_f16(uint32_t bits) {
 
 namespace ckernel {
 
-TENSTILE_FUNCTION(recip_tile, relative(10), 1 / x)
+TENSTILE_FUNCTION(recip_tile, relative(9), 1 / x)
 TENSTILE_FUNCTION(sqrt_tile, relative(17), std::sqrt(x))
-TENSTILE_SLOW_VARIANT(rsqrt_tile, relative(22), 1 / std::sqrt(x))
+TENSTILE_SLOW_VARIANT(rsqrt_tile, relative(23), 1 / std::sqrt(x))
 TENSTILE_SLOW_VARIANT(exp_tile, relative(3), std::exp(x))
-TENSTILE_FUNCTION(exp2_tile, relative(4), std::exp2(x))
-TENSTILE_FUNCTION(expm1_tile, relative(4), std::expm1(x))
-TENSTILE_FUNCTION(log_tile, absolute(6), std::log(x))
-TENSTILE_FUNCTION(log1p_tile, absolute(6), std::log1p(x))
-TENSTILE_FUNCTION(sin_tile, absolute(20), std::sin(x))
-TENSTILE_FUNCTION(cos_tile, absolute(20), std::cos(x))
-TENSTILE_FUNCTION(tan_tile, relative(6), std::tan(x))
+TENSTILE_FUNCTION(exp2_tile, relative(3), std::exp2(x))
+TENSTILE_FUNCTION(expm1_tile, relative(3), std::expm1(x))
+TENSTILE_FUNCTION(log_tile, absolute(5), std::log(x))
+TENSTILE_FUNCTION(log1p_tile, absolute(5), std::log1p(x))
+TENSTILE_FUNCTION(sin_tile, absolute(16), std::sin(x))
+TENSTILE_FUNCTION(cos_tile, absolute(16), std::cos(x))
+TENSTILE_FUNCTION(tan_tile, relative(13), std::tan(x))
 TENSTILE_FUNCTION(asin_tile, absolute(2), std::asin(x))
 TENSTILE_FUNCTION(acos_tile, absolute(2), std::acos(x))
-TENSTILE_FUNCTION(atan_tile, absolute(8), std::atan(x))
+TENSTILE_FUNCTION(atan_tile, absolute(10), std::atan(x))
 TENSTILE_FUNCTION(tanh_tile, absolute(2), std::tanh(x))
-TENSTILE_SLOW_VARIANT(erf_tile, absolute(6), std::erf(x))
+TENSTILE_SLOW_VARIANT(erf_tile, absolute(10), std::erf(x))
 TENSTILE_FUNCTION(sigmoid_tile, absolute(6), 1 / (1 + std::exp(-x)))
-TENSTILE_FUNCTION(silu_tile, absolute(5), x / (1 + std::exp(-x)))
-TENSTILE_SLOW_VARIANT(gelu_tile, absolute(6), x / 2 * std::erfc(-x / std::sqrt(2.0)))
+TENSTILE_FUNCTION(silu_tile, absolute(4), x / (1 + std::exp(-x)))
+TENSTILE_SLOW_VARIANT(gelu_tile, absolute(5), x / 2 * std::erfc(-x / std::sqrt(2.0)))
 
 void log_with_base_tile_init() { initialize("log_with_base_tile"); }
 
 void log_with_base_tile(uint32_t tile, uint32_t scale) {
   const double factor = from_f16(scale);
-  apply(__func__, absolute(6), tile, tile, [=](double x, double) { return std::log(x) * factor; });
+  apply(__func__, absolute(5), tile, tile, [=](double x, double) { return std::log(x) * factor; });
 }
 
 void power_binary_tile_init() { initialize("power_binary_tile"); }
