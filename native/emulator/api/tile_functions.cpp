@@ -73,13 +73,12 @@ double from_f16(uint32_t bits) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `prefix` and `variant` are pieces of a declaration.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of declarations.
 #define TENSTILE_DEFINE(prefix, name, variant, accuracy, formula)                 \
   prefix void name##_init variant() { initialize(#name); }                        \
   prefix void name variant(uint32_t tile) {                                       \
     apply(#name, accuracy, tile, tile, [](double x, double) { return formula; }); \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 #define TENSTILE_FUNCTION(name, accuracy, formula) TENSTILE_DEFINE(, name, , accuracy, formula)
 // Of a function that also has a fast, approximate variant, only the other is modelled.
 #define TENSTILE_SLOW_VARIANT(name, accuracy, formula)           \
@@ -92,6 +91,7 @@ double from_f16(uint32_t bits) {
   void name<true>(uint32_t) {                                    \
     fault({#name "<true> is not modelled: use <false>"});        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace ckernel {
 

@@ -65,7 +65,8 @@ Ints round_magnitude(const Term& term) {
   const Ints rounded = subtract_wrapping(truncated, (normal & 7) + (truncated & 1) > 4);
   Ints vanishes = (term.magnitude == 0) | (exponent_of(rounded) == 0);
   if constexpr (kChip == Chip::Wormhole) vanishes |= exponent < 0;
-  return (exponent >= kTopExponent) & (term.magnitude != 0) ? kInfinity : rounded & ~vanishes;
+  const Ints overflows = (exponent >= kTopExponent) & (term.magnitude != 0);
+  return overflows ? kInfinity : rounded & ~vanishes;
 }
 
 template <Chip kChip>
@@ -100,7 +101,7 @@ Ints multiply_add_anything(Ints left, Ints right, Ints addend) {
   }
   const Ints finite = (negative & kSignBit) | magnitude;
   const Ints infinite = infinite_addend ? addend : (product.negative & kSignBit) | kInfinity;
-  return invalid ? nan : (infinite_addend | infinite_product ? infinite : finite);
+  return invalid ? nan : ((infinite_addend | infinite_product) ? infinite : finite);
 }
 
 // The same, and much quicker while nothing comes near the ends of the range: then the host can do the
