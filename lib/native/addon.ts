@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -5,9 +6,12 @@ import { type ErrorCode, messageOf, TenstileError } from "../errors.js";
 
 export const PACKAGE_ROOT: string = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Where the addon and the emulator's worker are. */
+export const PREBUILT_FOLDER: string = join(PACKAGE_ROOT, "prebuilds", `${process.platform}-${process.arch}`);
+
+/** Where the addon and the emulator's worker are: as built on this machine, or else as the package carries them. */
 export function binaryPath(name: string): string {
-  return join(PACKAGE_ROOT, "build", "Release", name);
+  const built = join(PACKAGE_ROOT, "build", "Release", name);
+  return existsSync(built) ? built : join(PREBUILT_FOLDER, name);
 }
 
 let loaded: unknown;
