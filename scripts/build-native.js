@@ -38,9 +38,7 @@ function buildWithGyp() {
 }
 
 if (!process.env.CXX && !["c++", "g++", "clang++"].some(isInstalled)) {
-  fail(
-    "tenstile needs a C++20 compiler to build. Install g++ 11 or later, or clang++ 15 or later, or set CXX.",
-  );
+  fail("tenstile needs a C++20 compiler to build. Install g++ or clang++, or set CXX.");
 }
 if (isInstalled("cmake")) buildWithCmake();
 else buildWithGyp();

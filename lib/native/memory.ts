@@ -13,11 +13,14 @@ interface MemoryAddon {
   allocate(bytes: number): ArrayBuffer;
   release(buffer: ArrayBuffer): void;
   reportExternalMemory(change: number): void;
+  releaseStale(): void;
   memoryUse(): HostMemoryUse;
 }
 
 /** Below this, V8 zeroes a buffer of its own in less time than it takes to adopt one of the pool's. */
 const SMALLEST_POOLED = 32 * 1024;
+/** Longer than a block takes to go stale. */
+const QUIET_MS = 2500;
 
 /**
  * Memory that may hold anything. It returns to the pool when it is released or collected. A pooled buffer is
@@ -35,7 +38,16 @@ export function allocateHost(bytes: number): ArrayBuffer {
 
 /** Frees and detaches a buffer from `allocateHost`. A job that is using it keeps the memory until it ends. */
 export function releaseHost(buffer: ArrayBuffer): void {
+  if (buffer.byteLength >= SMALLEST_POOLED) tidyLater();
   callAddon((part: MemoryAddon) => part.release(buffer));
+}
+
+let tidying: NodeJS.Timeout | undefined;
+
+/** The pool sheds idle blocks only while it is in use, so a process that falls quiet has to ask. */
+export function tidyLater(): void {
+  tidying ??= setTimeout(() => callAddon((part: MemoryAddon) => part.releaseStale()), QUIET_MS).unref();
+  tidying.refresh();
 }
 
 /** Tells V8 of memory, such as a card's, that collecting garbage would free: positive when taken, else negative. */

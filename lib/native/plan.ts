@@ -1,6 +1,7 @@
 // The addon's side of the CPU path. native/cpu/plan/ reads what lib/backends/cpu/encode.ts writes.
 import { TenstileError } from "../errors.js";
 import { callAddon, runJob } from "./addon.js";
+import { tidyLater } from "./memory.js";
 
 export type HostBytes = ArrayBuffer | Uint8Array;
 
@@ -30,8 +31,13 @@ export const instructionNumber: (name: string) => number = numbering((part) => p
 export const foldNumber: (name: string) => number = numbering((part) => part.foldNames());
 
 /** Runs a plan off the event loop. */
-export function runPlan(words: Float64Array, buffers: readonly HostBytes[], threads: number): Promise<void> {
-  return runJob((part: PlanAddon) => part.runPlan(words, buffers, threads, false));
+export async function runPlan(
+  words: Float64Array,
+  buffers: readonly HostBytes[],
+  threads: number,
+): Promise<void> {
+  await runJob((part: PlanAddon) => part.runPlan(words, buffers, threads, false));
+  tidyLater();
 }
 
 /** Runs a plan on this thread. */

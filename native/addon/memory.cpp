@@ -64,6 +64,11 @@ Napi::Value report_external_memory(const Napi::CallbackInfo& info) {
   return {};
 }
 
+Napi::Value release_stale(const Napi::CallbackInfo& /*info*/) {
+  host::release_stale_memory();
+  return {};
+}
+
 Napi::Value memory_use(const Napi::CallbackInfo& info) {
   const host::MemoryUse use = host::memory_use();
   auto result = Napi::Object::New(info.Env());
@@ -117,6 +122,7 @@ void register_memory(Napi::Env env, Napi::Object exports) {
   exports["allocate"] = Napi::Function::New<guarded<allocate>>(env);
   exports["release"] = Napi::Function::New<guarded<release>>(env);
   exports["reportExternalMemory"] = Napi::Function::New<guarded<report_external_memory>>(env);
+  exports["releaseStale"] = Napi::Function::New<guarded<release_stale>>(env);
   exports["memoryUse"] = Napi::Function::New<guarded<memory_use>>(env);
 }
 

@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kSmallestMapping = 64 << 10;
 constexpr size_t kMostIdleBlocks = 512;
-constexpr auto kLongestIdle = std::chrono::seconds(10);
+constexpr auto kLongestIdle = std::chrono::seconds(2);
 
 // AddressSanitizer sees an overrun or a late use only in memory that comes from malloc and goes back to it.
 #if defined(TENSTILE_SANITIZE)
@@ -83,12 +83,18 @@ void give_to_system(void* data, int64_t capacity) {
 
 class Pool {
  public:
-  void* lend(int64_t capacity) {
+  // May raise `capacity` to that of a block that is at hand.
+  void* lend(int64_t& capacity) {
     const std::lock_guard lock(mutex_);
     void* data = reuse(capacity);
     if (data == nullptr) data = obtain(capacity);
     use_.lent += capacity;
     return data;
+  }
+
+  void release_stale() {
+    const std::lock_guard lock(mutex_);
+    trim(use_.idle);
   }
 
   void take_back(void* data, int64_t capacity) {
@@ -116,13 +122,19 @@ class Pool {
     Clock::time_point since;
   };
 
-  // The newest is the likeliest to be in cache.
-  void* reuse(int64_t capacity) {
-    const auto fits = [&](const Idle& block) { return block.capacity == capacity; };
-    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), fits);
-    if (found == idle_.rend()) return nullptr;
-    void* data = found->data;
-    idle_.erase(std::next(found).base());
+  // Takes the closest fit, and of those the newest, which is the likeliest to be in cache.
+  void* reuse(int64_t& capacity) {
+    auto best = idle_.rend();
+    int64_t too_large = capacity + capacity / 2 + 1;
+    for (auto block = idle_.rbegin(); block != idle_.rend() && too_large > capacity; ++block) {
+      if (block->capacity < capacity || block->capacity >= too_large) continue;
+      best = block;
+      too_large = block->capacity;
+    }
+    if (best == idle_.rend()) return nullptr;
+    void* data = best->data;
+    capacity = best->capacity;
+    idle_.erase(std::next(best).base());
     use_.idle -= capacity;
     return data;
   }
@@ -184,6 +196,8 @@ Block::~Block() {
 }
 
 void require_room(int64_t bytes) { pool().require_room(bytes); }
+
+void release_stale_memory() { pool().release_stale(); }
 
 MemoryUse memory_use() { return pool().use(); }
 

@@ -32,6 +32,9 @@ class Block {
 // Throws OUT_OF_MEMORY unless that many more bytes would fit in the machine.
 void require_room(int64_t bytes);
 
+// Gives the system back the blocks that have lain idle for two seconds. Using the pool does that too.
+void release_stale_memory();
+
 struct MemoryUse {
   int64_t lent;
   int64_t idle;

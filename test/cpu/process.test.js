@@ -22,6 +22,18 @@ describe("a process that computes on the CPU", () => {
       .and.below(800);
   });
 
+  it("gives the pool's idle memory back when it falls quiet", async function () {
+    if (IS_SANITIZED) this.skip();
+    const idle = await runAlone(async () => {
+      const { allocateHost, hostMemoryUse, releaseHost } = await import("#lib/native/memory.js");
+      releaseHost(allocateHost(1 << 20));
+      const atFirst = hostMemoryUse().idle;
+      await new Promise((resolve) => setTimeout(resolve, 2600));
+      return [atFirst, hostMemoryUse().idle];
+    });
+    expect(idle).to.eql([1 << 20, 0]);
+  });
+
   it("turns its event loop during a large plan, and between small ones", async () => {
     const turns = await runAlone(async (tt) => {
       const device = await tt.openDevice("cpu");
