@@ -35,11 +35,12 @@ export const PATCHES: readonly Patch[] = [
     find: /reg_write\(RISCV_DEBUG_REG_DBG_FEATURE_DISABLE, 1 << 11\);/g,
     replacement: "",
   },
-  // It clears DST's zero flags only in 32-bit mode, and adds the base of DST itself.
+  // It clears DST's zero flags only in 32-bit mode. The base of DST must stay in the address, which this SDK
+  // makes absolute: without it the other half is marked as written, and a matmul there adds to stale values.
   {
     files: ["third_party/tt_llk/tt_llk_blackhole/llk_lib/llk_math_eltwise_unary_datacopy.h"],
-    find: /(TT_ZEROACC\(p_zeroacc::CLR_16), 0, (.*)dest_base_offset_in_faces \+ /,
-    replacement: "$1, 1, $2",
+    find: /(TT_ZEROACC\(p_zeroacc::CLR_16), 0, /,
+    replacement: "$1, 1, ",
   },
   // On Blackhole, this SDK's firmware cannot start its Ethernet cores or reach most of its DRAM endpoints.
   { files: [BLACKHOLE_DESCRIPTOR], find: /^eth:\s*\[[^\]]*\]/m, replacement: "eth: []" },
