@@ -1,7 +1,7 @@
 // What embedders and rerankers share.
 import { checkOptions } from "../arguments.js";
 import { expected } from "../errors.js";
-import type { Loaded } from "./files/weights.js";
+import type { Loaded } from "./files/checkpoint.js";
 import { A_SIGNAL, LoadedModel } from "./model.js";
 import { type PackedEncoder, passesOf } from "./packing.js";
 import type { Tokens } from "./tokenizer.js";

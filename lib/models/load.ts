@@ -1,14 +1,15 @@
 import { A_STRING, ANYTHING, checkOptions, oneOf } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { type Device, zeros } from "../index.js";
-import { type Embedder, readEmbedder } from "./embedder.js";
+import { type Embedder, type OpenedEmbedder, openEmbedder } from "./embedder.js";
 import type { Config } from "./files/config.js";
+import type { HubOptions } from "./files/hub.js";
 import { ModelFiles } from "./files/model-files.js";
 import type { Progress } from "./files/progress.js";
-import { type Generator, readGenerator } from "./generator.js";
+import { type Generator, type OpenedGenerator, openGenerator } from "./generator.js";
 import { DECODERS } from "./networks/decoder-families.js";
 import { ENCODERS } from "./networks/encoder-families.js";
-import { type Reranker, readReranker } from "./reranker.js";
+import { type OpenedReranker, openReranker, type Reranker } from "./reranker.js";
 
 export interface LoadOptions {
   /** By default, where a tensor with no device goes. */
@@ -22,12 +23,20 @@ export interface LoadOptions {
 }
 
 export type Model = Embedder | Reranker | Generator;
+export type OpenedModel = OpenedEmbedder | OpenedReranker | OpenedGenerator;
 
 const KINDS = {
-  embedder: { loader: "loadEmbedder", read: readEmbedder },
-  reranker: { loader: "loadReranker", read: readReranker },
-  generator: { loader: "loadGenerator", read: readGenerator },
+  embedder: { loader: "loadEmbedder", open: openEmbedder },
+  reranker: { loader: "loadReranker", open: openReranker },
+  generator: { loader: "loadGenerator", open: openGenerator },
 };
+
+const CHECKS = {
+  device: ANYTHING,
+  revision: A_STRING,
+  dtype: oneOf("f32", "bf16"),
+  onProgress: ["a function", (value: unknown) => typeof value === "function"],
+} as const;
 
 /** A model that turns texts into vectors, by Hub id or from a folder. */
 export function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
@@ -50,26 +59,25 @@ export async function loadModel(
   options: LoadOptions = {},
   wanted?: Model["kind"],
 ): Promise<Model> {
-  const where = wanted ? KINDS[wanted].loader : "loadModel";
-  if (typeof id !== "string" || id === "") throw expected(where, "a Hub id or a folder", id);
-  checkOptions(where, options, {
-    device: ANYTHING,
-    revision: A_STRING,
-    dtype: oneOf("f32", "bf16"),
-    onProgress: ["a function", (value) => typeof value === "function"],
-  });
+  const { dtype } = checkOptions(wanted ? KINDS[wanted].loader : "loadModel", options, CHECKS);
+  // A tensor checks the device that it is given, and finds the default one.
   const { device } = zeros([0], { device: options.device });
-  const dtype = options.dtype ?? (device.name === "cpu" ? undefined : "bf16");
+  return (await openModel(id, options, wanted)).load({ device, dtype });
+}
 
+/** Checks a model's files and downloads them, the weights last. It needs no device. */
+export async function openModel(
+  id: string,
+  options: HubOptions = {},
+  wanted?: Model["kind"],
+): Promise<OpenedModel> {
+  if (typeof id !== "string" || id === "") throw expected("model", "a Hub id or a folder", id);
   const files = await ModelFiles.open(id, options);
   const config = await files.config("config.json");
   const kind = kindOf(config);
   if (wanted && kind !== wanted)
-    throw new TenstileError(
-      "UNSUPPORTED",
-      `${where}: ${id} is no ${wanted}. Load it with ${KINDS[kind].loader}`,
-    );
-  return KINDS[kind].read(files, config, { device, dtype });
+    throw new TenstileError("UNSUPPORTED", `${id} is no ${wanted}. Load it with ${KINDS[kind].loader}`);
+  return KINDS[kind].open(files, config);
 }
 
 export function kindOf(config: Config): Model["kind"] {

@@ -1,7 +1,17 @@
 import { TenstileError } from "../errors.js";
 import type { Device, Tensor } from "../index.js";
+import type { Placement } from "./files/weights.js";
 
 export const A_SIGNAL = ["an AbortSignal", (value: unknown) => value instanceof AbortSignal] as const;
+
+/** A model whose files are all on this machine, and whose weights have not been read. */
+export interface Opened<Kind extends string, Model> {
+  readonly kind: Kind;
+  /** Opening this gives the same model, with no network. */
+  readonly folder: string;
+  readonly maxLength: number;
+  load(placement: Placement): Promise<Model>;
+}
 
 /** What every kind of model has: weights on a device, until it is closed. */
 export abstract class LoadedModel {

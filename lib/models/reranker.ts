@@ -1,8 +1,10 @@
 import { expected } from "../errors.js";
 import { EncoderModel, type RunOptions } from "./encoder-model.js";
+import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
-import { type Loaded, loadNetwork, type Placement } from "./files/weights.js";
+import type { Weights } from "./files/weights.js";
+import type { Opened } from "./model.js";
 import { buildClassifier, buildEncoder } from "./networks/encoder.js";
 import { encoderSpec, longestInput } from "./networks/encoder-families.js";
 import { POOLINGS } from "./networks/pooling.js";
@@ -16,15 +18,21 @@ export interface Ranking {
   readonly score: number;
 }
 
+/** A reranker's files, read as far as can be without a device. */
+export interface OpenedReranker extends Opened<"reranker", Reranker> {
+  tokenize(query: string, text: string, options?: { side?: Side }): Tokens;
+}
+
 export class Reranker extends EncoderModel {
   /** @internal */
   readonly kind = "reranker";
-  readonly #tokenizer: Tokenizer;
+  /** @internal */
+  readonly tokenize: OpenedReranker["tokenize"];
 
   /** @internal */
-  constructor(loaded: Loaded<PackedEncoder>, maxLength: number, tokenizer: Tokenizer) {
-    super(loaded, maxLength);
-    this.#tokenizer = tokenizer;
+  constructor(opened: OpenedReranker, loaded: Loaded<PackedEncoder>) {
+    super(loaded, opened.maxLength);
+    this.tokenize = opened.tokenize;
   }
 
   /** Scores each text against the query, best first. A pair is cut to `maxLength` tokens, the longer part first. */
@@ -32,11 +40,6 @@ export class Reranker extends EncoderModel {
     if (typeof query !== "string") throw expected("rank", "the query as a string", query);
     const rows = await this.encodeTexts("rank", texts, (text) => this.tokenize(query, text), options);
     return rows.map(([score], index) => ({ index, score })).sort((a, b) => b.score - a.score);
-  }
-
-  /** @internal */
-  tokenize(query: string, text: string, { side }: { side?: Side } = {}): Tokens {
-    return this.#tokenizer.fit([query, text], this.maxLength, side);
   }
 
   /** @internal */
@@ -48,23 +51,28 @@ export class Reranker extends EncoderModel {
 /** What transformers assumes of a classifier that does not say. */
 const DEFAULT_LABELS = 2;
 
-export async function readReranker(
-  files: ModelFiles,
-  config: Config,
-  placement: Placement,
-): Promise<Reranker> {
+export async function openReranker(files: ModelFiles, config: Config): Promise<OpenedReranker> {
   const spec = encoderSpec(config);
   const labels =
     Object.keys(config.section("id2label").values).length || config.count("num_labels", DEFAULT_LABELS);
   if (labels !== 1) throw config.unsupported("num_labels", labels, ["1"]);
   const tokenizer = await Tokenizer.read(files, spec.vocabulary);
   const maxLength = tokenizer.checkLength(Math.min(tokenizer.maxLength, longestInput(spec)));
-  const loaded = await loadNetwork(files, placement, (weights) => {
+  const checkpoint = await Checkpoint.find(files);
+
+  function build(weights: Weights): PackedEncoder {
     const encode = buildEncoder(spec, weights);
     const classify = buildClassifier(spec, weights);
-    return new PackedEncoder(spec, placement.device, encode, (states, starts) =>
+    return new PackedEncoder(spec, weights.device, encode, (states, starts) =>
       classify(POOLINGS.cls(states, starts)),
     );
-  });
-  return new Reranker(loaded, maxLength, tokenizer);
+  }
+  const opened: OpenedReranker = {
+    kind: "reranker",
+    folder: files.folder,
+    maxLength,
+    tokenize: (query, text, { side } = {}) => tokenizer.fit([query, text], maxLength, side),
+    load: async (placement) => new Reranker(opened, await checkpoint.load(placement, build)),
+  };
+  return opened;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import type { ListFileEntry } from "@huggingface/hub";
 
 export function isCommit(text: unknown): text is string {
@@ -19,20 +19,25 @@ export function hashOf(entry: ListFileEntry): string {
 export class HubCache {
   constructor(readonly folder: string) {}
 
-  async snapshotOf(revision: string): Promise<string | undefined> {
+  snapshot(commit: string): string {
+    return resolve(this.folder, "snapshots", commit);
+  }
+
+  async findSnapshot(revision: string): Promise<string | undefined> {
     const commit = await this.#commitOf(revision);
-    const snapshot = join(this.folder, "snapshots", commit);
+    const snapshot = this.snapshot(commit);
     return isCommit(commit) && existsSync(snapshot) ? snapshot : undefined;
   }
 
   async setCommit(revision: string, commit: string): Promise<void> {
     if ((await this.#commitOf(revision)) === commit) return;
-    await createWhole(join(this.folder, "refs", revision), (path) => writeFile(path, commit));
+    // A cache that cannot be written to still serves the files that it has.
+    await createWhole(join(this.folder, "refs", revision), (path) => writeFile(path, commit)).catch(() => {});
   }
 
   /** The file's path in a snapshot. `write` is called only if the cache lacks its contents. */
   async keep(commit: string, entry: ListFileEntry, write: (path: string) => Promise<void>): Promise<string> {
-    const link = join(this.folder, "snapshots", commit, entry.path);
+    const link = join(this.snapshot(commit), entry.path);
     if (existsSync(link)) return link;
     const blob = join(this.folder, "blobs", hashOf(entry));
     if (!existsSync(blob)) await createWhole(blob, write);

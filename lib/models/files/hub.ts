@@ -6,7 +6,7 @@ import { expected, messageOf, TenstileError } from "../../errors.js";
 import { download } from "./download.js";
 import { HubCache, isCommit } from "./hub-cache.js";
 import { type HubSettings, hubSettings } from "./hub-settings.js";
-import { type Finder, inFolder, isInnerPath } from "./paths.js";
+import { inFolder, isInnerPath, type Source } from "./paths.js";
 import { drawProgress, type Progress } from "./progress.js";
 
 export interface HubOptions {
@@ -23,7 +23,7 @@ const HUB_ID = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
 /** The Hub's ways of saying that there is no such model for this user. Any other failure may pass. */
 const REFUSALS = [401, 403, 404];
 
-export async function onHub(id: string, { revision = "main", onProgress }: HubOptions): Promise<Finder> {
+export async function onHub(id: string, { revision = "main", onProgress }: HubOptions): Promise<Source> {
   if (!HUB_ID.test(id))
     throw new TenstileError("IO_ERROR", `${id} is neither a folder nor a Hub id such as owner/name`);
   if (!isInnerPath(revision)) throw expected(id, "revision to be a branch, tag or commit", revision);
@@ -45,20 +45,18 @@ export async function onHub(id: string, { revision = "main", onProgress }: HubOp
   const { commit, entries } = listing;
   const report =
     onProgress ?? (settings.showsProgress && process.stderr.isTTY ? drawProgress(process.stderr) : undefined);
-  return async (name) => {
+  async function find(name: string): Promise<string | undefined> {
     const entry = entries.get(name);
     if (!entry) return undefined;
     try {
-      const fetchTo = (path: string): Promise<void> =>
-        download({ id, commit, entry }, path, settings, report);
-      const path = await cache.keep(commit, entry, fetchTo);
-      // Weights come last. Until they do, the older commit is the one to use offline.
-      if (name.endsWith(".safetensors")) await cache.setCommit(revision, commit);
-      return path;
+      return await cache.keep(commit, entry, (path) =>
+        download({ id, commit, entry }, path, settings, report),
+      );
     } catch (cause) {
       throw new TenstileError("IO_ERROR", `Cannot download ${name} of ${id}: ${reasonOf(cause)}`, { cause });
     }
-  };
+  }
+  return { folder: cache.snapshot(commit), find, markWhole: () => cache.setCommit(revision, commit) };
 }
 
 async function list(id: string, revision: string, settings: HubSettings): Promise<Listing> {
@@ -76,8 +74,8 @@ async function list(id: string, revision: string, settings: HubSettings): Promis
   return { commit, entries };
 }
 
-async function fromCache(cache: HubCache, id: string, revision: string, reason: string): Promise<Finder> {
-  const snapshot = await cache.snapshotOf(revision);
+async function fromCache(cache: HubCache, id: string, revision: string, reason: string): Promise<Source> {
+  const snapshot = await cache.findSnapshot(revision);
   if (snapshot) return inFolder(snapshot);
   throw new TenstileError(
     "IO_ERROR",

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expected, messageOf, TenstileError } from "../../errors.js";
 import { Config, parseJson } from "./config.js";
 import type { HubOptions } from "./hub.js";
-import { type Finder, inFolder, isInnerPath } from "./paths.js";
+import { inFolder, isInnerPath, type Source } from "./paths.js";
 
 /** Several times the largest tokenizer.json known. */
 const LARGEST_TEXT_BYTES = 2 ** 27;
@@ -12,7 +12,7 @@ const LARGEST_TEXT_BYTES = 2 ** 27;
 export class ModelFiles {
   private constructor(
     readonly id: string,
-    private readonly finder: Finder,
+    private readonly source: Source,
   ) {}
 
   static async open(id: string, options: HubOptions): Promise<ModelFiles> {
@@ -25,10 +25,19 @@ export class ModelFiles {
     throw new TenstileError("INVALID_ARGUMENT", `${id} is a folder, so it has no revision to choose`);
   }
 
+  get folder(): string {
+    return this.source.folder;
+  }
+
+  /** Until then, an older commit in the cache stays the one that is used offline. */
+  async markWhole(): Promise<void> {
+    await this.source.markWhole?.();
+  }
+
   /** A file's path on this machine, once it has been downloaded. Undefined if the model has no such file. */
   async find(name: string): Promise<string | undefined> {
     // Some names come from the model's own files.
-    if (isInnerPath(name)) return this.finder(name);
+    if (isInnerPath(name)) return this.source.find(name);
     throw expected(this.id, "the name of a file inside the model's folder", name, "INVALID_FILE");
   }
 

@@ -20,7 +20,7 @@ export interface Author {
   readonly stepper: Stepper;
   readonly tokenizer: Tokenizer;
   readonly endIds: readonly number[];
-  checkOpen(): void;
+  checkOpen(where: string): void;
 }
 
 const DEFAULT_MAX_TOKENS = 256;
@@ -91,7 +91,7 @@ export class Generation implements AsyncIterable<string> {
       sequence.reserve(this.promptTokens + 1);
       let unread = this.#prompt;
       for (let left = Math.min(maxTokens, stepper.spec.positions - this.promptTokens); left > 0; ) {
-        this.#author.checkOpen();
+        this.#author.checkOpen("generate");
         signal?.throwIfAborted();
         const ids = unread.slice(0, TOKENS_PER_STEP);
         unread = unread.slice(TOKENS_PER_STEP);

@@ -1,6 +1,6 @@
 // Rotary position embedding: element i of a head and element i + depth/2 turn together, by position times frequency.
 import { expected } from "../../errors.js";
-import { type Tensor, tensor } from "../../index.js";
+import type { Tensor } from "../../index.js";
 import type { Config } from "../files/config.js";
 import type { Weights } from "../files/weights.js";
 import type { Layer } from "./layers.js";
@@ -42,7 +42,7 @@ export function readRotation(config: Config, depth: number): (weights: Weights) 
     const half = Array.from({ length: depth / 2 }, (_, pair) => scale(base ** ((-2 * pair) / depth)));
     // The first half takes its partner's sine negated, and a negated angle gives just that.
     const signed = [...half.map((frequency) => -frequency), ...half];
-    const frequencies = weights.constant((device) => tensor(signed, { device }));
+    const frequencies = weights.constant(signed);
     return (positions) => {
       const angles = positions.cast("f32").reshape([-1, 1]).mul(frequencies);
       const [cosines, sines] = [angles.cos(), angles.sin()].map(inHalves);
