@@ -83,7 +83,12 @@ sfpi_inline vFloat round_to(vFloat x) {
   const vFloat rounder = sfpi::addexp(power, kMantissaBits - kFormat.mantissa_bits);
   vFloat rounded = magnitude(sub(add(size, rounder), rounder));
   v_if (bits(kFormat.largest) < bits(rounded)) {
-    rounded = kFormat.has_infinity ? mul(rounded, infinity()) : not_a_number();
+    rounded = kFormat.has_infinity ? infinity() : not_a_number();
+  }
+  v_endif;
+  // Arithmetic may give a NaN whose only payload is in bits that narrowing drops.
+  v_if (bits(infinity()) < bits(size)) {
+    rounded = not_a_number();
   }
   v_endif;
   return copy_sign(rounded, x);

@@ -9,6 +9,7 @@ import { type Built, CardExecutable } from "./executable.js";
 import { FaultReport } from "./faults.js";
 import { lower } from "./lower/index.js";
 import { type CardBuffer, CardMemory } from "./memory.js";
+import { placeSlots } from "./placement.js";
 import { type Context, type Lowered, withWholeSources } from "./program.js";
 import { CARD_TARGET, NATIVE_CARD_TARGET } from "./target.js";
 
@@ -57,11 +58,12 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   }
 
   async prepare(plan: Plan): Promise<Executable<CardBuffer>> {
+    const placement = placeSlots(plan);
     this.#faults ??= await FaultReport.create(this.#driver);
     const kernels: Built[] = [];
     for (const kernel of plan.kernels) kernels.push(await this.#build(lower(kernel, this.#context)));
     const card = { driver: this.#driver, memory: this.#memory, faults: this.#faults, counts: this.#counts };
-    return new CardExecutable(card, plan, kernels);
+    return new CardExecutable(card, plan, placement, kernels);
   }
 
   describe(kernel: Kernel): KernelDescription {

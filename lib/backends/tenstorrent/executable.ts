@@ -5,7 +5,7 @@ import type { Executable } from "../backend.js";
 import type { SlotArguments } from "./arguments.js";
 import type { FaultReport } from "./faults.js";
 import type { CardBuffer, CardMemory } from "./memory.js";
-import { type Placement, placeSlots } from "./placement.js";
+import type { Placement } from "./placement.js";
 import type { Lowered } from "./program.js";
 import { bytesIn } from "./storage.js";
 
@@ -25,11 +25,11 @@ export class CardExecutable implements Executable<CardBuffer> {
   readonly #placement: Placement;
   readonly #looksUp: boolean;
 
-  constructor(card: Card, plan: Plan, kernels: readonly Built[]) {
+  constructor(card: Card, plan: Plan, placement: Placement, kernels: readonly Built[]) {
     this.#card = card;
     this.#plan = plan;
     this.#kernels = kernels;
-    this.#placement = placeSlots(plan);
+    this.#placement = placement;
     this.#looksUp = plan.kernels.some((kernel) =>
       [kernel.output, ...readsOf(kernel)].some(({ lookup }) => lookup),
     );
