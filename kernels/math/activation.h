@@ -37,8 +37,12 @@ sfpi_inline vFloat sigmoid(vFloat x) {
 
 // silu and gelu both fall short of max(x, 0) by an amount that depends only on |x|.
 sfpi_inline vFloat relu_minus(vFloat x, vFloat shortfall) {
+  vFloat result = neg(shortfall);
+  v_if (bits(x) >= 0) {
+    result = add(result, x);
+  }
+  v_endif;
   // It is |x| / 2 for tiny x, where a part of it might have been flushed.
-  vFloat result = sub(larger(x, vFloat(0.0f)), shortfall);
   v_if (sfpi::exexp(x) < -30) {
     result = mul(x, 0.5f);
   }

@@ -63,12 +63,12 @@ sfpi_inline vFloat unless_nan(vFloat value, vFloat maybe_nan) {
 
 // Sorting puts a NaN at one end or the other, by its sign.
 sfpi_inline vFloat maximum(vFloat a, vFloat b) {
-  sfpi::vec_min_max(a, b);
+  sort(a, b);
   return unless_nan(b, a);
 }
 
 sfpi_inline vFloat minimum(vFloat a, vFloat b) {
-  sfpi::vec_min_max(a, b);
+  sort(a, b);
   return unless_nan(a, b);
 }
 

@@ -30,7 +30,7 @@ sfpi_inline vInt less_equal(vInt a, vInt b) { return logical_not(less(b, a)); }
 sfpi_inline vInt greater_equal(vInt a, vInt b) { return logical_not(less(a, b)); }
 sfpi_inline vInt maximum(vInt a, vInt b) { return where(less(a, b), b, a); }
 sfpi_inline vInt minimum(vInt a, vInt b) { return where(less(a, b), a, b); }
-sfpi_inline vInt relu(vInt x) { return bits(larger(from_bits(x), vFloat(0.0f))); }
+sfpi_inline vInt relu(vInt x) { return where(shift_right(x, 31), vInt(0), x); }
 
 sfpi_inline vInt less_unsigned(vInt a, vInt b) { return less_by(a, b, b); }
 sfpi_inline vInt greater_unsigned(vInt a, vInt b) { return less_unsigned(b, a); }

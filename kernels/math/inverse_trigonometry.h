@@ -54,7 +54,7 @@ sfpi_inline vFloat atan(vFloat x) {
 sfpi_inline vFloat atan2(vFloat y, vFloat x) {
   vFloat small = magnitude(y);
   vFloat large = magnitude(x);
-  sfpi::vec_min_max(small, large);
+  sort(small, large);
   // Two infinities lie on a diagonal, one on an axis, and so do two zeros.
   v_if (bits(large) == bits(infinity())) {
     small = nonnegative_to_float(is_zero(bits(small) ^ bits(large)));

@@ -64,7 +64,7 @@ sfpi_inline vFloat rsqrt(vFloat x) {
 sfpi_inline vFloat hypot(vFloat a, vFloat b) {
   vFloat small = magnitude(a);
   vFloat large = magnitude(b);
-  sfpi::vec_min_max(small, large);
+  sort(small, large);
   const vFloat down = twice_inverse_power(large);
   const vFloat x = mul(large, down);
   const vFloat y = mul(small, down);

@@ -92,14 +92,24 @@ sfpi_inline vInt shift(vInt x, vInt places) {
 
 sfpi_inline vFloat nonnegative_to_float(vInt x) { return sfpi::int32_to_float(x, 0); }
 
-// Both order by sign and magnitude: a positive NaN is largest, a negative one smallest.
+// Orders by sign and magnitude: a positive NaN is largest, a negative one smallest. The compiler does not
+// know that the swap overwrites its registers, and would go on using them as the arguments; so it gets
+// copies.
+sfpi_inline void sort(vFloat& low, vFloat& high) {
+  vFloat first = sfpi::addexp(low, 0);
+  vFloat second = sfpi::addexp(high, 0);
+  sfpi::vec_min_max(first, second);
+  low = first;
+  high = second;
+}
+
 sfpi_inline vFloat larger(vFloat a, vFloat b) {
-  sfpi::vec_min_max(a, b);
+  sort(a, b);
   return b;
 }
 
 sfpi_inline vFloat smaller(vFloat a, vFloat b) {
-  sfpi::vec_min_max(a, b);
+  sort(a, b);
   return a;
 }
 
