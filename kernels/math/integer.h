@@ -106,7 +106,7 @@ sfpi_inline vInt floor_divide(vInt a, vInt b) {
 
 // Has the divisor's sign.
 sfpi_inline vInt remainder(vInt a, vInt b) {
-  const vInt signs = shift_right(a ^ b, 31) | (b & high_bits(0x80000000));
+  const vInt signs = shift_right(a ^ b, 31) | (b & sign_bit());
   const vInt divisor = magnitude(b);
   vInt rest = remainder_unsigned(magnitude(a), divisor);
   v_if ((signs << 31) != 0 && rest != 0) {

@@ -87,7 +87,7 @@ sfpi_inline vFloat pow(vFloat x, vFloat y) {
   vFloat result = unless_nan(exp2_of_product(y, logarithm), y);
 
   const vInt parity = parity_and_fraction(y);
-  v_if (bits(x) < 0 && parity == high_bits(0x80000000)) {
+  v_if (bits(x) < 0 && parity == sign_bit()) {
     result = neg(result);
   }
   v_endif;

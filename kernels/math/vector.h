@@ -60,6 +60,9 @@ sfpi_inline Vector splat(uint32_t pattern) {
 // A constant whose low half is zero. As a float it loads in one instruction, not two.
 sfpi_inline vInt high_bits(uint32_t pattern) { return bits(vFloat(__builtin_bit_cast(float, pattern))); }
 
+// Not by `high_bits`: under the SDK's -ffast-math, the float -0 becomes 0 in a function that has both.
+sfpi_inline vInt sign_bit() { return splat<vInt>(0x80000000); }
+
 sfpi_inline vFloat zero() { return sfpi::vConst0; }
 sfpi_inline vFloat one() { return sfpi::vConst1; }
 sfpi_inline vFloat infinity() { return from_bits(high_bits(0x7f800000)); }
