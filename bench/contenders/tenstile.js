@@ -2,9 +2,10 @@ import { sizeOf } from "../../dist/graph/shape.js";
 import * as tt from "../../dist/index.js";
 
 /**
+ * With `jit` and without; the report keeps the quicker.
  * @param {import("../rows/tensors.js").Work} work
  * @param {import("../measure.js").Settings} settings
- * @returns {Promise<import("../measure.js").Contender>}
+ * @returns {Promise<import("../measure.js").Contender[]>}
  */
 export async function tenstile(work, { device: name, threads }) {
   const device = await tt.openDevice(name, { threads });
@@ -20,8 +21,9 @@ export async function tenstile(work, { device: name, threads }) {
     x.dispose();
     return y.take(output);
   }
-  return {
+  if (work.timesUpload) return [{ name: "tenstile", run: uploadAndRun }];
+  return [compiled, work.tenstile].map((compute) => ({
     name: "tenstile",
-    run: work.timesUpload ? uploadAndRun : () => compiled(resident, ...weights).take(output),
-  };
+    run: () => compute(resident, ...weights).take(output),
+  }));
 }
