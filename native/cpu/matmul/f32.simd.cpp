@@ -69,8 +69,10 @@ void pack(const Matrix& b, float* panels) {
 }
 
 void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
-  for (int64_t row = 0; row < a.rows; row += kTileRows) {
-    const Matrix rows = a.some_rows(row, kTileRows);
+  // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
+  const int64_t height = divide_up(a.rows, divide_up(a.rows, kTileRows));
+  for (int64_t row = 0; row < a.rows; row += height) {
+    const Matrix rows = a.some_rows(row, height);
     for (int64_t column = 0; column < columns; column += kPanelWidth) {
       const int64_t width = least(kPanelWidth, columns - column);
       multiply_panel(rows, panels + column * a.columns, width, c.from(row, column), into);
