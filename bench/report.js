@@ -1,6 +1,6 @@
 // Measurements as Markdown.
 import { readFileSync } from "node:fs";
-import { availableParallelism, cpus } from "node:os";
+import { availableParallelism, cpus, loadavg } from "node:os";
 import { instructionSets } from "../dist/native/instruction-sets.js";
 
 /**
@@ -61,5 +61,5 @@ export function describeMachine(device) {
     JSON.parse(readFileSync(new URL(`node_modules/${name}/package.json`, import.meta.url), "utf8")).version;
   const processor = `${cpus()[0].model.trim()}, ${availableParallelism()} cores, ${instructionSets().active}`;
   const peers = PEERS.map((name) => `${name} ${versionOf(name)}`).join(", ");
-  return `Device \`${device}\`. ${processor}. Node ${process.versions.node}, ${peers}.\n`;
+  return `Device \`${device}\`. ${processor}, load average ${loadavg()[0].toFixed(1)}. Node ${process.versions.node}, ${peers}.\n`;
 }
