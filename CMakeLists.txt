@@ -61,4 +61,9 @@ endif()
 # The emulator needs a low address space and ELF libraries.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_subdirectory(native/emulator)
+  if(TENSTILE_SANITIZE)
+    # With any sanitizer on, GCC has its own declarations of the hooks that this file defines.
+    set_source_files_properties(native/emulator/api/pointers.cpp TARGET_DIRECTORY tenstile-emulator
+      PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  endif()
 endif()

@@ -9,7 +9,7 @@
   "target_defaults": {
     "include_dirs": ["native"],
     "cflags!": ["-O3", "-fno-omit-frame-pointer"],
-    "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
+    "cflags_cc!": ["-fno-exceptions", "-fno-rtti", "-std=gnu++17"],
     "cflags_cc": ["<@(shared_flags)"],
     "xcode_settings": {
       "CLANG_CXX_LANGUAGE_STANDARD": "c++20",
