@@ -1,7 +1,17 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { TenstileError } from "../errors.js";
+import {
+  DEVICE_HELP,
+  dtypeOption,
+  limitOptions,
+  modelCommand,
+  number,
+  repeated,
+  takingTexts,
+  wholeNumber,
+} from "./options.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("tenstile").description(description).version(version);
@@ -11,10 +21,7 @@ const program = new Command("tenstile").description(description).version(version
 program
   .command("smoke")
   .description("run the whole path on a device and compare it with the reference")
-  .option(
-    "--device <name>",
-    "auto, cpu, tt:N, emulator:CHIP or simulator:CHIP (default: TENSTILE_DEVICE, else auto)",
-  )
+  .option("--device <name>", DEVICE_HELP)
   .option("--json", "print JSON")
   .action(async (options) => (await import("./smoke.js")).smoke(options));
 
@@ -29,6 +36,40 @@ program
   .description("install TT-Metalium unless there is one, and build the worker against it")
   .option("--json", "print JSON")
   .action(async (options) => (await import("./sdk.js")).sdk(options));
+
+takingTexts(modelCommand(program, "embed", "sentence-transformers/all-MiniLM-L6-v2"))
+  .description("print a vector for each text")
+  .action(async (texts, options) => (await import("./embed.js")).embed(texts, options));
+
+takingTexts(modelCommand(program, "rerank <query>", "cross-encoder/ms-marco-MiniLM-L6-v2"))
+  .description("print texts by how well they answer a query, best first")
+  .action(async (query, texts, options) => (await import("./rerank.js")).rerank(query, texts, options));
+
+modelCommand(program, "generate", "HuggingFaceTB/SmolLM2-135M-Instruct")
+  .description("continue a prompt, or answer it as a chat")
+  .argument("[prompt]", "the text to continue (default: all of stdin)")
+  .option("--chat", "send the prompt as a user's message, through the model's chat template")
+  .option("--max-tokens <n>", "the most tokens to generate (default: 256)", wholeNumber(1))
+  .option("--temperature <x>", "0 takes the likeliest token each time (default: 0)", number(0))
+  .option("--top-p <x>", "sample among the likeliest tokens that add up to this", number(0, 1))
+  .option("--seed <n>", "make sampling repeatable", wholeNumber(0))
+  .option("--stop <text>", "end before this text; repeatable", repeated)
+  .action(async (prompt, options) => (await import("./generate.js")).generate(prompt, options));
+
+const serve = program
+  .command("serve")
+  .description("serve models over HTTP, with OpenAI's and text-embeddings-inference's routes")
+  .requiredOption("--model <id>", "a Hub id or a folder; repeatable", repeated)
+  .option("--device <name>", `one replica for each; repeatable: tt:all, ${DEVICE_HELP}`, repeated)
+  .addOption(dtypeOption())
+  .option("--host <address>", "where to listen", "127.0.0.1")
+  .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8080)
+  .addOption(new Option("--api-key <key>", "ask clients for this bearer token").env("TENSTILE_API_KEY"))
+  .option("--no-truncate", "refuse a text that is longer than its model takes, rather than cut it")
+  .option("--timeout-ms <n>", "give a card up for hung, and reload it, after this long", wholeNumber(1))
+  .option("--json", "print JSON")
+  .action(async (options) => (await import("./serve.js")).serve(options));
+for (const option of limitOptions()) serve.addOption(option);
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,76 @@
+// Flags that several commands share, and the parsers of flags' values.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_LIMITS, type Limits } from "../server/limits.js";
+
+export const DEVICE_HELP =
+  "auto, cpu, tt:N, emulator:CHIP or simulator:CHIP (default: TENSTILE_DEVICE, else auto)";
+
+type Parser = (text: string) => number;
+
+function numberParser(
+  wanted: string,
+  holds: (value: number) => boolean,
+  least: number,
+  most: number,
+): Parser {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (holds(value) && value >= least && value <= most) return value;
+    throw new InvalidArgumentError(
+      `Expected ${wanted} from ${least} ${most === Infinity ? "up" : `to ${most}`}.`,
+    );
+  };
+}
+
+export function number(least: number, most = Infinity): Parser {
+  return numberParser("a number", Number.isFinite, least, most);
+}
+
+export function wholeNumber(least: number, most = Infinity): Parser {
+  return numberParser("a whole number", Number.isSafeInteger, least, most);
+}
+
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function dtypeOption(): Option {
+  const help = "of the weights (default: bf16 on a card, the file's on the CPU)";
+  return new Option("--dtype <name>", help).choices(["f32", "bf16"]);
+}
+
+/** A command that runs one model. */
+export function modelCommand(program: Command, name: string, defaultModel: string): Command {
+  return program
+    .command(name)
+    .option("--model <id>", "a Hub id or a folder", defaultModel)
+    .option("--device <name>", DEVICE_HELP)
+    .addOption(dtypeOption())
+    .option("--json", "print JSON");
+}
+
+export function takingTexts(command: Command): Command {
+  return command
+    .argument("[texts...]", "the texts (default: the lines of --file, else of stdin)")
+    .option("--file <path>", "a file with a text on each line, or - for stdin")
+    .option("--encoding <name>", "of the file, if it has no byte-order mark (default: utf-8)");
+}
+
+const LIMIT_HELP: Readonly<Record<keyof Limits, string>> = {
+  maxBodyBytes: "of a request's body; past it, 413",
+  maxInputs: "texts or prompts in a request; past it, 422",
+  maxRequestTokens: "in all the inputs of a request; past it, 422",
+  maxNewTokens: "that a prompt may ask for; past it, 422",
+  maxQueue: "requests waiting or running; past it, 429",
+  maxBatchTokens: "in one batch of texts",
+  maxGenerations: "at once on each replica",
+};
+
+export function limitOptions(): Option[] {
+  return Object.entries(LIMIT_HELP).map(([name, help]) =>
+    new Option(`--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} <n>`, help)
+      .argParser(wholeNumber(1))
+      .default(DEFAULT_LIMITS[name as keyof Limits])
+      .helpGroup("Limits:"),
+  );
+}

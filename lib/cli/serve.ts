@@ -1,0 +1,49 @@
+import { expected } from "../errors.js";
+import { drawProgress } from "../models/files/progress.js";
+import { type ServerOptions, startServer } from "../server/server.js";
+
+interface ServeFlags extends Omit<ServerOptions, "models" | "devices" | "log"> {
+  readonly model: readonly string[];
+  readonly device?: readonly string[];
+  readonly json?: boolean;
+}
+
+const STOP_SIGNALS = ["SIGTERM", "SIGINT"] as const;
+
+/** `tenstile serve`: prints its address once it is ready, and runs until it is told to stop. */
+export async function serve({ model: models, device, json, ...flags }: ServeFlags): Promise<void> {
+  // An unset shell variable gives an empty value, which must not open the server to everyone.
+  if (flags.host === "") throw expected("--host", "an address", "");
+  if (flags.apiKey !== undefined && !/^[!-~]+$/.test(flags.apiKey))
+    throw expected("--api-key or TENSTILE_API_KEY", "ASCII characters with no spaces", flags.apiKey && "...");
+
+  const server = await startServer({
+    ...flags,
+    models,
+    devices: device ?? [process.env.TENSTILE_DEVICE || "auto"],
+    onProgress: process.stderr.isTTY ? drawProgress(process.stderr) : undefined,
+    log: (line) => console.error(line),
+  });
+  const stopped = nextStopSignal();
+  const { url, engine } = server;
+  const devices = engine.replicas.map((replica) => replica.device);
+  console.log(
+    json
+      ? JSON.stringify({ url, models, devices })
+      : `Serving ${models.join(", ")} on ${devices.join(", ")} at ${url}`,
+  );
+
+  console.error(`${await stopped}: finishing the requests in flight. A second signal stops at once`);
+  await server.close();
+}
+
+/** The signal after it meets no handler, and ends the process. */
+function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    const stop = (signal: string): void => {
+      for (const name of STOP_SIGNALS) process.off(name, stop);
+      resolve(signal);
+    };
+    for (const name of STOP_SIGNALS) process.on(name, stop);
+  });
+}

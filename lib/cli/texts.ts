@@ -1,0 +1,140 @@
+// The texts of `embed` and `rerank`: from arguments, a file or stdin, in batches, with progress and a summary.
+import { createReadStream, existsSync, fstatSync, openSync } from "node:fs";
+import { SingleBar } from "cli-progress";
+import { messageOf, TenstileError } from "../errors.js";
+import type { Tokens } from "../models/tokenizer.js";
+import { checkEncoding, type Line, readLines } from "./lines.js";
+
+export interface TextFlags {
+  readonly file?: string;
+  readonly encoding?: string;
+}
+
+export interface Source {
+  /** What a text's number counts. */
+  readonly unit: "line" | "argument";
+  /** If it is known. */
+  readonly bytes?: number;
+  /** Each group comes with the bytes that had been read by its end. */
+  read(): AsyncIterable<{ lines: Line[]; position: number }>;
+}
+
+export interface Row extends Line {
+  readonly tokens: Tokens;
+  readonly truncated: boolean;
+}
+
+const STDIN = 0;
+const TEXTS_AT_ONCE = 128;
+
+/** Fails at once on a file that cannot be read, before any model is loaded. */
+export function openSource(texts: readonly string[], { file, encoding }: TextFlags): Source {
+  checkEncoding(encoding);
+  if (texts.length === 0 || (texts.length === 1 && texts[0] === "-" && file === undefined))
+    return openStream(file, encoding);
+  if (file !== undefined) throw new TenstileError("INVALID_ARGUMENT", "Give texts or --file, not both");
+  if (texts.length === 1 && existsSync(texts[0]))
+    console.error(`tenstile: "${texts[0]}" is taken as a text. To read that file, put --file before it`);
+  return {
+    unit: "argument",
+    async *read() {
+      yield { lines: texts.map((text, index) => ({ number: index + 1, text })), position: 0 };
+    },
+  };
+}
+
+function openStream(file: string | undefined, encoding: string | undefined): Source {
+  if (file === undefined && process.stdin.isTTY)
+    throw new TenstileError("INVALID_ARGUMENT", "Give texts as arguments, with --file, or on stdin");
+  const path = file === "-" ? undefined : file;
+  const descriptor = path === undefined ? STDIN : openFile(path);
+  const status = fstatSync(descriptor);
+  if (status.isDirectory()) throw new TenstileError("IO_ERROR", `${path ?? "stdin"} is a folder, not a file`);
+  return {
+    unit: "line",
+    bytes: status.isFile() ? status.size : undefined,
+    async *read() {
+      const stream = path === undefined ? process.stdin : createReadStream(path, { fd: descriptor });
+      let position = 0;
+      async function* counted(): AsyncGenerator<Buffer> {
+        for await (const chunk of stream) {
+          position += chunk.length;
+          yield chunk;
+        }
+      }
+      for await (const lines of readLines(path ?? "stdin", counted(), encoding)) yield { lines, position };
+    },
+  };
+}
+
+function openFile(path: string): number {
+  try {
+    return openSync(path, "r");
+  } catch (cause) {
+    throw new TenstileError("IO_ERROR", `Cannot read ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Counts the texts that something happened to, and remembers the first few. */
+class Tally {
+  static readonly #SHOWN = 5;
+  readonly #first: number[] = [];
+  #count = 0;
+
+  add(number: number): void {
+    if (++this.#count <= Tally.#SHOWN) this.#first.push(number);
+  }
+
+  report(unit: string, what: string): void {
+    if (this.#count === 0) return;
+    const more = this.#count > Tally.#SHOWN ? ` and ${this.#count - Tally.#SHOWN} more` : "";
+    console.error(`tenstile: ${what}: ${unit}${this.#count > 1 ? "s" : ""} ${this.#first.join(", ")}${more}`);
+  }
+}
+
+/** It draws on stderr, and only if that is a terminal. */
+function startBar({ bytes }: Source): SingleBar {
+  const format = bytes ? "{bar} {percentage}% | {texts} texts | {eta_formatted} left" : "{texts} texts";
+  const bar = new SingleBar({ format, clearOnComplete: true, linewrap: true });
+  bar.start(bytes ?? 0, 0, { texts: 0 });
+  return bar;
+}
+
+/** Hands the tokenized texts to `handle`, a batch at a time. Then it names the blank lines and the texts that were cut. */
+export async function forEachBatch(
+  source: Source,
+  { tokenize, showsProgress }: { tokenize: (text: string) => Tokens; showsProgress: boolean },
+  handle: (rows: Row[]) => Promise<void>,
+): Promise<void> {
+  const [blank, cut] = [new Tally(), new Tally()];
+  const toRows = (line: Line): Row[] => {
+    if (source.unit === "line" && line.text.trim() === "") {
+      blank.add(line.number);
+      return [];
+    }
+    const tokens = tokenize(line.text);
+    const truncated = tokens.fullLength > tokens.ids.length;
+    if (truncated) cut.add(line.number);
+    return [{ ...line, tokens, truncated }];
+  };
+
+  const bar = showsProgress ? startBar(source) : undefined;
+  let [texts, before] = [0, 0];
+  try {
+    for await (const { lines, position } of source.read()) {
+      for (let start = 0; start < lines.length; start += TEXTS_AT_ONCE) {
+        const rows = lines.slice(start, start + TEXTS_AT_ONCE).flatMap(toRows);
+        await handle(rows);
+        texts += rows.length;
+        const share = Math.min(1, (start + TEXTS_AT_ONCE) / lines.length);
+        bar?.update(before + share * (position - before), { texts });
+      }
+      before = position;
+    }
+  } finally {
+    bar?.stop();
+  }
+  blank.report(source.unit, "skipped as blank");
+  cut.report(source.unit, "cut to the model's length");
+  if (texts === 0) console.error("tenstile: the input holds no text");
+}

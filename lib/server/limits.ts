@@ -1,0 +1,26 @@
+export interface Limits {
+  /** Of one request's body. */
+  readonly maxBodyBytes: number;
+  /** Texts or prompts in one request. */
+  readonly maxInputs: number;
+  /** Of all the inputs of one request, before any are cut to the model's length. */
+  readonly maxRequestTokens: number;
+  /** Generated for one prompt. */
+  readonly maxNewTokens: number;
+  /** Requests that are waiting or running. */
+  readonly maxQueue: number;
+  /** Of one batch, unless a single text is longer. */
+  readonly maxBatchTokens: number;
+  /** At once on one replica. Each holds a cache on the device. */
+  readonly maxGenerations: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  maxBodyBytes: 2 * 1024 * 1024,
+  maxInputs: 2048,
+  maxRequestTokens: 300_000,
+  maxNewTokens: 1024,
+  maxQueue: 256,
+  maxBatchTokens: 4096,
+  maxGenerations: 4,
+};

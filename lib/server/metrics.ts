@@ -1,0 +1,97 @@
+import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
+import type { Engine, ServedModel } from "./engine.js";
+import type { Replica } from "./replica.js";
+
+const REPLICA_LABELS = ["replica", "device"];
+
+/** What is read off each replica when Prometheus asks. */
+const REPLICA_GAUGES: readonly [
+  name: string,
+  help: string,
+  read: (replica: Replica) => number | undefined,
+][] = [
+  ["replica_up", "1 if the replica is ready", ({ state }) => Number(state === "ready")],
+  ["replica_reloads", "Times that it has been loaded again", ({ reloads }) => reloads],
+  ["device_live_bytes", "Device memory that tensors hold", ({ stats }) => stats?.liveBytes],
+  ["device_compiles", "Programs built since the device was opened", ({ stats }) => stats?.compiles],
+  [
+    "device_cpu_fallbacks",
+    "Kernels left to the CPU since the device was opened",
+    ({ stats }) => stats?.cpuFallbacks,
+  ],
+];
+
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #requests = new Counter(
+    this.#named("requests_total", "Requests that have ended", ["route", "status"]),
+  );
+  readonly #seconds = new Histogram({
+    ...this.#named("request_duration_seconds", "From a request's headers to the end of its answer", [
+      "route",
+    ]),
+    buckets: exponentialBuckets(0.001, 2, 17),
+  });
+  readonly #batches = new Counter(this.#named("batches_total", "Batches sent to a replica", REPLICA_LABELS));
+  readonly #batchInputs = new Histogram({
+    ...this.#named("batch_inputs", "Texts in a batch"),
+    buckets: exponentialBuckets(1, 2, 12),
+  });
+  readonly #batchTokens = new Histogram({
+    ...this.#named("batch_tokens", "Tokens in a batch"),
+    buckets: exponentialBuckets(16, 2, 12),
+  });
+  readonly #inputTokens = new Counter(
+    this.#named("input_tokens_total", "Tokens given to a model", ["model"]),
+  );
+  readonly #newTokens = new Counter(
+    this.#named("generated_tokens_total", "Tokens of finished generations", ["model"]),
+  );
+
+  constructor(engine: Engine) {
+    collectDefaultMetrics({ register: this.registry });
+    new Gauge({
+      ...this.#named("queue_length", "Requests that are waiting or running"),
+      collect() {
+        this.set(engine.admitted);
+      },
+    });
+    for (const [name, help, read] of REPLICA_GAUGES) {
+      new Gauge({
+        ...this.#named(name, help, REPLICA_LABELS),
+        collect() {
+          for (const replica of engine.replicas) this.set(labelsOf(replica), read(replica) ?? 0);
+        },
+      });
+    }
+  }
+
+  countRequest(route: string, status: number, seconds: number): void {
+    this.#requests.inc({ route, status });
+    this.#seconds.observe({ route }, seconds);
+  }
+
+  countBatch(replica: Replica, { id }: ServedModel, inputs: number, tokens: number): void {
+    this.#batches.inc(labelsOf(replica));
+    this.#batchInputs.observe(inputs);
+    this.#batchTokens.observe(tokens);
+    this.#inputTokens.inc({ model: id }, tokens);
+  }
+
+  countGeneration({ id }: ServedModel, promptTokens: number, newTokens: number): void {
+    this.#inputTokens.inc({ model: id }, promptTokens);
+    this.#newTokens.inc({ model: id }, newTokens);
+  }
+
+  #named(
+    name: string,
+    help: string,
+    labelNames: string[] = [],
+  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } {
+    return { name: `tenstile_${name}`, help, labelNames, registers: [this.registry] };
+  }
+}
+
+function labelsOf({ index, device }: Replica): Record<string, string | number> {
+  return { replica: index, device };
+}

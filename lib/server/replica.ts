@@ -1,0 +1,131 @@
+import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Stats } from "../backends/backend.js";
+import { messageOf } from "../errors.js";
+import { isCard } from "../runtime/open.js";
+import { isDeviceFault } from "./errors.js";
+import type { Call, Thread } from "./thread.js";
+import type { Batch, BoardMethods, Ending, Prompt, ReplicaSettings } from "./threads/board.js";
+
+/** A failed replica did not load at its last try, and is tried again. */
+export type ReplicaState = "loading" | "ready" | "reloading" | "failed";
+
+const PROBE_MS = 2000;
+const FIRST_RETRY_MS = 1000;
+const LONGEST_RETRY_MS = 60_000;
+const RESET_COMMAND = "tt-smi -r";
+
+/** Every model, on one device. It loads them again when the device fails, and emits "change" with each new state. */
+export class Replica extends EventEmitter<{ change: [] }> {
+  state: ReplicaState = "loading";
+  /** Why it is not ready. */
+  error?: string;
+  reloads = 0;
+  /** The device's counters at the last probe. */
+  stats?: Stats;
+  readonly #closing = new AbortController();
+  /** Ends the wait for the next probe. */
+  #wake = new AbortController();
+  #upkeep?: Promise<void>;
+
+  constructor(
+    readonly index: number,
+    private readonly settings: ReplicaSettings,
+    private readonly thread: Thread<BoardMethods>,
+  ) {
+    super();
+  }
+
+  get device(): string {
+    return this.settings.device;
+  }
+
+  /** Rejects if the first load fails. The replica keeps trying until it is closed. */
+  async start(): Promise<void> {
+    const loading = this.#load();
+    this.#upkeep = loading.catch(() => {}).then(() => this.#keepUp());
+    await loading;
+  }
+
+  encode(batch: Batch, call: Call): Promise<(Float32Array | number)[]> {
+    return this.#watch(this.thread.call("encode", { replica: this.index, ...batch }, call));
+  }
+
+  generate(prompt: Prompt, call: Call<string>): Promise<Ending> {
+    return this.#watch(this.thread.call("generate", { replica: this.index, ...prompt }, call));
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#wake.abort();
+    // A load or a probe can take minutes to give up. Ending the thread ends it.
+    if (this.state !== "ready") return;
+    await this.#upkeep;
+    await this.thread.call("unload", { replica: this.index });
+  }
+
+  async #keepUp(): Promise<void> {
+    let retryMs = FIRST_RETRY_MS;
+    while (!this.#closing.signal.aborted) {
+      await (this.state === "ready" ? this.#probe() : this.#reload()).catch(() => {});
+      if (this.state === "ready") {
+        retryMs = FIRST_RETRY_MS;
+        await this.#pause(PROBE_MS);
+      } else if (this.state === "failed") {
+        await this.#pause(retryMs);
+        retryMs = Math.min(2 * retryMs, LONGEST_RETRY_MS);
+      }
+    }
+  }
+
+  async #pause(ms: number): Promise<void> {
+    if (this.#closing.signal.aborted) return;
+    this.#wake = new AbortController();
+    await sleep(ms, undefined, { signal: this.#wake.signal }).catch(() => {});
+  }
+
+  async #probe(): Promise<void> {
+    this.stats = await this.#watch(this.thread.call("probe", { replica: this.index }));
+  }
+
+  async #reload(): Promise<void> {
+    await this.#load();
+    this.reloads++;
+  }
+
+  async #load(): Promise<void> {
+    try {
+      await this.thread.call("load", { replica: this.index, ...this.settings });
+      this.#enter("ready");
+    } catch (error) {
+      this.#enter("failed", this.#withAdvice(messageOf(error)));
+      throw error;
+    }
+  }
+
+  /** A reset stops all that runs on the board, so it is left to the operator. */
+  #withAdvice(message: string): string {
+    if (!isCard(this.device) || message.includes(RESET_COMMAND)) return message;
+    return `${message}\nIf ${this.device} stays unhealthy, reset its board with: ${RESET_COMMAND}`;
+  }
+
+  async #watch<Result>(work: Promise<Result>): Promise<Result> {
+    const { reloads } = this;
+    try {
+      return await work;
+    } catch (error) {
+      if (isDeviceFault(error) && this.state === "ready" && this.reloads === reloads) {
+        this.#enter("reloading", error.message);
+        this.#wake.abort();
+      }
+      throw error;
+    }
+  }
+
+  #enter(state: ReplicaState, error?: string): void {
+    if (this.#closing.signal.aborted || (state === this.state && error === this.error)) return;
+    this.state = state;
+    this.error = error;
+    this.emit("change");
+  }
+}

@@ -1,0 +1,113 @@
+// The thread that runs the replicas of one board, so that planning never holds up the HTTP thread.
+import { TenstileError } from "../../errors.js";
+import { type Device, openDevice, type Stats, tensor } from "../../index.js";
+import type {
+  Embedder,
+  GenerateOptions,
+  Generation,
+  Generator,
+  LoadOptions,
+  Reranker,
+} from "../../models/index.js";
+import { loadModel, type Model } from "../../models/load.js";
+import type { Tokens } from "../../models/tokenizer.js";
+import { answerCalls, type Call } from "../thread.js";
+
+export interface ReplicaSettings {
+  readonly device: string;
+  readonly folders: readonly string[];
+  readonly dtype?: LoadOptions["dtype"];
+  readonly timeoutMs?: number;
+}
+
+/** `model` is a place in `folders`. */
+export interface Batch {
+  readonly model: number;
+  readonly inputs: Tokens[];
+}
+
+export interface Prompt {
+  readonly model: number;
+  readonly ids: readonly number[];
+  readonly options: Omit<GenerateOptions, "signal">;
+}
+
+export interface Ending {
+  readonly completionTokens: number;
+  readonly finishReason: Generation["finishReason"];
+}
+
+type On<Input> = Input & { readonly replica: number };
+
+interface Loaded {
+  readonly device: Device;
+  readonly models: Model[];
+}
+
+const replicas = new Map<number, Loaded>();
+
+function loaded(replica: number): Loaded {
+  const found = replicas.get(replica);
+  if (!found) throw new TenstileError("DEVICE_LOST", "The replica's device is no longer open");
+  return found;
+}
+
+/** Builds the first kernels, and finds what is wrong with a device before a client does. */
+async function warmUp(model: Model): Promise<void> {
+  if (model.kind === "embedder") await model.embed(["a"]);
+  else if (model.kind === "reranker") await model.rank("a", ["a"]);
+  else for await (const _ of model.generate("a", { maxTokens: 2 }));
+}
+
+async function load({
+  replica,
+  device: name,
+  folders,
+  dtype,
+  ...options
+}: On<ReplicaSettings>): Promise<void> {
+  await unload({ replica });
+  const device = await openDevice(name, options);
+  const models: Model[] = [];
+  try {
+    for (const folder of folders) models.push(await loadModel(folder, { device, dtype }));
+    for (const model of models) await warmUp(model);
+  } catch (error) {
+    await device.close();
+    throw error;
+  }
+  replicas.set(replica, { device, models });
+}
+
+async function unload({ replica }: On<object>): Promise<void> {
+  const device = replicas.get(replica)?.device;
+  replicas.delete(replica);
+  await device?.close();
+}
+
+/** A round trip to the device, which fails if it has gone while idle. */
+async function probe({ replica }: On<object>): Promise<Stats> {
+  const { device } = loaded(replica);
+  (await tensor([0], { device }).eval()).dispose();
+  return device.stats();
+}
+
+function encode({ replica, model, inputs }: On<Batch>, { signal }: Call): Promise<(Float32Array | number)[]> {
+  const encoder = loaded(replica).models[model] as Embedder | Reranker;
+  return encoder.kind === "embedder"
+    ? encoder.embedTokens(inputs, signal)
+    : encoder.scoreTokens(inputs, signal);
+}
+
+async function generate(
+  { replica, model, ids, options }: On<Prompt>,
+  { signal, report }: Call<string>,
+): Promise<Ending> {
+  const generation = (loaded(replica).models[model] as Generator).generateFrom(ids, { ...options, signal });
+  for await (const text of generation) report?.(text);
+  return { completionTokens: generation.completionTokens, finishReason: generation.finishReason };
+}
+
+const methods = { load, unload, probe, encode, generate };
+export type BoardMethods = typeof methods;
+answerCalls(methods);
