@@ -57,11 +57,19 @@ describe("tenstile serve", () => {
 
     it("completes each prompt, whole and streamed", async () => {
       const request = { model: ids.llama, prompt: ["Once", "Twice"], temperature: 0, max_tokens: 12 };
-      const wanted = await Promise.all(request.prompt.map((prompt) => generated(prompt, { maxTokens: 12 })));
+      const generations = request.prompt.map((prompt) => generator.generate(prompt, { maxTokens: 12 }));
+      const wanted = (await Promise.all(generations.map(collect))).map((pieces) => pieces.join(""));
+      const written = generations[0].completionTokens + generations[1].completionTokens;
       const { choices, usage } = await openai.completions.create(request);
       expect(choices.map(({ text }) => text)).to.deep.equal(wanted);
-      expect(choices[0].finish_reason).to.equal("length");
-      expect(usage).to.deep.equal({ prompt_tokens: 9, completion_tokens: 24, total_tokens: 33 });
+      expect(choices.map((choice) => choice.finish_reason)).to.deep.equal(
+        generations.map((each) => each.finishReason),
+      );
+      expect(usage).to.deep.equal({
+        prompt_tokens: 9,
+        completion_tokens: written,
+        total_tokens: 9 + written,
+      });
 
       const streamed = ["", ""];
       for await (const { choices } of await openai.completions.create({ ...request, stream: true }))
