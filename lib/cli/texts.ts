@@ -10,13 +10,18 @@ export interface TextFlags {
   readonly encoding?: string;
 }
 
+interface Group {
+  readonly lines: Line[];
+  /** The bytes that had been read by its end. */
+  readonly position: number;
+}
+
 export interface Source {
   /** What a text's number counts. */
   readonly unit: "line" | "argument";
-  /** If it is known. */
+  /** The size, of a file. */
   readonly bytes?: number;
-  /** Each group comes with the bytes that had been read by its end. */
-  read(): AsyncIterable<{ lines: Line[]; position: number }>;
+  read(): AsyncIterable<Group>;
 }
 
 export interface Row extends Line {
@@ -25,7 +30,7 @@ export interface Row extends Line {
 }
 
 const STDIN = 0;
-const TEXTS_AT_ONCE = 128;
+const LINES_AT_ONCE = 128;
 
 /** Fails at once on a file that cannot be read, before any model is loaded. */
 export function openSource(texts: readonly string[], { file, encoding }: TextFlags): Source {
@@ -92,6 +97,25 @@ class Tally {
   }
 }
 
+/**
+ * A file's batches do not depend on where its chunks end, so neither do the last digits of its results. A pipe's
+ * lines do not wait for more.
+ */
+async function* inBatches(source: Source): AsyncGenerator<Group> {
+  let waiting: Line[] = [];
+  let before = 0;
+  for await (const { lines, position } of source.read()) {
+    for (const [index, line] of lines.entries()) {
+      const isDue = source.bytes === undefined && index === lines.length - 1;
+      if (waiting.push(line) < LINES_AT_ONCE && !isDue) continue;
+      yield { lines: waiting, position: before + ((position - before) * (index + 1)) / lines.length };
+      waiting = [];
+    }
+    before = position;
+  }
+  yield { lines: waiting, position: before };
+}
+
 /** It draws on stderr, and only if that is a terminal. */
 function startBar({ bytes }: Source): SingleBar {
   const format = bytes ? "{bar} {percentage}% | {texts} texts | {eta_formatted} left" : "{texts} texts";
@@ -119,17 +143,13 @@ export async function forEachBatch(
   };
 
   const bar = showsProgress ? startBar(source) : undefined;
-  let [texts, before] = [0, 0];
+  let texts = 0;
   try {
-    for await (const { lines, position } of source.read()) {
-      for (let start = 0; start < lines.length; start += TEXTS_AT_ONCE) {
-        const rows = lines.slice(start, start + TEXTS_AT_ONCE).flatMap(toRows);
-        await handle(rows);
-        texts += rows.length;
-        const share = Math.min(1, (start + TEXTS_AT_ONCE) / lines.length);
-        bar?.update(before + share * (position - before), { texts });
-      }
-      before = position;
+    for await (const { lines, position } of inBatches(source)) {
+      const rows = lines.flatMap(toRows);
+      await handle(rows);
+      texts += rows.length;
+      bar?.update(position, { texts });
     }
   } finally {
     bar?.stop();

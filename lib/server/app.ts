@@ -1,4 +1,5 @@
 // The HTTP side: routes, the API key, the shape of errors, and an end that lets requests finish.
+import { isUtf8 } from "node:buffer";
 import { createHash, timingSafeEqual } from "node:crypto";
 import Fastify, {
   type FastifyError,
@@ -42,10 +43,10 @@ export function createApp(
     ajv: { customOptions: { coerceTypes: false, removeAdditional: false, verbose: true } },
     return503OnClosing: false,
     forceCloseConnections: false,
+    frameworkErrors: (error, request, reply) => sendError(explain(error, maxBodyBytes), request, reply),
   });
-  // A page in a browser may post plain text to any address without asking.
-  app.removeContentTypeParser("text/plain");
 
+  acceptJsonOnly(app);
   measureRequests(app, engine);
   drainOnClose(app);
   checkKey(app, apiKey);
@@ -59,6 +60,16 @@ export function createApp(
   });
   for (const route of ROUTES) route(app, engine);
   return app;
+}
+
+/** A page in a browser may post plain text to any address without asking, but not JSON. */
+function acceptJsonOnly(app: FastifyInstance): void {
+  const parseJson = app.getDefaultJsonParser("error", "error");
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
+    if (isUtf8(bytes)) parseJson(request, bytes.toString(), done);
+    else done(new RequestError("invalid_request", "The body is not UTF-8"));
+  });
 }
 
 function explain(error: FastifyError, maxBodyBytes: number): RequestError {
@@ -79,6 +90,8 @@ function explain(error: FastifyError, maxBodyBytes: number): RequestError {
 }
 
 function sendError(error: RequestError, { url }: FastifyRequest, reply: FastifyReply): void {
+  // If the connection closed while the client was still sending, it would see a broken pipe and not the answer.
+  if (error.status === 413) reply.removeHeader("connection");
   if (error.status === 401) reply.header("www-authenticate", "Bearer");
   if (error.status === 429 || error.status === 503) reply.header("retry-after", 1);
   reply.code(error.status).send(url.startsWith("/v1/") ? error.forOpenAi() : error.forTei());

@@ -60,6 +60,10 @@ describe("the server's limits", () => {
     });
   }
 
+  it("gets its 413 to a client that is still sending", async () => {
+    expect((await post("/embed", { inputs: "a".repeat(30_000_000) })).status).to.equal(413);
+  });
+
   it("takes what is just within them", async () => {
     expect((await post("/embed", { inputs: Array(200).fill("a") })).body).to.have.length(200);
     expect((await post("/embed", { inputs: "a ".repeat(46) })).status).to.equal(200);

@@ -223,6 +223,13 @@ describe("tenstile serve", () => {
     expect((await server.get("/v1/images")).body.error.code).to.equal("route_not_found");
   });
 
+  it("refuses a body that is not UTF-8", async () => {
+    const { status, body } = await server.post("/embed", "", {
+      body: Buffer.from('{"inputs":"café"}', "latin1"),
+    });
+    expect([status, body.error]).to.deep.equal([400, "The body is not UTF-8"]);
+  });
+
   it("reports its health and counts its work", async () => {
     const replicas = [{ device: "cpu", state: "ready", reloads: 0 }];
     expect((await server.get("/health")).body).to.deep.equal({ status: "ok", replicas });

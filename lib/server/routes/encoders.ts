@@ -2,7 +2,7 @@
 import { Type } from "@sinclair/typebox";
 import type { Encoded, EncodeRequest, ServedModel } from "../engine.js";
 import { RequestError } from "../errors.js";
-import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, post, sendRows, TEXTS } from "./route.js";
+import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, listOf, post, sendRows, TEXTS } from "./route.js";
 
 const ENCODING_FORMAT = Type.Unsafe<"float" | "base64">({
   enum: ["float", "base64"],
@@ -62,7 +62,7 @@ export const embeddings = post(
   async (exchange) => {
     const { body, reply } = exchange;
     const model = embedderFor(exchange);
-    const request = { texts: [body.input].flat(), parameter: "input" };
+    const request = { texts: listOf(body.input), parameter: "input" };
     const { outputs, tokens } = await encode<Float32Array>(exchange, model, request);
     const toJson = (vector: Float32Array, index: number): object => ({
       object: "embedding",
@@ -85,7 +85,7 @@ export const embed = post(
       const problem = "normalize: false is not supported, since this model's own files normalise its output";
       throw new RequestError("unsupported_parameter", problem, "normalize");
     }
-    const request = { texts: [inputs].flat(), parameter: "inputs", ...truncationOf(exchange.body) };
+    const request = { texts: listOf(inputs), parameter: "inputs", ...truncationOf(exchange.body) };
     const { outputs } = await encode<Float32Array>(exchange, model, request);
     const rescale = normalize && !model.normalizes;
     return sendRows(exchange.reply, outputs, (vector) => Array.from(rescale ? toUnitLength(vector) : vector));

@@ -5,7 +5,7 @@ import type { Message } from "../../models/index.js";
 import { RequestError } from "../errors.js";
 import type { Prompt } from "../threads/board.js";
 import { sendEvents } from "./events.js";
-import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, only, post, TEXTS } from "./route.js";
+import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, listOf, only, post, TEXTS } from "./route.js";
 
 const MOST_STOP_STRINGS = 16;
 const STOP_STRING = Type.String({ minLength: 1, maxLength: 1000 });
@@ -154,7 +154,7 @@ export const completions = post(
   "/v1/completions",
   fields({ prompt: TEXTS }, { ...SHARED, best_of: only(1), echo: only(false), suffix: only("") }),
   (exchange) =>
-    complete(exchange, TEXT, [exchange.body.prompt].flat(), optionsOf(exchange, COMPLETION_TOKENS)),
+    complete(exchange, TEXT, listOf(exchange.body.prompt), optionsOf(exchange, COMPLETION_TOKENS)),
 );
 
 function toMessage({ role, content }: Static<typeof MESSAGE>): Message {

@@ -26,6 +26,10 @@ export const TEXTS = Type.Union([Type.String(), Type.Array(Type.String(), { minI
   description: "a string, or a list of at least one string (token ids are not supported)",
 });
 
+export function listOf(texts: Static<typeof TEXTS>): string[] {
+  return typeof texts === "string" ? [texts] : texts;
+}
+
 /** An object that may hold nothing else, since what is ignored in silence may be meant to change the answer. */
 export function fields<Required extends TProperties, Optional extends TProperties>(
   required: Required,
