@@ -68,8 +68,13 @@ TENSTILE_CHECK_ACCESSES(4, 4)
 TENSTILE_CHECK_ACCESSES(8, 4)
 TENSTILE_CHECK_ACCESSES(16, 4)
 
-void __tsan_read_range(void* pointer, size_t bytes) { check_load(pointer, bytes, 1); }
-void __tsan_write_range(void* pointer, size_t bytes) { check_store(pointer, bytes, 1); }
+// In a sanitized build GCC declares these three itself, with other types, so they get their names this way.
+void check_range_load(void* pointer, size_t bytes) asm("__tsan_read_range");
+void check_range_store(void* pointer, size_t bytes) asm("__tsan_write_range");
+void ignore_function_exit() asm("__tsan_func_exit");
+
+void check_range_load(void* pointer, size_t bytes) { check_load(pointer, bytes, 1); }
+void check_range_store(void* pointer, size_t bytes) { check_store(pointer, bytes, 1); }
 
 // The linker sends a kernel's calls of the C library's three here.
 void* __wrap_memset(void* to, int value, size_t bytes) {
@@ -90,6 +95,6 @@ void* __wrap_memmove(void* to, const void* from, size_t bytes) {
 
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
-void __tsan_func_exit() {}
+void ignore_function_exit() {}
 }
 // NOLINTEND(bugprone-reserved-identifier)
