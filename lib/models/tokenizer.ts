@@ -1,7 +1,8 @@
-import { Tokenizer as Pipeline } from "@huggingface/tokenizers";
+import type { Tokenizer as Pipeline } from "@huggingface/tokenizers";
 import { expected, messageOf, TenstileError } from "../errors.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
+import { repairedPipeline } from "./tokenizer-repairs.js";
 
 /** One input to an encoder, with its special tokens. */
 export interface Tokens {
@@ -44,7 +45,7 @@ export class Tokenizer {
     const definition = await files.config("tokenizer.json");
     const settings = await files.optionalConfig("tokenizer_config.json");
     try {
-      const pipeline = new Pipeline(definition.values, settings.values);
+      const pipeline = repairedPipeline(definition.values, settings.values);
       const size = pipeline.model?.vocab.length ?? 0;
       if (size > vocabulary)
         throw new Error(`it has ${size} tokens, and config.json a vocab_size of ${vocabulary}`);

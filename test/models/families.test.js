@@ -1,0 +1,16 @@
+import { onEachDevice } from "../support/devices.js";
+import { expectEmbeddings, expectGreedyTokens, expectLogits, expectScores } from "./recorded.js";
+
+onEachDevice("tiny models beside PyTorch", (on) => {
+  for (const name of ["bert", "bert-poolings", "distilbert", "roberta"])
+    it(`embeds with ${name}`, () => expectEmbeddings(`tiny/${name}`, on));
+
+  for (const name of ["bert-reranker", "distilbert-reranker", "roberta-reranker"])
+    it(`scores with ${name}`, () => expectScores(`tiny/${name}`, on));
+
+  for (const name of ["gpt2", "llama", "llama-3", "llama-biased"]) {
+    const bounds = on.isCard ? { within: 0.1, prompts: on.isSimulator ? 1 : undefined } : { within: 1e-4 };
+    it(`gives the logits of ${name}`, () => expectLogits(`tiny/${name}`, on, bounds));
+    if (!on.isCard) it(`chooses the tokens of ${name}`, () => expectGreedyTokens(`tiny/${name}`, on));
+  }
+});

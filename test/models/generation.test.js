@@ -1,0 +1,169 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import { loadGenerator } from "tenstile/models";
+import { sampler } from "#lib/models/generation/sampling.js";
+import { Detokenizer, StopFilter } from "#lib/models/generation/text.js";
+import { expectThrow } from "../support/compare.js";
+import { counted, onEachDevice, sharedDevice } from "../support/devices.js";
+import { numbers, piecesOf, recordOf, textOf } from "./recorded.js";
+import { tinyModel } from "./tiny.js";
+
+const NEVER_ENDING = { eos_token_id: null };
+const SEEDED = { seed: 20, numRuns: 300 };
+
+onEachDevice("decoding", (on) => {
+  it("compiles nothing once warm, moves only ids, and frees its cache", async () => {
+    const model = await loadGenerator(await tinyModel("llama", NEVER_ENDING), { device: on.device });
+    const cost = (prompt, maxTokens) =>
+      counted(on.device, () => textOf(model.generate(prompt, { maxTokens })));
+    await cost("warm", 2);
+    const [short, long] = [await cost("another", 2), await cost("another", 5)];
+    expect(long).to.include({ compiles: 0, cpuFallbacks: 0, liveBytes: 0 });
+    // Three integers up and one down for each token. A card moves each in a tile.
+    const unit = on.isCard ? 4096 : 4;
+    expect(long.uploadedBytes - short.uploadedBytes).to.be.at.most(3 * 3 * unit);
+    expect(long.downloadedBytes - short.downloadedBytes).to.be.at.most(3 * unit);
+    expect((long.launches - short.launches) / 3, "launches for a token").to.be.at.most(2 * 12 + 8);
+    await model.close();
+  });
+});
+
+describe("generate", () => {
+  let device, model;
+  before(async () => {
+    device = await sharedDevice("cpu");
+    model = await loadGenerator(await tinyModel("llama", NEVER_ENDING), { device });
+  });
+  const sampled = (options) => model.generate("Once", { maxTokens: 40, temperature: 1, seed: 1, ...options });
+
+  it("counts tokens, and says why it ended", async () => {
+    const { prompt, newIds } = recordOf("tiny/llama").continuations[0];
+    const cut = model.generate(prompt, { maxTokens: 7 });
+    await textOf(cut);
+    expect(cut).to.include({ promptTokens: prompt.length, completionTokens: 7, finishReason: "length" });
+
+    const ids = numbers(newIds);
+    const files = { "generation_config.json": { eos_token_id: [259, ids[3]] } };
+    const ended = (await loadGenerator(await tinyModel("llama", {}, files), { device })).generate(prompt);
+    await textOf(ended);
+    expect(ended).to.include({ completionTokens: ids.indexOf(ids[3]) + 1, finishReason: "stop" });
+  });
+
+  it("ends when the context is full, and refuses a prompt that fills it", async () => {
+    const generation = model.generate("x".repeat(595), { maxTokens: 100 });
+    await textOf(generation);
+    expect(generation).to.include({ completionTokens: 5, finishReason: "length" });
+    expectThrow(() => model.generate("x".repeat(600)), "OUT_OF_RANGE", /600 tokens.* 1 to 599/);
+  });
+
+  it("repeats itself for a seed, and not for another", async () => {
+    const text = await textOf(sampled());
+    expect(await textOf(sampled())).to.equal(text);
+    expect(await textOf(sampled({ seed: 2 }))).to.not.equal(text);
+    expect(await textOf(sampled({ seed: undefined }))).to.not.equal(
+      await textOf(sampled({ seed: undefined })),
+    );
+    expect(await textOf(sampled({ topP: 0 }))).to.equal(await textOf(sampled({ temperature: 0 })));
+  });
+
+  it("keeps generations that run at once apart", async () => {
+    const all = [1, 2, 3, 4].map((seed) => () => textOf(sampled({ seed, maxTokens: 10 * seed })));
+    const together = await Promise.all(all.map((run) => run()));
+    for (const [i, run] of all.entries()) expect(await run()).to.equal(together[i]);
+  });
+
+  it("ends before a stop string", async () => {
+    const text = await textOf(sampled());
+    const stop = [...text].slice(10, 13).join("");
+    const stopped = sampled({ stop: ["never", stop] });
+    expect(await textOf(stopped)).to.equal(text.slice(0, text.indexOf(stop)));
+    expect(stopped.finishReason).to.equal("stop");
+    expect(stopped.completionTokens).to.be.below(40);
+  });
+
+  it("frees its cache on a break and on an abort", async () => {
+    const controller = new AbortController();
+    const used = await counted(device, async () => {
+      for await (const _ of sampled()) break;
+      const aborted = sampled({ signal: controller.signal })[Symbol.asyncIterator]();
+      await aborted.next();
+      controller.abort("enough");
+      expect(await aborted.next().catch((reason) => reason)).to.equal("enough");
+    });
+    expect(used.liveBytes).to.equal(0);
+  });
+
+  it("starts an empty prompt with the model's first token", async () => {
+    expect(await piecesOf(model.generate("", { maxTokens: 9 }))).to.deep.equal(
+      await piecesOf(model.generate("<s>", { maxTokens: 9 })),
+    );
+  });
+
+  it("refuses wrong arguments at the call", async () => {
+    const wrong = { maxTokens: 0, temperature: -1, topP: 2, seed: 0.5, stop: [""], signal: {}, topK: 1 };
+    for (const [name, value] of Object.entries(wrong))
+      expectThrow(() => model.generate("a", { [name]: value }), "INVALID_ARGUMENT", new RegExp(name));
+    for (const prompt of [[], ["text"], [{ role: "user" }], undefined])
+      expectThrow(() => model.generate(prompt), "INVALID_ARGUMENT", /message/);
+    const plain = await loadGenerator(await tinyModel("gpt2"), { device });
+    expectThrow(() => plain.generate([{ role: "user", content: "a" }]), "UNSUPPORTED", /no chat template/);
+    await plain.close();
+    expectThrow(() => plain.generate("a"), "DISPOSED", /closed/);
+  });
+
+  it("streams any text in whole characters, though each byte is a token", () => {
+    const isWhole = (text) => {
+      const detokenizer = new Detokenizer(model.tokenizer, model.tokenize("→🚀é"));
+      const pieces = model.tokenizer.encode(text).map((id) => detokenizer.push(id));
+      expect(pieces.filter(Boolean)).to.deep.equal([...text]);
+    };
+    fc.assert(
+      fc.property(
+        fc.string({ unit: "grapheme" }).filter((text) => !text.includes("\ufffd")),
+        isWhole,
+      ),
+      SEEDED,
+    );
+  });
+
+  it("drops a character that the last token leaves unfinished", () => {
+    const detokenizer = new Detokenizer(model.tokenizer, []);
+    const pieces = model.tokenizer
+      .encode("é🚀")
+      .slice(0, -1)
+      .map((id) => detokenizer.push(id));
+    expect(pieces.join("") + detokenizer.flush()).to.equal("é");
+  });
+});
+
+describe("stop strings", () => {
+  it("cut the text at the same place however it arrives", () => {
+    const word = (minLength) => fc.string({ unit: fc.constantFrom("a", "b", "🚀"), minLength, maxLength: 3 });
+    const check = (pieces, stop) => {
+      const filter = new StopFilter([stop]);
+      const shown = pieces.map((piece) => (filter.hasStopped ? "" : filter.push(piece)));
+      expect(shown.join("") + filter.flush()).to.equal(pieces.join("").split(stop)[0]);
+      expect(shown.every((piece) => piece.isWellFormed())).to.equal(true);
+    };
+    fc.assert(fc.property(fc.array(word(0)), word(1), check), SEEDED);
+  });
+});
+
+describe("sampling", () => {
+  const logits = Float32Array.from([0.1, 0.4, 0, 0.2, 0.3], Math.log);
+  function expectShares(options, weights) {
+    const [draws, draw] = [5000, sampler({ seed: 7, ...options })];
+    const counts = weights.map(() => 0);
+    for (let i = 0; i < draws; i++) counts[draw(logits)]++;
+    const total = weights.reduce((a, b) => a + b);
+    for (const [id, weight] of weights.entries())
+      expect(counts[id] / draws).to.be.closeTo(weight / total, weight === 0 ? 0 : 0.025);
+  }
+
+  it("draws by probability", () => expectShares({ temperature: 1 }, [1, 4, 0, 2, 3]));
+  it("sharpens as the temperature falls", () => expectShares({ temperature: 0.5 }, [1, 16, 0, 4, 9]));
+  it("keeps the fewest tokens that reach topP", () => expectShares({ topP: 0.75 }, [0, 4, 0, 2, 3]));
+  it("refuses logits that are not numbers", () => {
+    expectThrow(() => sampler({})(Float32Array.of(1, NaN)), "OUT_OF_RANGE", /NaN/);
+  });
+});

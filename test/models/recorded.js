@@ -1,0 +1,121 @@
+// Compares models with what scripts/record-models.py recorded of PyTorch.
+import { readFileSync } from "node:fs";
+import { expect } from "chai";
+import { loadEmbedder, loadGenerator, loadReranker } from "tenstile/models";
+import { Sequence, TOKENS_PER_STEP } from "#lib/models/generation/sequence.js";
+import { counted } from "../support/devices.js";
+import { tinyModel } from "./tiny.js";
+
+const fixture = (name) =>
+  JSON.parse(readFileSync(new URL(`../fixtures/models/${name}.json`, import.meta.url), "utf8"));
+
+const INPUTS = fixture("inputs");
+export const LONG_TEXT = INPUTS.long.text.repeat(INPUTS.long.times);
+export const TEXTS = [...INPUTS.texts, LONG_TEXT];
+
+/** `name` is a Hub id, or tiny/NAME. */
+export const recordOf = (name) => fixture(name.replace(/^tiny\//, "tiny-").replace(/.*\//, ""));
+export const floats = (base64) => new Float32Array(Uint8Array.from(Buffer.from(base64, "base64")).buffer);
+export const numbers = (words) => words.split(" ").map(Number);
+
+const dot = (a, b) => a.reduce((sum, x, i) => sum + x * b[i], 0);
+export const lengthOf = (vector) => Math.sqrt(dot(vector, vector));
+export const cosine = (a, b) => dot(a, b) / (lengthOf(a) * lengthOf(b));
+
+export async function piecesOf(generation) {
+  const pieces = [];
+  for await (const piece of generation) pieces.push(piece);
+  return pieces;
+}
+
+export const textOf = async (generation) => (await piecesOf(generation)).join("");
+
+async function withModel(load, name, options, work) {
+  const model = await load(
+    name.startsWith("tiny/") ? await tinyModel(name.slice("tiny/".length)) : name,
+    options,
+  );
+  try {
+    const { cpuFallbacks } = await counted(options.device, () => work(model, recordOf(name)));
+    expect(cpuFallbacks).to.equal(0);
+  } finally {
+    await model.close();
+  }
+}
+
+/** `texts` limits it to that many of the texts, of which the over-long one is the last. */
+export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.length } = {}) {
+  return withModel(loadEmbedder, name, { device }, async (model, { maxLength, ids, embeddings }) => {
+    expect(model.maxLength).to.equal(maxLength);
+    for (const [index, text] of INPUTS.texts.entries()) {
+      const whole = numbers(ids[index]);
+      const cut = [...whole.slice(0, -1).slice(0, maxLength - 1), whole.at(-1)];
+      expect(model.tokenize(text), text).to.deep.include({ ids: cut, fullLength: whole.length });
+    }
+    const vectors = await model.embed(TEXTS.slice(0, texts));
+    expect(vectors).to.have.length(texts);
+    for (const [index, vector] of vectors.entries()) {
+      const exact = floats(embeddings[index]);
+      expect(vector).to.have.length(exact.length).and.length(model.dimensions);
+      expect(cosine(vector, exact), `the cosine of text ${index}`).to.be.at.least(isCard ? 0.999 : 0.99999);
+      expect(lengthOf(vector) / lengthOf(exact)).to.be.closeTo(1, isCard ? 0.02 : 1e-4);
+    }
+  });
+}
+
+export function expectScores(name, { device, isCard }, { texts = TEXTS.length } = {}) {
+  return withModel(loadReranker, name, { device }, async (model, { scores, scoresForLongQuery }) => {
+    const cases = [[INPUTS.query, scores]];
+    if (!isCard) cases.push([LONG_TEXT.slice(4), scoresForLongQuery]);
+    for (const [query, exact] of cases) {
+      const ranking = await model.rank(query, TEXTS.slice(0, texts));
+      expect(ranking.map(({ index }) => index)).to.have.members([...Array(texts).keys()]);
+      expect(ranking).to.deep.equal(ranking.toSorted((a, b) => b.score - a.score));
+      for (const { index, score } of ranking)
+        expect(score, `text ${index}`).to.be.closeTo(exact[index], isCard ? 0.1 : 0.001);
+    }
+  });
+}
+
+export function expectGreedyTokens(name, { device }) {
+  return withModel(loadGenerator, name, { device }, async (model, { continuations }) => {
+    for (const { prompt, promptIds, newIds, text } of continuations) {
+      expect(model.tokenize(prompt)).to.deep.equal(numbers(promptIds));
+      const exact = numbers(newIds);
+      const sequence = await afterAllButLastStep(model, numbers(promptIds));
+      const chosen = [await sequence.likeliestAfter(sequence.unread)];
+      while (chosen.length < exact.length) chosen.push(await sequence.likeliestAfter(chosen.slice(-1)));
+      sequence.dispose();
+      expect(chosen).to.deep.equal(exact);
+
+      const end = exact.findIndex((id) => model.endIds.includes(id));
+      const whole = end < 0 ? text : model.tokenizer.decode(exact.slice(0, end));
+      expect(await textOf(model.generate(prompt, { maxTokens: exact.length }))).to.equal(
+        whole.replace(/\ufffd$/, ""),
+      );
+    }
+  });
+}
+
+/** The largest logits after the prompt and after each of the next tokens, for the first `prompts` of the prompts. */
+export function expectLogits(name, { device }, { within, prompts, dtype }) {
+  return withModel(loadGenerator, name, { device, dtype }, async (model, { continuations }) => {
+    for (const { promptIds, newIds, steps } of continuations.slice(0, prompts)) {
+      const sequence = await afterAllButLastStep(model, numbers(promptIds));
+      const inputs = [sequence.unread, ...numbers(newIds).map((id) => [id])];
+      for (const [step, { ids, logits }] of steps.entries()) {
+        const [actual, exact] = [await sequence.logitsAfter(inputs[step]), floats(logits)];
+        for (const [rank, id] of numbers(ids).entries())
+          expect(actual[id], `step ${step}, token ${id}`).to.be.closeTo(exact[rank], within);
+      }
+      sequence.dispose();
+    }
+  });
+}
+
+async function afterAllButLastStep(model, prompt) {
+  const sequence = Object.assign(new Sequence(model.stepper), { unread: [...prompt] });
+  while (sequence.unread.length > TOKENS_PER_STEP)
+    await sequence.likeliestAfter(sequence.unread.splice(0, TOKENS_PER_STEP));
+  return sequence;
+}
