@@ -3,18 +3,29 @@
 //   node examples/word-embeddings.js [device] [rows]
 //
 // Give the simulator a few hundred rows: it is thousands of times slower than a card.
-import { downloadFileToCacheDir } from "@huggingface/hub";
+import { existsSync } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
 import * as tt from "tenstile";
 import { reference } from "tenstile/passes";
+
+async function download() {
+  const path = "build/all-MiniLM-L6-v2.safetensors";
+  if (existsSync(path)) return path;
+  const hub = process.env.HF_ENDPOINT ?? "https://huggingface.co";
+  const response = await fetch(
+    `${hub}/sentence-transformers/all-MiniLM-L6-v2/resolve/main/model.safetensors`,
+  );
+  if (!response.ok) throw new Error(`${response.url} answered ${response.status}`);
+  await mkdir("build", { recursive: true });
+  await writeFile(`${path}.partial`, response.body);
+  await rename(`${path}.partial`, path);
+  return path;
+}
 
 const [name, rows] = process.argv.slice(2);
 const device = await tt.openDevice(name);
 
-const path = await downloadFileToCacheDir({
-  repo: "sentence-transformers/all-MiniLM-L6-v2",
-  path: "model.safetensors",
-});
-const weights = await tt.loadSafetensors(path, { device });
+const weights = await tt.loadSafetensors(await download(), { device });
 const x = weights["embeddings.word_embeddings.weight"].slice([0, rows && Number(rows)]);
 
 const sigmoid = tt.div(1, x.neg().mul(Math.LOG2E).exp2().add(1));

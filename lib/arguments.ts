@@ -56,10 +56,9 @@ export function checkDType(where: string, dtype: unknown): DType {
 /** Leaves room to count the bytes of the widest dtype exactly. */
 const MAX_ELEMENTS = 2 ** 48;
 
-/** Gives a frozen copy. */
+/** Gives a copy. */
 export function checkShape(where: string, shape: unknown): Shape {
-  const lengths: unknown[] =
-    Array.isArray(shape) && shape.length <= MAX_RANK ? Array.from(shape) : [undefined];
+  const lengths: unknown[] = Array.isArray(shape) && shape.length <= MAX_RANK ? [...shape] : [undefined];
   if (!lengths.every((length): length is number => Number.isSafeInteger(length) && Number(length) >= 0)) {
     throw expected(where, `a shape of at most ${MAX_RANK} whole numbers`, shape, "INVALID_SHAPE");
   }
@@ -69,7 +68,7 @@ export function checkShape(where: string, shape: unknown): Shape {
       `${where}: no device can hold a tensor of shape ${formatShape(lengths)}`,
     );
   }
-  return Object.freeze(lengths.map(Math.abs));
+  return lengths.map(Math.abs);
 }
 
 /** A negative axis counts from the end. */

@@ -109,7 +109,7 @@ function widen(bytes: ArrayBuffer, dtype: NarrowFloat): Float32Array {
 
 export function decodeElements(bytes: ArrayBuffer, dtype: DType): Element[] {
   const array = isNarrowFloat(dtype) ? widen(bytes, dtype) : new RAW_ARRAYS[dtype](bytes);
-  if (categoryOf(dtype) !== "complex") return Array.from<Element>(array);
+  if (categoryOf(dtype) !== "complex") return Array.from({ length: array.length }, (_, i) => array[i]);
   const parts = array as Float32Array | Float64Array;
   return Array.from({ length: parts.length / 2 }, (_, i) => ({ re: parts[2 * i], im: parts[2 * i + 1] }));
 }

@@ -105,6 +105,11 @@ export function inputsFirst<T>(roots: readonly T[], inputsOf: (item: T) => reado
   return order;
 }
 
-export function nodesOf(graph: Pick<Graph, "outputs">): Node[] {
-  return inputsFirst(graph.outputs, (node) => node.inputs);
+/** Most passes change nothing in most graphs, and so need not walk them again. */
+const orders = new WeakMap<Graph["outputs"], readonly Node[]>();
+
+export function nodesOf({ outputs }: Pick<Graph, "outputs">): readonly Node[] {
+  const order = orders.get(outputs) ?? inputsFirst(outputs, (node) => node.inputs);
+  orders.set(outputs, order);
+  return order;
 }

@@ -17,14 +17,14 @@ export function rewrite(graph: Graph, name: string, rules: Rules): Graph {
   const current = (node: Node): Node => replacements.get(node) ?? node;
   let count = 0;
   for (const original of nodesOf(graph)) {
-    const stale = original.inputs.some((input) => replacements.has(input));
+    const stale = count > 0 && original.inputs.some((input) => replacements.has(input));
     const node = stale ? { ...original, inputs: original.inputs.map(current) } : original;
     const replacement = ((rules[node.op] as Rules["any"]) ?? rules.any)?.(node);
     if (replacement) count++;
     if (replacement || stale) replacements.set(original, replacement ?? node);
   }
   const rewrites = { ...graph.rewrites, [name]: (graph.rewrites[name] ?? 0) + count };
-  return { outputs: graph.outputs.map(current), rewrites };
+  return { outputs: count > 0 ? graph.outputs.map(current) : graph.outputs, rewrites };
 }
 
 export function definePass(name: string, rules: Rules): Pass {

@@ -17,7 +17,7 @@ export interface Undo {
 export function planUndos(
   graphOutputs: readonly Node[],
   isKept: (input: number) => boolean,
-): { outputs: Node[]; undos: Undo[] } {
+): { outputs: readonly Node[]; undos: Undo[] } {
   const outputs = [...graphOutputs];
   const undos = new Map<number, Undo>();
   for (const [successor, output] of graphOutputs.entries()) {
@@ -32,5 +32,5 @@ export function planUndos(
     const parts = views.map((view) => ({ view, output: outputs.push(save(view)) - 1 }));
     undos.set(base.index, { input: base.index, successor, parts });
   }
-  return { outputs, undos: [...undos.values()] };
+  return { outputs: undos.size > 0 ? outputs : graphOutputs, undos: [...undos.values()] };
 }

@@ -9,6 +9,7 @@ interface Scope {
 }
 
 const current = new AsyncLocalStorage<Scope>();
+let openScopes = 0;
 
 /** Has the innermost scope that is still open dispose of a tensor. Gives that scope's set, to leave it by. */
 export function track(tensor: Disposable, innermost = current.getStore()): Set<Disposable> | undefined {
@@ -22,6 +23,7 @@ export function scope<T>(fn: () => T): T {
   if (typeof fn !== "function") throw expected("scope", "a function", fn);
   const made = new Set<Disposable>();
   const own: Scope = { parent: current.getStore(), made };
+  openScopes++;
 
   function end<Result>(result?: Result): Result {
     own.made = undefined;
@@ -31,6 +33,8 @@ export function scope<T>(fn: () => T): T {
       else tensor[Symbol.dispose]();
     }
     made.clear();
+    // Following async calls slows every promise in the process, so it stops when it is not needed.
+    if (--openScopes === 0) current.disable();
     return result as Result;
   }
   function fail(error: unknown): never {

@@ -37,7 +37,7 @@ export class Tensor {
     this.#storage.addTensor();
     this.#view = view;
     const { dtype, shape } = this.#storage.read().type;
-    this.shape = Object.freeze(view?.shape ?? shape);
+    this.shape = Object.freeze([...(view?.shape ?? shape)]);
     this.dtype = dtype;
     this.device = device;
   }

@@ -1,5 +1,5 @@
 import { type Complex, categoryOf, type DType, type Element } from "../dtype.js";
-import { castElement, isComplex, roundToLane, wrapInteger } from "../element.js";
+import { castElement, roundToLane, wrapInteger } from "../element.js";
 import type { Node } from "../node.js";
 import { isUniformOp, type Meanings, OPS, type UniformOp } from "../ops.js";
 
@@ -22,7 +22,7 @@ export function meaningOf({ op, dtype, inputs }: Node): ElementFunction {
 export function uniformMeaning(op: UniformOp, dtype: DType): ElementFunction {
   const meanings = OPS[op] as Required<Meanings>;
   const plain = (result: boolean | number | Complex): Element =>
-    isComplex(result) ? result : Number(result);
+    typeof result === "boolean" ? Number(result) : result;
   switch (categoryOf(dtype)) {
     case "bool":
       return (...operands) => Number(meanings.bool(...operands.map(Boolean)));

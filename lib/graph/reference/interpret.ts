@@ -54,12 +54,15 @@ function interpretNode(node: Node, inputs: readonly Values[]): Values {
     default: {
       const meaning = meaningOf(node);
       const operands = inputs.map((_, input) => stretched(input, node.shape));
-      return operands[0].map((_, i) => meaning(...operands.map((operand) => operand[i])));
+      const [a, b, c] = operands;
+      if (c) return a.map((x, i) => meaning(x, b[i], c[i]));
+      return b ? a.map((x, i) => meaning(x, b[i])) : a.map((x) => meaning(x));
     }
   }
 }
 
 function broadcast(values: Values, from: Shape, to: Shape): Values {
+  if (values.length === 1) return new Array<Element>(sizeOf(to)).fill(values[0]);
   return sameShape(from, to) ? values : pick(values, positionsOf(broadcastView(contiguousView(from), to)));
 }
 
