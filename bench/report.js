@@ -9,7 +9,7 @@ import { instructionSets } from "../dist/native/instruction-sets.js";
  * @typedef {{ title: string, rival?: string, lines: Line[] }} Table
  */
 
-const PEERS = ["onnxruntime-node", "@jax-js/jax"];
+const PEERS = ["onnxruntime-node", "@jax-js/jax", "@huggingface/transformers"];
 
 /** @type {(x: number) => string} */
 const figure = (x) => (x < 100 ? x.toPrecision(3) : x.toFixed(0));
@@ -41,13 +41,27 @@ function scaling({ lines }) {
   return [["Time, ms", "Peak memory, MiB"], ...lines.map(cells)];
 }
 
+/** @type {(table: Table) => string[][]} */
+function footprints({ lines }) {
+  const cells = ({ measured: { weightBytes, keptBytes, peakBytes } }) => [
+    figure(weightBytes / 2 ** 20),
+    ...[keptBytes, peakBytes].map(
+      (bytes) => `${figure(bytes / 2 ** 20)} (${(bytes / weightBytes).toFixed(2)}x)`,
+    ),
+  ];
+  return [["Weights, MiB", "After one short input, MiB", "Peak, MiB"], ...lines.map(cells)];
+}
+
+/** @type {(table: Table) => string[][]} */
+function cellsOf(table) {
+  if (table.rival) return comparison(table);
+  return table.lines[0].enlarged ? scaling(table) : footprints(table);
+}
+
 /** @type {(table: Table) => string} */
 export function markdownOf(table) {
   const labels = [["Work", "Threads"], ...table.lines.map(({ name, threads }) => [name, `${threads}`])];
-  const [header, ...body] = (table.rival ? comparison : scaling)(table).map((row, i) => [
-    ...labels[i],
-    ...row,
-  ]);
+  const [header, ...body] = cellsOf(table).map((row, i) => [...labels[i], ...row]);
   const widths = header.map((_, i) => Math.max(...[header, ...body].map((row) => row[i].length)));
   const rule = widths.map((width, i) => (i === 0 ? "-".repeat(width) : ":".padStart(width, "-")));
   const pad = (cell, i) => (i === 0 ? cell.padEnd(widths[i]) : cell.padStart(widths[i]));

@@ -36,10 +36,11 @@ async function measure(name, settings) {
 async function measureSection({ title, rival, rows }, device, counts) {
   const lines = [];
   for (const threads of rival ? counts : counts.slice(-1)) {
-    for (const { name } of rows) {
+    for (const { name, weigh } of rows) {
       if (process.stderr.isTTY) process.stderr.write(`${name}, threads: ${threads}\x1b[K\r`);
       const measured = await measure(name, { device, threads, scale: 1 });
-      const enlarged = rival ? undefined : await measure(name, { device, threads, scale: ENLARGEMENT });
+      const enlarged =
+        rival || weigh ? undefined : await measure(name, { device, threads, scale: ENLARGEMENT });
       lines.push({ name, threads, measured, enlarged });
     }
   }

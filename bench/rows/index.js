@@ -1,4 +1,5 @@
 // Everything that is timed. To add a table, add a section.
+import { DECODING_ROWS, EMBEDDING_ROWS, MEMORY_ROWS } from "./models.js";
 import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
 
 /**
@@ -6,13 +7,16 @@ import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
  * @property {string} title
  * @property {import("../measure.js").Row[]} rows
  * @property {string} [rival] The contender whose time is divided by tenstile's. Without one, each row runs at
- *   two sizes instead.
+ *   two sizes instead, or is weighed.
  */
 
 /** @type {Section[]} */
 export const SECTIONS = [
   { title: "Tensor ops", rows: TENSOR_ROWS, rival: "onnxruntime-node" },
   { title: "Beside a plain copy", rows: COPY_ROWS, rival: "copy" },
+  { title: "Embedding", rows: EMBEDDING_ROWS, rival: "transformers.js" },
+  { title: "Decoding", rows: DECODING_ROWS, rival: "reading the weights" },
+  { title: "A model in memory", rows: MEMORY_ROWS },
   { title: "At ten times the size", rows: SCALING_ROWS },
 ];
 
