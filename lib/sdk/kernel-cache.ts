@@ -21,9 +21,8 @@ export interface KernelCache {
 async function isWorthKeeping(folder: string): Promise<boolean> {
   if (!existsSync(join(folder, MARKER))) return false;
   const entries = await readdir(folder, { recursive: true });
-  let bytes = 0;
-  for (const name of entries) bytes += (await lstat(join(folder, name))).size;
-  return bytes <= MOST_BYTES;
+  const files = await Promise.all(entries.map((name) => lstat(join(folder, name))));
+  return files.reduce((bytes, { size }) => bytes + size, 0) <= MOST_BYTES;
 }
 
 async function discard(folder: string): Promise<void> {

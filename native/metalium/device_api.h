@@ -30,6 +30,7 @@ class Device {
       delete opened;
     });
     std::vector<std::unique_ptr<Device>> devices;
+    devices.reserve(chips);
     for (const chip_id_t id : ids)
       devices.push_back(std::make_unique<Device>(std::shared_ptr<metal::IDevice>(board, board->at(id))));
     return devices;

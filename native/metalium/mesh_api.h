@@ -25,6 +25,7 @@ class Device {
     std::vector<int> ids(chips);
     std::iota(ids.begin(), ids.end(), 0);
     std::vector<std::unique_ptr<Device>> devices;
+    devices.reserve(chips);
     for (const auto& [id, chip] : mesh::MeshDevice::create_unit_meshes(ids))
       devices.push_back(std::make_unique<Device>(chip));
     return devices;

@@ -57,7 +57,7 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
     });
 
     it("does not mistake a cached kernel for one that unpacks another way", async () => {
-      const exact = vectorProgram(grid, SCALE);
+      const exact = vectorProgram(grid, "dst_reg[0] = vFloat(dst_reg[0]);");
       const circularBuffers = exact.circularBuffers.map((buffer) => ({ ...buffer, unpackToDst: false }));
       expect(await run(await driver.build(exact))).to.deep.equal(values);
       const [narrowed] = await run(await driver.build({ ...exact, circularBuffers }));
