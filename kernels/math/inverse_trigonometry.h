@@ -57,7 +57,7 @@ sfpi_inline vFloat atan2(vFloat y, vFloat x) {
   sort(small, large);
   // Two infinities lie on a diagonal, one on an axis, and so do two zeros.
   v_if (bits(large) == bits(infinity())) {
-    small = nonnegative_to_float(is_zero(bits(small) ^ bits(large)));
+    small = where(bits(small) ^ bits(large), vFloat(0.0f), vFloat(1.0f));
     large = one();
   }
   v_endif;

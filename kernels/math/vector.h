@@ -93,6 +93,7 @@ sfpi_inline vInt shift(vInt x, vInt places) {
   return sfpi::reinterpret<vInt>(sfpi::shft(sfpi::reinterpret<sfpi::vUInt>(x), places));
 }
 
+// Never assign it under `v_if`: Wormhole's compiler then loses the value of the other lanes.
 sfpi_inline vFloat nonnegative_to_float(vInt x) { return sfpi::int32_to_float(x, 0); }
 
 // Orders by sign and magnitude: a positive NaN is largest, a negative one smallest. The compiler does not
