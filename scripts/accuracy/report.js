@@ -1,0 +1,81 @@
+// Writes the tables of docs/accuracy.md.
+import { MEASURED_OPS } from "./ops.js";
+import { TILE_FUNCTIONS } from "./survey.js";
+
+/**
+ * @typedef {import("./survey.js").Survey} Survey
+ * @typedef {import("./survey.js").Column} Column
+ */
+
+/** @type {(headings: string[], rows: (string | number)[][]) => string} */
+function table(headings, rows) {
+  const line = (/** @type {(string | number)[]} */ cells) => `| ${cells.join(" | ")} |`;
+  return [line(headings), `|${"---|".repeat(headings.length)}`, ...rows.map(line)].join("\n");
+}
+
+/** @type {(value: number) => string} */
+const scientific = (value) => Number(value.toPrecision(2)).toExponential().replace("+", "");
+
+/** @type {(value: number) => string} */
+const short = (value) =>
+  value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) <= 1e3)
+    ? String(Number(value.toPrecision(3)))
+    : scientific(value);
+
+/** @type {(value: number) => string} */
+const ulps = (value) => (value < 10 ? value.toFixed(2) : short(value));
+
+/** One figure if the chips agree, else Wormhole's and then Blackhole's. */
+function onChips(
+  /** @type {Column[]} */ columns,
+  /** @type {string} */ name,
+  /** @type {string} */ field,
+  show = ulps,
+) {
+  return [...new Set(columns.map((column) => show(column.get(name)[field])))].join(" / ");
+}
+
+export function preciseTable(/** @type {Survey} */ { cpu, precise }) {
+  const rows = MEASURED_OPS.map(({ name, ulps: bound }) => [
+    `\`${name}\``,
+    bound,
+    ...["f32", "bf16"].flatMap((dtype) => [onChips([cpu], name, dtype), onChips(precise, name, dtype)]),
+  ]);
+  return table(["Op", "Bound in f32", "f32, CPU", "f32, card", "bf16, CPU", "bf16, card"], rows);
+}
+
+export function nativeTable(/** @type {Survey} */ { native }) {
+  const rows = Object.entries(TILE_FUNCTIONS).map(([op, { name, domain, relative, absolute }]) => [
+    `\`${op}\``,
+    `\`${name}\``,
+    domain.map((interval) => interval.map(short).join(" to ")).join(" by "),
+    onChips(native, op, "f32"),
+    onChips(native, op, "bf16"),
+    [absolute > 0 && short(absolute), relative > 0 && `${short(relative)} y`].filter(Boolean).join(" + "),
+    onChips(native, op, "share", (share) => `${Math.round(100 * share)}%`),
+  ]);
+  return table(["Op", "Tile function", "Domain", "f32, ULP", "bf16, ULP", "Recorded bound", "Reached"], rows);
+}
+
+/** @type {(counts: { op: string, f32: number, bf16: number, sdk: number }[]) => string} */
+export function instructionTable(counts) {
+  const rows = counts.map(({ op, f32, bf16, sdk }) => [`\`${op}\``, f32, bf16, sdk]);
+  return table(["Op", "Ours, f32", "Ours, bf16", "SDK 0.59"], rows);
+}
+
+/** @type {(survey: Survey) => import("./plot.js").Panel[]} */
+export function panelsOf({ cpu, precise, native }) {
+  const worstCurve = (/** @type {Column[]} */ columns, /** @type {string} */ name) =>
+    columns[0]
+      .get(name)
+      ?.curve.map((_, slice) => Math.max(...columns.map((column) => column.get(name).curve[slice])));
+  return MEASURED_OPS.map(({ name, focus }) => ({
+    title: name,
+    interval: focus[0],
+    curves: {
+      CPU: worstCurve([cpu], name),
+      precise: worstCurve(precise, name),
+      native: worstCurve(native, name),
+    },
+  }));
+}

@@ -1,0 +1,74 @@
+// Measures every op on the CPU, and on both simulated chips in both kinds of math.
+import * as tt from "tenstile";
+import { tileFunctionsOf } from "#lib/backends/tenstorrent/expression/native.js";
+import { errorsOf, onlyWithin, recordJudge, run, ulpJudge, worstOf } from "./measure.js";
+import { MEASURED_OPS } from "./ops.js";
+import { sample } from "./samples.js";
+
+/**
+ * @typedef {import("./ops.js").Op} Op
+ * @typedef {{ f32: number, bf16: number, curve: number[], share?: number }} Errors
+ * The largest in ULP for each dtype. For a tile function, also in f32 as a share of its recorded bound.
+ * @typedef {Map<string, Errors>} Column By op.
+ */
+
+const CHIPS = ["wormhole", "blackhole"];
+const F32_POINTS = 2 ** 17;
+export const TILE_FUNCTIONS = tileFunctionsOf("0.59.0");
+const CURVE_SLICES = 44;
+
+/** The largest error in each slice of the first operand's focus. */
+function curveOf(
+  /** @type {Op} */ { focus },
+  /** @type {Float32Array} */ inputs,
+  /** @type {Float64Array} */ errors,
+) {
+  const [low, high] = focus[0];
+  const curve = Array(CURVE_SLICES).fill(0);
+  for (const [index, x] of inputs.entries()) {
+    const slice = Math.floor(((x - low) / (high - low)) * CURVE_SLICES);
+    if (slice >= 0 && slice < CURVE_SLICES) curve[slice] = Math.max(curve[slice], errors[index]);
+  }
+  return curve;
+}
+
+/** @type {(device: tt.Device, op: Op, isNative: boolean) => Promise<Errors>} */
+async function measure(device, op, isNative) {
+  const { name, focus } = op;
+  const tileFunction = TILE_FUNCTIONS[name];
+  const boxes = isNative ? [focus, tileFunction.domain] : [focus];
+  const inScope = (judge) => (isNative ? onlyWithin(tileFunction.domain, judge) : judge);
+  const inUlps = (/** @type {string} */ dtype) => inScope(ulpJudge(name, dtype, device.name !== "cpu"));
+
+  const halves = sample("bf16", F32_POINTS / 2, ...boxes);
+  const bf16 = worstOf(halves, await run(device, name, "bf16", halves), inUlps("bf16")).error;
+  const inputs = sample("f32", F32_POINTS, ...boxes);
+  const results = await run(device, name, "f32", inputs);
+  const ulps = errorsOf(inputs, results, inUlps("f32"));
+  const errors = { f32: ulps.reduce((a, b) => Math.max(a, b)), bf16, curve: curveOf(op, inputs[0], ulps) };
+  if (!isNative) return errors;
+  return { ...errors, share: worstOf(inputs, results, recordJudge(name, "f32", tileFunction)).error };
+}
+
+/** @type {(deviceName: string, math?: "precise" | "native") => Promise<Column>} */
+async function measureAll(deviceName, math) {
+  const device = await tt.openDevice(deviceName, { math, strict: true });
+  const column = new Map();
+  for (const op of MEASURED_OPS) {
+    if (math === "native" && !TILE_FUNCTIONS[op.name]) continue;
+    const errors = await measure(device, op, math === "native");
+    column.set(op.name, errors);
+    const label = [deviceName, math, op.name].filter(Boolean).join(" ");
+    console.error(`${label}: ${errors.f32.toFixed(2)} ULP in f32, ${errors.bf16.toFixed(2)} in bf16`);
+  }
+  await device.close();
+  return column;
+}
+
+/** @typedef {{ cpu: Column, precise: Column[], native: Column[] }} Survey A card has a column for each chip. */
+
+/** @type {() => Promise<Survey>} */
+export async function survey() {
+  const onChips = (math) => Promise.all(CHIPS.map((chip) => measureAll(`simulator:${chip}`, math)));
+  return { precise: await onChips("precise"), native: await onChips("native"), cpu: await measureAll("cpu") };
+}
