@@ -7,7 +7,7 @@ import { isCardLane, POWI, ROUTINES, WHERE } from "./routines.js";
 
 /** What a step may need besides its routine: reading its arguments, parking its value, and a share of a new pass. */
 const STEP_INSTRUCTIONS = 20;
-const LONGEST_CAST_INSTRUCTIONS = 36;
+const LONGEST_CAST_INSTRUCTIONS = 41;
 const LONGEST_TILE_FUNCTION_INSTRUCTIONS = 305;
 
 export const limits: FusionLimits = {

@@ -82,7 +82,7 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   atanh: inverseHyperbolic("atanh", 8, 110),
   pow: inHeader("pow")("pow", 8, 200),
   xlogy: log("xlogy", 7, 64),
-  atan2: inverseTrigonometry("atan2", 6, 92),
+  atan2: inverseTrigonometry("atan2", 7, 96),
   hypot: root("hypot", 8, 63),
   ceil: round("ceil", 5, 19),
   floor: round("floor", 5, 17),
@@ -166,9 +166,9 @@ export const ROUND_TO_BF16 = cast("round_to_bf16", 3, 14);
 const FLOAT_ROUNDINGS: Partial<Record<DType, Routine[]>> = {
   f32: [],
   bf16: [ROUND_TO_BF16],
-  f16: [cast("round_to<kF16>", 4, 26)],
-  f8e5m2: [cast("round_to<kF8E5M2>", 4, 26)],
-  f8e4m3: [cast("round_to<kF8E4M3>", 4, 26)],
+  f16: [cast("round_to<kF16>", 5, 31)],
+  f8e5m2: [cast("round_to<kF8E5M2>", 5, 31)],
+  f8e4m3: [cast("round_to<kF8E4M3>", 5, 31)],
 };
 
 const INTEGER_TYPES: Partial<Record<DType, string>> = {
