@@ -32,9 +32,11 @@ sfpi_inline void skip_vectors(uint32_t count) {
 }
 
 // Runs `body` once, with `dst_reg` at the start of DST. SDK 0.59's compiler crashes on a lambda passed by
-// value, and on some copies of a pass that it specializes; this way a pass compiles alike in every kernel.
+// value and on some copies that it specializes, and its replay pass drops instructions. So each pass is one
+// function, alike in every kernel, and `start_pass` covers all of it.
 template <typename Body>
-[[gnu::noipa]] void from_first_vector(const Body& body) {
+[[gnu::noipa, gnu::flatten]] void from_first_vector(const Body& body) {
+  math::start_pass();
   prepare_vector_unit();
   on_tile(0, body);
 }

@@ -4,7 +4,7 @@ import { withWholeSources } from "#lib/backends/tenstorrent/program.js";
 import { CARD_TARGET } from "#lib/backends/tenstorrent/target.js";
 import { DTYPES, laneOf } from "#lib/graph/dtype.js";
 import { OPS } from "#lib/graph/ops.js";
-import { justHead, loadOf, whole } from "./kernels.js";
+import { justHead, loadOf, matmulKernel, normalizeKernel, reduceKernel, whole } from "./kernels.js";
 
 const SHAPE = [64, 64];
 const LANES = ["f32", "i32", "u32", "bool"];
@@ -33,13 +33,12 @@ function linksOf(lane) {
 
 /** Chains links from a first step. `others` are the lanes of a step's further arguments, which it loads. */
 function chainOf(first, links) {
-  const loaded = ["f32", "i32", "u32", "bool"];
-  const steps = loaded.map((lane, index) => ({ op: "load", operand: index, lane, args: [] }));
+  const steps = LANES.map((lane, index) => ({ op: "load", operand: index, lane, args: [] }));
   steps.push(first);
   for (const { others = [], ...step } of links.flat()) {
-    steps.push({ ...step, args: [steps.length - 1, ...others.map((lane) => loaded.indexOf(lane))] });
+    steps.push({ ...step, args: [steps.length - 1, ...others.map((lane) => LANES.indexOf(lane))] });
   }
-  return { steps, operands: loaded.map((dtype) => operand(dtype)), scalars: [] };
+  return { steps, operands: LANES.map((dtype) => operand(dtype)), scalars: [] };
 }
 
 /** Every op of a lane, in as few groups as the limit on cost allows. */
@@ -72,33 +71,29 @@ function fullBody(lane) {
   return chainOf({ op: "head", lane, args: [] }, links);
 }
 
-function reduceKernel(op, lane) {
-  const head = { kind: "reduce", op, shape: [2, ...SHAPE], axes: [0], correction: 0 };
-  const gives = op === "argmax" ? "i32" : lane;
+function withFullBody(kernel, dtype) {
+  return { ...kernel, body: fullBody(kernel.body.steps[0].lane), output: operand(dtype, kernel.shape) };
+}
+
+function reduction(op, lane) {
+  const kernel = reduceKernel(op, lane, [2, ...SHAPE], [0]);
   const isLargest = op === "std" || (op === "prod" && lane === "i32");
+  return [`${op} ${lane}`, isLargest ? withFullBody(kernel, "f32") : kernel];
+}
+
+function normalization(op) {
+  return [op, withFullBody(normalizeKernel(op, SHAPE, 1), "bf16")];
+}
+
+function product([precision, left, right]) {
+  const kernel = matmulKernel(operand(left), operand(right), precision);
   return [
-    `${op} ${lane}`,
-    {
-      shape: [1, ...SHAPE],
-      head: { ...head, input: loadOf(operand(lane, head.shape)) },
-      body: isLargest ? fullBody(gives) : justHead(gives),
-      output: operand(isLargest ? "f32" : gives, [1, ...SHAPE]),
-    },
+    `matmul ${precision} ${left} ${right}`,
+    precision === "default" ? withFullBody(kernel, "f32") : kernel,
   ];
 }
 
-function normalizeKernel(op) {
-  const head = { kind: "normalize", op, axis: 1, epsilon: 1e-5, input: loadOf(operand("f32")) };
-  return [op, { shape: SHAPE, head, body: fullBody("f32"), output: operand("bf16") }];
-}
-
-function matmulKernel([precision, left, right]) {
-  const head = { kind: "matmul", a: operand(left), b: operand(right), precision };
-  const body = precision === "default" ? fullBody(laneOf(left)) : justHead("f32");
-  return [`matmul ${precision} ${left} ${right}`, { shape: SHAPE, head, body, output: operand("f32") }];
-}
-
-function attentionKernel(dtype) {
+function attention(dtype) {
   const head = { kind: "attention", q: operand(dtype), k: operand(dtype), v: operand(dtype), scale: 1 };
   return [`attention ${dtype}`, { shape: SHAPE, head, body: justHead("f32"), output: operand(dtype) }];
 }
@@ -115,11 +110,11 @@ function preciseKernels() {
   return [
     ["copy", { shape: SHAPE, body: loadOf(operand("f32")), output: operand("f32") }],
     ...LANES.flatMap(elementwiseKernels),
-    ...["f32", "i32", "u32"].flatMap((lane) => folds.map((op) => reduceKernel(op, lane))),
-    ...["mean", "var", "std"].map((op) => reduceKernel(op, "f32")),
-    ...["softmax", "logSoftmax", "layerNorm", "rmsNorm"].map(normalizeKernel),
-    ...products.map(matmulKernel),
-    ...["f32", "bf16"].map(attentionKernel),
+    ...["f32", "i32", "u32"].flatMap((lane) => folds.map((op) => reduction(op, lane))),
+    ...["mean", "var", "std"].map((op) => reduction(op, "f32")),
+    ...["softmax", "logSoftmax", "layerNorm", "rmsNorm"].map(normalization),
+    ...products.map(product),
+    ...["f32", "bf16"].map(attention),
   ];
 }
 

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import type { BufferId, Driver } from "../../drivers/driver.js";
-import { TenstileError } from "../../errors.js";
+import { messageOf, TenstileError } from "../../errors.js";
 import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
 import { tilize, untilize } from "../../native/layout.js";
 import { allocateHost, releaseHost, reportExternalMemory } from "../../native/memory.js";
@@ -56,8 +56,8 @@ export class CardMemory {
   async withRoom<T>(bytes: number, purpose: string, work: () => Promise<T>): Promise<T> {
     const { dramBytes } = this.#driver.info;
     let cause: unknown;
-    for (const isRetry of bytes <= dramBytes ? [false, true] : []) {
-      if (isRetry) await collectGarbage();
+    for (let attempt = 1; attempt <= 2 && bytes <= dramBytes; attempt++) {
+      if (attempt === 2) await collectGarbage();
       try {
         if (this.liveBytes + bytes <= dramBytes) return await work();
       } catch (error) {
@@ -65,14 +65,11 @@ export class CardMemory {
         cause = error;
       }
     }
-    const state = `tensors hold ${this.liveBytes} of its ${dramBytes}`;
-    throw new TenstileError(
-      "OUT_OF_MEMORY",
-      `The card has no room for ${purpose}: it needs ${bytes} bytes, and ${state}`,
-      {
-        cause,
-      },
-    );
+    const sizes = `it needs ${bytes} bytes, and tensors hold ${this.liveBytes} of its ${dramBytes}`;
+    const reason = cause ? `. ${messageOf(cause)}` : "";
+    throw new TenstileError("OUT_OF_MEMORY", `The card has no room for ${purpose}: ${sizes}${reason}`, {
+      cause,
+    });
   }
 
   async upload(bytes: ArrayBuffer, type: TensorType): Promise<CardBuffer> {
