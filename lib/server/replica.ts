@@ -12,7 +12,7 @@ export type ReplicaState = "loading" | "ready" | "reloading" | "failed";
 
 const PROBE_MS = 2000;
 const FIRST_RETRY_MS = 1000;
-const LONGEST_RETRY_MS = 60_000;
+const LONGEST_RETRY_MS = 15_000;
 const RESET_COMMAND = "tt-smi -r";
 
 /** Every model, on one device. It loads them again when the device fails, and emits "change" with each new state. */
@@ -58,7 +58,7 @@ export class Replica extends EventEmitter<{ change: [] }> {
   async close(): Promise<void> {
     this.#closing.abort();
     this.#wake.abort();
-    // A load or a probe can take minutes to give up. Ending the thread ends it.
+    // A load can take minutes to give up. Ending the thread ends it.
     if (this.state !== "ready") return;
     await this.#upkeep;
     await this.thread.call("unload", { replica: this.index });

@@ -42,14 +42,14 @@ describe("a server on several emulated chips", () => {
   it("loses no request when every chip is killed", async () => {
     for (const chip of chipsOf(server)) process.kill(chip, "SIGKILL");
     await expectRightAnswer();
-    await until(async () => (await reloads()) === 2);
+    await until(async () => (await reloads()) >= 2 && (await health()).status === "ok");
     expect(server.log()).to.match(/Replica 0 on emulator:wormhole: reloading/);
   });
 
   it("moves the work of a chip that hangs", async () => {
     process.kill(chipsOf(server)[0], "SIGSTOP");
     await expectRightAnswer();
-    await until(async () => (await reloads()) === 3);
+    await until(async () => (await reloads()) >= 3 && (await health()).status === "ok");
     expect(server.log()).to.include(`did not answer within ${TIMEOUT_MS} ms`);
   });
 
