@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { openWorkerDriver } from "#lib/drivers/worker.js";
-import { binaryPath, PACKAGE_ROOT } from "#lib/native/addon.js";
+import { PACKAGE_ROOT } from "#lib/native/addon.js";
 
 const NO_WORDS = new Uint32Array();
 export const NO_ARGUMENTS = { buffers: [], common: NO_WORDS, perCore: NO_WORDS };
@@ -17,7 +17,7 @@ export function mockPath() {
   const files = readdirSync(join(native, "worker")).map((name) => join(native, "worker", name));
   files.push(fileURLToPath(new URL("mock-worker.cpp", import.meta.url)));
   const hash = createHash("sha256").update(Buffer.concat(files.map((file) => readFileSync(file))));
-  const path = binaryPath(`mock-worker-${hash.digest("hex").slice(0, 8)}`);
+  const path = join(PACKAGE_ROOT, "build", "Release", `mock-worker-${hash.digest("hex").slice(0, 8)}`);
   if (!existsSync(path)) {
     const sources = files.filter((file) => file.endsWith(".cpp"));
     const input = sources.map((file) => `#include ${JSON.stringify(file)}\n`).join("");
