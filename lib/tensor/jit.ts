@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { expected } from "../errors.js";
 import { Recording } from "./recording.js";
 import { isTracing } from "./storage.js";
+import { Tracer } from "./tracer.js";
 import { signatureOf } from "./tree.js";
 
 const RECORDINGS_KEPT = 64;
@@ -25,7 +26,7 @@ export function jit<Args extends unknown[], Result>(
     const { tensors, key } = signatureOf(args);
     let recording = recordings.get(key);
     if (!recording?.isCurrent()) {
-      recording = new Recording(fn as (...args: unknown[]) => unknown, args);
+      recording = new Recording(new Tracer(fn as (...args: unknown[]) => unknown, args));
       recordings.set(key, recording);
     }
     return recording.isAliasedBy(tensors) ? fn(...args) : (recording.replay(tensors) as Result);

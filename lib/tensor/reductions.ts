@@ -43,12 +43,12 @@ function reduce(kind: ReduceOp, x: Tensor, axes: Axes | undefined, options: Spre
   if (kind === "argmax" && count > 2 ** 31) {
     throw new TenstileError("OUT_OF_RANGE", `argmax: i32 cannot number ${count} elements`);
   }
-  // Folding no axes is folding one more, of length 1.
-  const [source, along] = folded.length > 0 ? [input, folded] : [reshaped(input, [1, ...x.shape]), [0]];
-  return new Tensor(
-    x.device,
-    derive({ op: "reduce", kind, axes: along, correction: options.correction ?? 0 }, type, [source]),
-  );
+  const operation = { op: "reduce", kind, correction: options.correction ?? 0 } as const;
+  if (folded.length > 0) return new Tensor(x.device, derive({ ...operation, axes: folded }, type, [input]));
+  // Folding no axes is folding one of length 1.
+  const flat = { ...type, shape: [sizeOf(shape)] };
+  const each = derive({ ...operation, axes: [1] }, flat, [reshaped(input, [...flat.shape, 1])]);
+  return new Tensor(x.device, reshaped(each, shape));
 }
 
 /** Sums and products of narrow integers are i32, so that they do not wrap at once. */

@@ -1,8 +1,15 @@
+import type { TensorType } from "../graph/shape.js";
+import type { Session } from "../runtime/session.js";
 import { Value } from "../runtime/value.js";
 
 export interface StandIn {
   readonly placeholder: Value;
   readonly storage: Storage;
+}
+
+export function standInFor(session: Session, type: TensorType): StandIn {
+  const placeholder = new Value(session, type, { kind: "placeholder" }).retain();
+  return { placeholder, storage: new Storage(placeholder) };
 }
 
 /** While `jit` traces: the storages that were there before, each with what the function sees in its place. */
@@ -27,7 +34,7 @@ export function tracing<T>(trace: Trace, work: () => T): T {
 export class Storage {
   isReleased = false;
   /** The trace that made it, if one did. */
-  readonly trace = activeTrace;
+  private readonly trace = activeTrace;
   private tensors = 0;
 
   constructor(private value: Value) {
@@ -56,12 +63,8 @@ export class Storage {
 
   private visible(): Storage {
     if (!activeTrace || activeTrace === this.trace) return this;
-    let standIn = activeTrace.get(this);
-    if (!standIn) {
-      const placeholder = new Value(this.value.session, this.value.type, { kind: "placeholder" });
-      standIn = { placeholder: placeholder.retain(), storage: new Storage(placeholder) };
-      activeTrace.set(this, standIn);
-    }
+    const standIn = activeTrace.get(this) ?? standInFor(this.value.session, this.value.type);
+    activeTrace.set(this, standIn);
     return standIn.storage;
   }
 }
