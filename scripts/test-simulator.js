@@ -10,17 +10,25 @@ import { fail, ROOT } from "./tools.js";
 const DEADLINE_MS = 2 * 60 * 60 * 1000;
 
 const DEVICE_TESTS = [
-  ...["suite", "accuracy", "tenstorrent"].map((folder) => `test/${folder}/*.test.js`),
+  ...["suite", "tenstorrent"].map((folder) => `test/${folder}/*.test.js`),
   ...["driver/metalium", "emulator/simulator", "models/pretrained"].map((name) => `test/${name}.test.js`),
 ];
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : DEVICE_TESTS;
 
 /** @param {string} chip */
 async function passesOn(chip) {
+  const [simulator, emulator] = [`simulator:${chip}`, `emulator:${chip}`];
+  if (process.argv.length > 2) return runMocha(chip, [simulator], process.argv.slice(2));
+  // With the emulator beside it, the accuracy tests also hold the two to within 1 ULP of each other.
+  const isAccurate = await runMocha(chip, [simulator, emulator], ["test/accuracy/*.test.js"]);
+  return (await runMocha(chip, [simulator], DEVICE_TESTS)) && isAccurate;
+}
+
+/** @param {string} chip @param {string[]} devices @param {string[]} chosen */
+async function runMocha(chip, devices, chosen) {
   const options = ["--no-config", "--reporter=spec", "--timeout=900000", "--fail-zero"];
   const mocha = spawn(join(ROOT, "node_modules", ".bin", "mocha"), [...options, ...chosen], {
     cwd: ROOT,
-    env: { ...process.env, TENSTILE_TEST_DEVICES: `simulator:${chip}` },
+    env: { ...process.env, TENSTILE_TEST_DEVICES: devices.join(",") },
     stdio: ["ignore", "pipe", "inherit"],
     timeout: DEADLINE_MS,
   });
