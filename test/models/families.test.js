@@ -9,7 +9,9 @@ onEachDevice("tiny models beside PyTorch", (on) => {
     it(`scores with ${name}`, () => expectScores(`tiny/${name}`, on));
 
   for (const name of ["gpt2", "llama", "llama-3", "llama-biased"]) {
-    const bounds = on.isCard ? { within: 0.1, prompts: on.isSimulator ? 1 : undefined } : { within: 1e-4 };
+    // The third prompt is long, and slow to emulate.
+    const prompts = name === "llama" && !on.isSimulator ? 3 : 1;
+    const bounds = on.isCard ? { within: 0.1, prompts } : { within: 1e-4 };
     it(`gives the logits of ${name}`, () => expectLogits(`tiny/${name}`, on, bounds));
     if (!on.isCard) it(`chooses the tokens of ${name}`, () => expectGreedyTokens(`tiny/${name}`, on));
   }

@@ -8,6 +8,8 @@ export const TOKENS_PER_STEP = 256;
 const STEP_GRAIN = 16;
 const SMALLEST_CACHE = 256;
 
+const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(count));
+
 /** A decoder, planned once for all the sequences that run on it. */
 export class Stepper {
   /** Gives the logits, or with `isGreedy` only the index of the largest. */
@@ -46,7 +48,7 @@ export class Sequence {
   reserve(length: number): void {
     if (length <= this.#capacity) return;
     const { spec, device } = this.stepper;
-    const capacity = Math.max(2 ** Math.ceil(Math.log2(length)), SMALLEST_CACHE);
+    const capacity = Math.max(powerOfTwoFrom(length), SMALLEST_CACHE);
     const padding = [
       [0, 0],
       [0, capacity - this.#capacity],
@@ -70,7 +72,7 @@ export class Sequence {
   /** A step is filled up with its last token at that token's position, which stores the same row again. */
   #append(ids: readonly number[], isGreedy: boolean): Tensor {
     const { device, run } = this.stepper;
-    const size = ids.length === 1 ? 1 : Math.ceil(ids.length / STEP_GRAIN) * STEP_GRAIN;
+    const size = Math.min(powerOfTwoFrom(ids.length), Math.ceil(ids.length / STEP_GRAIN) * STEP_GRAIN);
     const offsets = Array.from({ length: size }, (_, row) => Math.min(row, ids.length - 1));
     const column = (valueAt: (offset: number) => number): Tensor => integers(offsets.map(valueAt), device);
     const start = this.#length;
