@@ -112,7 +112,9 @@ def attention_cases():
     q, k, v = floats(4, 2, 4), floats(2, 3, 4), floats(2, 3, 2)
     scores = q.astype("f8") @ k.repeat(2, 0).swapaxes(1, 2) / 2
     weights = np.exp(scores) * np.tril(np.ones((2, 3)), 1)
-    yield case("attention", [q, k, v, {"causal": True}], (weights / weights.sum(-1, keepdims=True) @ v.repeat(2, 0)).astype("f4"))
+    yield case(
+        "attention", [q, k, v, {"causal": True}], (weights / weights.sum(-1, keepdims=True) @ v.repeat(2, 0)).astype("f4")
+    )
 
 
 def main():

@@ -60,9 +60,7 @@ def add_trigonometry(header: Header) -> None:
         "Pi. The first part times a count of half turns is exact.",
         f"constexpr double kPiParts[] = {{{parts}}};",
     )
-    header.polynomial(
-        "kSin", "(sin r - r) / r^3 in r^2, for |r| <= pi/2.", fit_odd_tail(sin, SLACK * pi / 2, 3)
-    )
+    header.polynomial("kSin", "(sin r - r) / r^3 in r^2, for |r| <= pi/2.", fit_odd_tail(sin, SLACK * pi / 2, 3))
     header.polynomial("kAsin", "(asin x - x) / x^3 in x^2, for |x| <= 1/2.", fit_odd_tail(asin, mpf(0.5), 4))
     header.polynomial("kAtan", "(atan x - x) / x^3 in x^2, for |x| <= 1.", fit_odd_tail(atan, mpf(1), 7))
 

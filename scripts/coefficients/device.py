@@ -94,9 +94,7 @@ def add_exponentials(header: Header) -> None:
 
 def add_logarithms(header: Header) -> None:
     interval = (LOG_START - 1, 2 * LOG_START - 1)
-    header.constant(
-        "kLogStart", "Logarithms reduce their argument to 1 + f, from here to twice this.", LOG_START
-    )
+    header.constant("kLogStart", "Logarithms reduce their argument to 1 + f, from here to twice this.", LOG_START)
     add_both(
         header,
         "kLog",
@@ -132,13 +130,9 @@ def add_trigonometry(header: Header) -> None:
     reach = TRIGONOMETRY_REACH
     header.constant("kTwoOverPi", "2 / pi.", 2 / pi)
     header.array("kHalfPi", "pi / 2, and what that leaves.", split(pi / 2, 24, 24))
-    header.array(
-        "kHalfPiParts", "pi / 2. All but the last, times 10 bits, are exact.", split(pi / 2, 14, 14, 14, 24)
-    )
+    header.array("kHalfPiParts", "pi / 2. All but the last, times 10 bits, are exact.", split(pi / 2, 14, 14, 14, 24))
     header.polynomial("kSin", "(sin r - r) / r^3 in r^2.", fit_odd_tail(sin, reach, 2))
-    header.polynomial(
-        "kCos", "cos r in r^2.", fit(lambda z: cos(sqrt(z)), (0, reach**2), 4, leading=[1, -0.5])
-    )
+    header.polynomial("kCos", "cos r in r^2.", fit(lambda z: cos(sqrt(z)), (0, reach**2), 4, leading=[1, -0.5]))
     header.polynomial("kTan", "(tan r - r) / r^3 in r^2.", fit_odd_tail(tan, reach, 6))
     header.polynomial("kAsin", "(asin x - x) / x^3 in x^2, for |x| <= 1/2.", fit_odd_tail(asin, mpf(0.5), 4))
     header.polynomial("kAtan", "(atan x - x) / x^3 in x^2, for |x| <= 1.", fit_odd_tail(atan, mpf(1), 7))
@@ -162,9 +156,7 @@ def gelu_tail(u: mpf) -> mpf:
 
 
 def add_activations(header: Header) -> None:
-    header.polynomial(
-        "kErfNear", "erf(x) / x in x^2, for |x| <= 1.", fit(lambda z: erf(sqrt(z)) / sqrt(z), (0, 1), 6)
-    )
+    header.polynomial("kErfNear", "erf(x) / x in x^2, for |x| <= 1.", fit(lambda z: erf(sqrt(z)) / sqrt(z), (0, 1), 6))
     header.constant("kErfSaturates", "Past this, erf rounds to 1.", ERF_SATURATES)
     header.polynomial(
         "kErfFar",
@@ -182,9 +174,7 @@ def add_activations(header: Header) -> None:
     header.polynomial(
         "kGelu",
         "-gelu(-a) e^(a^2 / 2) / u - 1/2, in u - 1/2.",
-        fit(
-            lambda w: gelu_tail(w + 0.5) - 0.5, (-0.5, last - 0.5), 9, weight=lambda w: 1 / gelu_tail(w + 0.5)
-        ),
+        fit(lambda w: gelu_tail(w + 0.5) - 0.5, (-0.5, last - 0.5), 9, weight=lambda w: 1 / gelu_tail(w + 0.5)),
     )
     header.polynomial(
         "kGeluShort",

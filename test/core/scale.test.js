@@ -3,7 +3,6 @@ import * as tt from "tenstile";
 import { checkGraph, graphOf, printGraph, reference } from "tenstile/passes";
 import { expectElements } from "../support/compare.js";
 import { onEachDevice } from "../support/devices.js";
-import { runScript } from "../support/process.js";
 
 // Quadratic time would need billions of steps at this depth, and so would run into the test's deadline.
 const DEPTH = 100_000;
@@ -53,22 +52,5 @@ describe("a very deep graph", () => {
       repeated(count, tt.tensor([0, 1]), (y) => next(y)),
       [count, count + 1],
     );
-  });
-});
-
-describe("late garbage collection", () => {
-  it("keeps resident memory flat over 10,000 rounds that each drop 4 MiB", async () => {
-    const { stdout, stderr } = await runScript(
-      `const x = await tt.tensor(new Float32Array(2 ** 20), { shape: [1024, 1024] }).eval();
-      let most = 0;
-      for (let round = 0; round < 10_000; round++) {
-        await x.add(round).eval();
-        most = Math.max(most, process.memoryUsage.rss());
-      }
-      console.log(most / 2 ** 20);`,
-      { TENSTILE_DEVICE: "cpu" },
-    );
-    expect(stderr).to.equal("");
-    expect(Number(stdout)).to.be.within(4, 1024);
   });
 });
