@@ -7,6 +7,8 @@ import { DTYPES } from "../graph/dtype.js";
 import { bytesOf } from "../graph/shape.js";
 import { allocateHost, releaseHost } from "../native/memory.js";
 import { checkDevice, type Device } from "../runtime/device.js";
+import { read } from "../runtime/evaluate.js";
+import { holding, type Value } from "../runtime/value.js";
 import { hostValue } from "../tensor/create.js";
 import { checkTensor, Tensor } from "../tensor/tensor.js";
 import { formatHeader, headerLength, LENGTH_BYTES, Malformed, parseHeader } from "./safetensors-header.js";
@@ -71,22 +73,22 @@ export async function saveSafetensors(
   if (!isPlainObject(tensors)) throw expected("saveSafetensors", "a record of tensors by name", tensors);
   // The widest dtypes go first, so that every tensor is aligned for readers that map the file.
   const entries = Object.entries(tensors)
-    .map(([name, x]) => [name, checkTensor("saveSafetensors", x).value("saveSafetensors"), x.device] as const)
-    .map(([name, value, device]) => [name, new Tensor(device, value)] as const)
-    .sort(([, a], [, b]) => DTYPES[b.dtype].bytes - DTYPES[a.dtype].bytes);
-  try {
-    await onFile("saveSafetensors", path, (name) =>
-      replaceFile(name, async (file) => {
-        await file.writeFile(formatHeader(entries));
-        for (const [, x] of entries) {
-          const bytes = await x.bytes();
-          await file.writeFile(bytes);
-          releaseHost(bytes.buffer as ArrayBuffer);
-        }
-      }),
-    );
-  } finally {
-    for (const [, snapshot] of entries) snapshot.dispose();
+    .map(([name, x]) => [name, checkTensor("saveSafetensors", x).value("saveSafetensors")] as const)
+    .sort(([, a], [, b]) => DTYPES[b.type.dtype].bytes - DTYPES[a.type.dtype].bytes);
+  const values = entries.map(([, value]) => value);
+  const save = (name: string): Promise<void> => replaceFile(name, (file) => writeTensors(file, entries));
+  const saving = holding(values, () => onFile("saveSafetensors", path, save));
+  const sessions = new Set(values.map(({ session }) => session));
+  await Promise.all([saving, ...[...sessions].map((session) => session.serving(saving))]);
+}
+
+async function writeTensors(file: FileHandle, entries: readonly (readonly [string, Value])[]): Promise<void> {
+  await file.writeFile(formatHeader(entries.map(([name, { type }]) => [name, type])));
+  for (const [, value] of entries) {
+    if (bytesOf(value.type) === 0) continue;
+    const bytes = await read(value);
+    await file.writeFile(new Uint8Array(bytes));
+    releaseHost(bytes);
   }
 }
 

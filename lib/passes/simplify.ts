@@ -1,5 +1,5 @@
 // Rewrites that remove work. They keep IEEE results: there is no `x * 0 -> 0` and no `x / x -> 1`.
-import { roundToLane } from "../graph/element.js";
+import { castElement, roundToLane } from "../graph/element.js";
 import { makeNode, type Node } from "../graph/node.js";
 import { isElementwise } from "../graph/ops.js";
 import { printNode } from "../graph/print.js";
@@ -10,7 +10,12 @@ import { definePass, type Pass, rewrite } from "./rewrite.js";
 
 /** An elementwise op on constants becomes a constant. */
 export const foldConstants: Pass = definePass("foldConstants", {
-  view: (node) => (node.inputs[0].op === "constant" ? makeNode(node.inputs[0], node) : undefined),
+  view(node) {
+    // A view is of what was stored, and so of the rounded value.
+    const [base] = node.inputs;
+    if (base.op !== "constant") return undefined;
+    return makeNode({ op: "constant", value: castElement(base.value, base.dtype, base.dtype) }, node);
+  },
   any(node) {
     if (!isElementwise(node.op) || !node.inputs.every((input) => input.op === "constant")) return undefined;
     const value = meaningOf(node)(...node.inputs.map((input) => input.value));

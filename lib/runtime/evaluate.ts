@@ -1,6 +1,7 @@
 // Computing values, and getting their bytes out.
 import type { Backend, DeviceBuffer } from "../backends/backend.js";
 import { inputsFirst } from "../graph/node.js";
+import type { Target } from "../graph/target.js";
 import { releaseHost } from "../native/memory.js";
 import { Call } from "./call.js";
 import { ancestorsOf, capture, survivorsOf } from "./capture.js";
@@ -33,14 +34,16 @@ function whenReady<T>(roots: readonly Value[], task: (backend: Backend) => Promi
   });
 }
 
+/** What it takes to compute some values. */
 interface Work {
-  readonly compiled: Compiled;
   readonly inputs: readonly Value[];
+  /** Those of the values that are pending, and then the results of `assign` that they need, latest first. */
   readonly outputs: readonly Value[];
+  readonly mayFail: boolean;
+  compile(target: Target): Compiled;
 }
 
-/** The plan that computes whichever of these values are pending, with the values at its two ends. */
-export function workFor(values: readonly Value[], backend: Backend): Work | undefined {
+export function workFor(values: readonly Value[]): Work | undefined {
   const wanted = new Set(values);
   const roots = [...wanted].filter(({ state }) => state.kind === "pending");
   if (roots.length === 0) return undefined;
@@ -48,19 +51,24 @@ export function workFor(values: readonly Value[], backend: Backend): Work | unde
   const { kept, assigned } = survivorsOf(roots, ancestors);
   const outputs = [...roots, ...assigned];
   const { graph, leaves } = capture(outputs, ancestors);
+  const mayFail = ancestors.some((value) => value.mayFail && value.state.kind === "pending");
   const inputs = leaves.map((leaf): ProgramInput => {
-    if (wanted.has(leaf)) return { type: leaf.type, fate: "untouched" };
-    return { type: leaf.type, fate: kept.has(leaf) ? "kept" : "spent" };
+    if (!kept.has(leaf)) return { type: leaf.type, fate: "spent" };
+    return { type: leaf.type, fate: mayFail || wanted.has(leaf) ? "untouched" : "kept" };
   });
-  return { compiled: compile(graph, inputs, backend.target), inputs: leaves, outputs };
+  return { inputs: leaves, outputs, mayFail, compile: (target) => compile(graph, inputs, target) };
 }
 
 /** Makes values resident. The caller holds them, has the device to itself, and has completed their calls. */
 export async function compute(values: readonly Value[], backend: Backend): Promise<DeviceBuffer[]> {
-  const work = workFor(values, backend);
-  if (work) {
-    const { compiled, inputs, outputs } = work;
-    await holding(outputs, async () => execute(await prepare(compiled, backend), inputs, outputs, backend));
+  for (let work = workFor(values); work; work = workFor(values)) {
+    const { inputs, outputs, mayFail, compile: planned } = work;
+    await holding(outputs, async () => {
+      // Each then has a plan of its own, so that one that fails takes none of the others' inputs with it.
+      if (mayFail && outputs.length > 1)
+        for (const output of outputs.toReversed()) await compute([output], backend);
+      else await execute(await prepare(planned(backend.target), backend), inputs, outputs, backend);
+    });
   }
   return buffersOf(values, backend);
 }

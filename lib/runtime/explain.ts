@@ -56,7 +56,7 @@ export async function explainValue(value: Value): Promise<Explanation> {
     const values = call?.inputs ?? [value];
     const { session } = values[0] ?? (call as Replay).outputs[0];
     await session.exclusively((backend) => {
-      record(workFor(values, backend)?.compiled, backend, session.name);
+      record(workFor(values)?.compile(backend.target), backend, session.name);
       if (call instanceof Replay) record(call.describe(backend), backend, session.name);
     });
   }

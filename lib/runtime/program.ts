@@ -102,14 +102,17 @@ function defineByUndoing(
   results: readonly DeviceBuffer[],
 ): void {
   const { session, type } = old;
-  const restored = parts.reduce((base, { view, output }) => {
-    const saved = new Value(session, results[output].type, { kind: "resident", buffer: results[output] });
-    return new Value(session, type, {
-      kind: "pending",
-      operation: { op: "update", view },
-      inputs: [base, saved],
-    });
-  }, successor);
+  const saved = (output: number): Value =>
+    new Value(session, results[output].type, { kind: "resident", buffer: results[output] });
+  const restored = parts.reduce(
+    (base, { update, operands }) =>
+      new Value(session, type, {
+        kind: "pending",
+        operation: update,
+        inputs: [base, ...operands.map(saved)],
+      }),
+    successor,
+  );
   if (old.references > 0) old.become(restored.state);
   else restored.retain().release();
 }

@@ -1,7 +1,7 @@
 // A traced graph, planned once and run many times.
 import { LRUCache } from "lru-cache";
 import type { Backend } from "../backends/backend.js";
-import type { Graph } from "../graph/node.js";
+import { type Graph, nodesOf } from "../graph/node.js";
 import { Call } from "./call.js";
 import { compute } from "./evaluate.js";
 import { type Compiled, compile, execute, type Prepared, type ProgramInput, prepare } from "./program.js";
@@ -12,12 +12,18 @@ import type { Value } from "./value.js";
 const PLANS_FOR_A_GRAPH = 8;
 
 export class Routine {
+  /** Whether it looks up indices, any of which may be out of range in some call. */
+  readonly mayFail: boolean;
   private readonly plans = new LRUCache<string, Prepared>({ max: PLANS_FOR_A_GRAPH });
 
   constructor(
     readonly graph: Graph,
     readonly session: Session,
-  ) {}
+  ) {
+    this.mayFail = nodesOf(graph).some(
+      (node) => node.op === "gather" || (node.op === "update" && node.axis !== undefined),
+    );
+  }
 
   async preparedFor(inputs: readonly ProgramInput[], backend: Backend): Promise<Prepared> {
     const key = inputs.map(({ fate }) => fate[0]).join("");
@@ -69,7 +75,7 @@ export class Replay extends Call {
       const { type, references } = value;
       if (references === 1) return { type, fate: "spent" };
       const isRepeated = this.inputs.indexOf(value) !== index || this.inputs.lastIndexOf(value) !== index;
-      return { type, fate: isRepeated ? "untouched" : "kept" };
+      return { type, fate: isRepeated || this.routine.mayFail ? "untouched" : "kept" };
     });
   }
 }

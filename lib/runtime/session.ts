@@ -20,6 +20,7 @@ export class Session {
   /** How many open `Device`s share it. */
   devices = 0;
   private backend?: Backend;
+  private readonly requests = new Set<Promise<unknown>>();
   private queue: Promise<unknown> = Promise.resolve();
 
   /** The backend opens with the first task. If that fails, the next task tries again. */
@@ -50,9 +51,19 @@ export class Session {
     return { ...(this.backend?.stats() ?? NO_STATS) };
   }
 
-  /** Lets the tasks before it finish. */
-  close(): Promise<void> {
-    return this.enqueue(async () => {
+  /** Has `close` wait for a request, which may take several tasks. */
+  async serving<T>(request: Promise<T>): Promise<T> {
+    this.requests.add(request);
+    try {
+      return await request;
+    } finally {
+      this.requests.delete(request);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.requests);
+    await this.enqueue(async () => {
       if (this.ended) return;
       this.ended = new TenstileError("DEVICE_CLOSED", `The device ${this.name} is closed`);
       await this.backend?.close();

@@ -30,6 +30,7 @@ export function supports(op: string, dtype: DType, target: Target): boolean {
   const working = acceptedDType(defined, dtype);
   if (!working || !target.holds(dtype)) return false;
   if (defined === EVERY) return true;
+  if (op === "attention") return laneOf(working) === "f32";
   if (isUniformOp(op) && !target.holds(resultDType(op, working))) return false;
   return !isElementwise(op) || target.cost(op, laneOf(working)) !== undefined;
 }

@@ -35,6 +35,8 @@ export class Value {
   uniform?: number;
   /** It is a result of `assign`, and is kept once computed. */
   isAssigned = false;
+  /** It looks up indices that could not be checked beforehand, so computing it may fail half way. */
+  mayFail = false;
 
   constructor(
     readonly session: Session,

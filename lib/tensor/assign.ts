@@ -1,15 +1,15 @@
-import { A_NUMBER, ANYTHING, checkAxis, checkOptions, checkShape } from "../arguments.js";
+import { A_NUMBER, ANYTHING, checkAxis, checkOptions } from "../arguments.js";
 import { TenstileError } from "../errors.js";
-import { elementMaker } from "../formats/encoding.js";
+import { elementMaker, isScalar, type Scalar } from "../formats/encoding.js";
 import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
-import { gatheredShape } from "../graph/node.js";
 import { OPS } from "../graph/ops.js";
 import { promoteWithScalar, workingDType } from "../graph/promotion.js";
-import { broadcastsTo, formatShape, type Shape, sizeOf } from "../graph/shape.js";
+import { broadcastsTo, formatShape, sizeOf } from "../graph/shape.js";
 import { isBroadcast } from "../graph/view.js";
+import type { Session } from "../runtime/session.js";
 import type { Value } from "../runtime/value.js";
 import { apply, convertChecked } from "./elementwise.js";
-import { type Integers, indicesInto } from "./indices.js";
+import { gathered, type Indices, type Integers, indicesInto } from "./indices.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, type Tensor } from "./tensor.js";
 import { blank, constant, converted, derive } from "./values.js";
@@ -37,10 +37,14 @@ export function assign(out: Tensor, value: Operand, options: AssignOptions = {})
     );
   }
 
-  const { axis, indices, shape, old } = destinationOf(out, options);
+  const { old, axis, indices } = destinationOf(out, options);
+  const { shape } = old.type;
   const isPlain = alpha === 1 && beta === 0;
   const dtype = isPlain ? plainDType(out, value) : mixingDType(out, value, alpha, beta);
-  let result = operandAs("assign", value, dtype, device);
+  let result =
+    isScalar(value) && !isPlain
+      ? unrounded(value, dtype, device.session)
+      : operandAs("assign", value, dtype, device);
   if (!broadcastsTo(result.type.shape, shape)) {
     throw new TenstileError(
       "INVALID_SHAPE",
@@ -53,38 +57,32 @@ export function assign(out: Tensor, value: Operand, options: AssignOptions = {})
   if (sizeOf(shape) === 0) return out;
 
   const base = storage.read();
-  const coversAll = indices.length === 0 && sizeOf(shape) === sizeOf(base.type.shape);
-  const inputs = [coversAll ? blank(base.session, base.type) : base, result, ...indices];
+  const coversAll = !indices && sizeOf(shape) === sizeOf(base.type.shape);
+  const inputs = [
+    coversAll ? blank(base.session, base.type) : base,
+    result,
+    ...(indices ? [indices.value] : []),
+  ];
   const written = derive({ op: "update", view: out.view, axis }, base.type, inputs);
   written.isAssigned = true;
+  written.mayFail = indices?.mayFail ?? false;
   storage.write(written);
   return out;
 }
 
-interface Destination {
-  readonly axis?: number;
-  /** None or one. */
-  readonly indices: readonly Value[];
-  readonly shape: Shape;
-  readonly old: Value;
-}
-
-function destinationOf(out: Tensor, options: AssignOptions): Destination {
+/** What is about to be overwritten, and the indices that choose it if there are any. */
+function destinationOf(
+  out: Tensor,
+  options: AssignOptions,
+): { old: Value; axis?: number; indices?: Indices } {
   const whole = out.value("assign");
   if (options.indices === undefined) {
-    if (options.axis !== undefined)
-      throw new TenstileError("INVALID_ARGUMENT", "assign: axis means nothing without indices");
-    return { indices: [], shape: out.shape, old: whole };
+    if (options.axis === undefined) return { old: whole };
+    throw new TenstileError("INVALID_ARGUMENT", "assign: axis means nothing without indices");
   }
   const axis = checkAxis("assign", options.axis ?? 0, out.shape);
   const indices = indicesInto("assign", options.indices, out.shape[axis], out.device);
-  const shape = checkShape("assign", gatheredShape(out.shape, axis, indices.type.shape));
-  return {
-    axis,
-    indices: [indices],
-    shape,
-    old: derive({ op: "gather", axis }, { dtype: out.dtype, shape }, [whole, indices]),
-  };
+  return { old: gathered("assign", whole, indices, axis), axis, indices };
 }
 
 /** A tensor is cast to out's dtype at the end. A number must fit it. */
@@ -101,10 +99,12 @@ function mixingDType(out: Tensor, value: Operand, alpha: number, beta: number): 
   );
 }
 
-/** The factor keeps f32's precision beside a narrower float, as in BLAS. */
 function scaled(value: Value, factor: number): Value {
-  if (factor === 1) return value;
-  const { dtype } = value.type;
-  const element = elementMaker("assign", categoryOf(dtype) === "float" ? laneOf(dtype) : dtype)(factor);
-  return apply("mul", value, constant(value.session, { dtype, shape: [] }, element));
+  return factor === 1 ? value : apply("mul", value, unrounded(factor, value.type.dtype, value.session));
+}
+
+/** A number that keeps f32's precision beside a narrower float, as the factors of BLAS do. */
+function unrounded(scalar: Scalar, dtype: DType, session: Session): Value {
+  const element = elementMaker("assign", categoryOf(dtype) === "float" ? laneOf(dtype) : dtype)(scalar);
+  return constant(session, { dtype, shape: [] }, element);
 }

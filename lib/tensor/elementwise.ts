@@ -7,7 +7,7 @@ import { broadcastShapes } from "../graph/shape.js";
 import type { Value } from "../runtime/value.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
-import { converted, derive, filled } from "./values.js";
+import { converted, derive, filled, rounded } from "./values.js";
 
 function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Value[]): Value {
   const shapes = inputs.map(({ type }) => type.shape);
@@ -78,7 +78,10 @@ export function where(condition: Operand, a: Operand, b: Operand): Tensor {
 
 export function cast(x: Tensor, dtype: DType): Tensor {
   const value = checkTensor("cast", x).value("cast");
-  return new Tensor(x.device, convertChecked("cast", value, checkDType("cast", dtype)));
+  return new Tensor(
+    x.device,
+    dtype === x.dtype ? rounded(value) : convertChecked("cast", value, checkDType("cast", dtype)),
+  );
 }
 
 export function convertChecked(where: string, value: Value, dtype: DType): Value {

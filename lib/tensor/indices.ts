@@ -1,13 +1,15 @@
+import { checkShape } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { toTypedArray } from "../formats/encoding.js";
 import { categoryOf, isSigned, laneOf } from "../graph/dtype.js";
+import { gatheredShape } from "../graph/node.js";
 import { sizeOf } from "../graph/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
 import { literal, type TensorValues } from "./create.js";
 import { apply } from "./elementwise.js";
 import { Tensor } from "./tensor.js";
-import { converted, filled } from "./values.js";
+import { converted, derive, filled } from "./values.js";
 
 /** A tensor of any integer dtype, or whole numbers in any form that `tensor` takes. */
 export type Integers = Tensor | TensorValues;
@@ -31,14 +33,29 @@ export function asI32(where: string, integers: Integers, device: Device): Value 
   return saturated(integerValue(where, integers, device));
 }
 
-/** i32 indices into an axis. Those that are known already are checked now; a kernel checks the rest. */
-export function indicesInto(where: string, indices: Integers, length: number, device: Device): Value {
+export interface Indices {
+  readonly value: Value;
+  /** They were not known yet, so it is left to a kernel to check them. */
+  readonly mayFail: boolean;
+}
+
+/** i32 indices into an axis. */
+export function indicesInto(where: string, indices: Integers, length: number, device: Device): Indices {
   const value = integerValue(where, indices, device);
-  for (const index of knownElements(value) ?? (length === 0 ? [0] : [])) {
+  const known = knownElements(value);
+  for (const index of known ?? (length === 0 ? [0] : [])) {
     if (index >= -length && index < length) continue;
     throw new TenstileError("OUT_OF_RANGE", `${where}: index ${index} is outside an axis of ${length}`);
   }
-  return saturated(value);
+  return { value: saturated(value), mayFail: known === undefined };
+}
+
+export function gathered(where: string, source: Value, indices: Indices, axis: number): Value {
+  const { dtype, shape } = source.type;
+  const type = { dtype, shape: checkShape(where, gatheredShape(shape, axis, indices.value.type.shape)) };
+  const result = derive({ op: "gather", axis }, type, [source, indices.value]);
+  result.mayFail = indices.mayFail;
+  return result;
 }
 
 function knownElements({ state, type, uniform }: Value): Iterable<number | bigint> | undefined {

@@ -3,10 +3,9 @@ import { checkAxis, checkShape } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { elementMaker, type Scalar } from "../formats/encoding.js";
 import type { Complex } from "../graph/dtype.js";
-import { gatheredShape } from "../graph/node.js";
 import { formatShape, type Shape, sameShape, sizeOf, tiledShape } from "../graph/shape.js";
 import { contiguousView, sliceView } from "../graph/view.js";
-import { type Integers, indicesInto } from "./indices.js";
+import { gathered, type Integers, indicesInto } from "./indices.js";
 import { commonDType } from "./operands.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { blank, constant, converted, derive, filled, updated } from "./values.js";
@@ -75,11 +74,7 @@ export function gather(x: Tensor, indices: Integers, axis = 0): Tensor {
   const source = checkTensor("gather", x).value("gather");
   const along = checkAxis("gather", axis, x.shape);
   const chosen = indicesInto("gather", indices, x.shape[along], deviceOf("gather", [x, indices]));
-  const shape = checkShape("gather", gatheredShape(x.shape, along, chosen.type.shape));
-  return new Tensor(
-    x.device,
-    derive({ op: "gather", axis: along }, { dtype: x.dtype, shape }, [source, chosen]),
-  );
+  return new Tensor(x.device, gathered("gather", source, chosen, along));
 }
 
 function checkMatrices(where: string, x: Tensor): Shape {

@@ -43,6 +43,7 @@ export class Recording {
   /** Whether what it closed over is still as the trace assumed. */
   isCurrent(): boolean {
     if (this.routine?.session.ended) return false;
+    for (const device of this.traced.devices) if (!device.isUsable) return false;
     for (const [storage, { placeholder }] of this.traced.closedOver) {
       const { uniform } = placeholder;
       if (storage.isReleased || (uniform !== undefined && !Object.is(uniform, storage.read().uniform)))

@@ -11,11 +11,17 @@ interface Scope {
 const current = new AsyncLocalStorage<Scope>();
 let openScopes = 0;
 
-/** Has the innermost scope that is still open dispose of a tensor. Gives that scope's set, to leave it by. */
-export function track(tensor: Disposable, innermost = current.getStore()): Set<Disposable> | undefined {
-  let scope = innermost;
-  while (scope && !scope.made) scope = scope.parent;
-  return scope?.made?.add(tensor);
+const owners = new WeakMap<Disposable, Scope>();
+
+/** Has the innermost scope that is still open dispose of a tensor. */
+export function track(tensor: Disposable, innermost = current.getStore()): void {
+  let owner = innermost;
+  while (owner && !owner.made) owner = owner.parent;
+  if (owner?.made?.add(tensor)) owners.set(tensor, owner);
+}
+
+export function untrack(tensor: Disposable): void {
+  owners.get(tensor)?.made?.delete(tensor);
 }
 
 /** Runs `fn`, sync or async, and disposes every tensor that it made but those in its result. */

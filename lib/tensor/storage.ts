@@ -9,7 +9,10 @@ export interface StandIn {
 
 export function standInFor(session: Session, type: TensorType): StandIn {
   const placeholder = new Value(session, type, { kind: "placeholder" }).retain();
-  return { placeholder, storage: new Storage(placeholder) };
+  const storage = new Storage(placeholder);
+  // The trace's own hold, so that the function may dispose of its tensors.
+  storage.addTensor();
+  return { placeholder, storage };
 }
 
 /** While `jit` traces: the storages that were there before, each with what the function sees in its place. */

@@ -16,11 +16,14 @@ import { checkDevice, type Device } from "../runtime/device.js";
 import { evaluate, read, readInto } from "../runtime/evaluate.js";
 import { Transfer } from "../runtime/transfer.js";
 import { holding, type Value } from "../runtime/value.js";
-import { track } from "./scope.js";
+import { track, untrack } from "./scope.js";
 import { isTracing, Storage } from "./storage.js";
-import { converted, filled, viewed } from "./values.js";
+import { converted, filled, rounded, viewed } from "./values.js";
 
 export type Nested<T> = T | Nested<T>[];
+
+/** Past about this length, V8 ends the process where it should throw. */
+const MOST_NESTED = 2 ** 25;
 
 /** A lazy n-dimensional array. Its ops, which are also functions, are added by methods.ts. */
 export class Tensor {
@@ -29,7 +32,6 @@ export class Tensor {
   readonly device: Device;
   #storage?: Storage;
   readonly #view?: View;
-  readonly #scope = track(this);
 
   /** @internal */
   constructor(device: Device, source: Value | Storage, view?: View) {
@@ -40,12 +42,13 @@ export class Tensor {
     this.shape = Object.freeze([...(view?.shape ?? shape)]);
     this.dtype = dtype;
     this.device = device;
+    track(this);
   }
 
   /** Computes it and leaves it on its device. */
   async eval(): Promise<this> {
     const base = this.#readable("eval").read();
-    if (sizeOf(base.type.shape) > 0) await evaluate([base]);
+    if (sizeOf(base.type.shape) > 0) await this.device.session.serving(evaluate([base]));
     return this;
   }
 
@@ -56,6 +59,12 @@ export class Tensor {
 
   /** Nested arrays of numbers, or of booleans, bigints or `{ re, im }` as the dtype needs. */
   async toArray(): Promise<Nested<number | bigint | boolean | Complex>> {
+    if (sizeOf(this.shape.filter((length) => length > 0)) > MOST_NESTED) {
+      throw new TenstileError(
+        "OUT_OF_MEMORY",
+        `toArray: ${formatType(this)} is too large for JavaScript's arrays. Use data()`,
+      );
+    }
     const elements = decodeElements(await this.#copyOfBytes("toArray"), this.dtype);
     return nest<number | bigint | boolean | Complex>(
       this.dtype === "bool" ? elements.map(Boolean) : elements,
@@ -79,14 +88,14 @@ export class Tensor {
       return into ?? toTypedArray(new ArrayBuffer(0), this.dtype);
     }
     if (!destination) {
-      const reading = read(this.#inRowMajorOrder());
+      const reading = this.device.session.serving(read(this.#inRowMajorOrder()));
       this.dispose();
       return toTypedArray(await reading, this.dtype);
     }
     const value = this.#widened();
     await holding([value], () => {
       this.dispose();
-      return readInto(value, destination);
+      return this.device.session.serving(readInto(value, destination));
     });
     return into as TypedArray;
   }
@@ -108,7 +117,7 @@ export class Tensor {
   dispose(): void {
     this.#storage?.removeTensor();
     this.#storage = undefined;
-    this.#scope?.delete(this);
+    untrack(this);
   }
 
   [Symbol.dispose](): void {
@@ -161,14 +170,16 @@ export class Tensor {
   }
 
   #widened(): Value {
-    return isWidened(this.dtype) ? converted(this.#inRowMajorOrder(), "f32") : this.#inRowMajorOrder();
+    return isWidened(this.dtype)
+      ? converted(rounded(this.#inRowMajorOrder()), "f32")
+      : this.#inRowMajorOrder();
   }
 
   async #copyOfBytes(where: string): Promise<ArrayBuffer> {
     const base = this.#readable(where).read();
     if (sizeOf(this.shape) === 0) return new ArrayBuffer(0);
     const value = this.#inRowMajorOrder();
-    return value === base ? read(base) : read(value, [base]);
+    return this.device.session.serving(value === base ? read(base) : read(value, [base]));
   }
 
   #checkDestination(into: TypedArray): Uint8Array {

@@ -1,6 +1,7 @@
 // Runs a function on stand-ins for its tensors, and notes what it does.
 import { expected } from "../errors.js";
 import { sizeOf } from "../graph/shape.js";
+import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
 import { scope } from "./scope.js";
 import { type StandIn, type Storage, standInFor, type Trace, tracing } from "./storage.js";
@@ -30,6 +31,8 @@ export class Tracer {
   readonly writtenStorages = new Map<Storage, number>();
   /** What the function returned, with holes for its tensors. */
   readonly result: unknown;
+  /** The openings that its results belong to. */
+  readonly devices = new Set<Device>();
   private readonly returnedStorages = new Map<Storage, number>();
 
   constructor(fn: (...args: unknown[]) => unknown, args: readonly unknown[]) {
@@ -60,6 +63,7 @@ export class Tracer {
     const { device, view, dtype, shape } = x;
     const storage = x.storage("jit");
     const value = storage.read();
+    this.devices.add(device);
     const parameter = this.parameters.findIndex(({ tensor }) => tensor === x);
     if (parameter >= 0) return new Hole(({ args }) => args[parameter]);
     if (this.closedOver.has(storage))
@@ -75,6 +79,7 @@ export class Tracer {
   private noteWrites<Key>(standIns: Iterable<readonly [Key, StandIn]>, written: Map<Key, number>): void {
     for (const [key, { storage, placeholder }] of standIns) {
       if (storage.read() !== placeholder) written.set(key, this.addOutput(storage.read()));
+      storage.removeTensor();
     }
   }
 

@@ -1,6 +1,7 @@
 // The few ways of making a value from others, from which every op is put together.
 import type { DType, Element } from "../graph/dtype.js";
 import { castElement } from "../graph/element.js";
+import { isNarrowFloat } from "../graph/narrow-float.js";
 import type { Operation } from "../graph/node.js";
 import { type Shape, sameShape, sizeOf, type TensorType } from "../graph/shape.js";
 import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../graph/view.js";
@@ -35,15 +36,23 @@ export function converted(value: Value, dtype: DType): Value {
     : derive({ op: "cast" }, { dtype, shape: value.type.shape }, [value]);
 }
 
+/** Within a kernel a narrow float has f32's precision. This gives what storing it would. */
+export function rounded(value: Value): Value {
+  const { state, type } = value;
+  const isStored =
+    state.kind !== "pending" || state.operation.op === "view" || state.operation.op === "update";
+  return isStored || !isNarrowFloat(type.dtype) ? value : derive({ op: "cast" }, type, [value]);
+}
+
 export function viewed(base: Value, view: View): Value {
   if (sameWalk(view, contiguousView(base.type.shape))) return base;
   return derive({ op: "view", view }, { dtype: base.type.dtype, shape: view.shape }, [base]);
 }
 
-/** A view of a view is one view of its base. */
+/** A view of a view is one view of its base. One that is held may be being computed, and its base overwritten. */
 function windowOf(value: Value): { base: Value; view: View } {
   const { state } = value;
-  if (state.kind === "pending" && state.operation.op === "view")
+  if (value.references === 0 && state.kind === "pending" && state.operation.op === "view")
     return { base: state.inputs[0], view: state.operation.view };
   return { base: value, view: contiguousView(value.type.shape) };
 }

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { expectElements, expectThrow, randomTensor } from "../support/compare.js";
+import { expectElements, expectRejection, expectThrow, randomTensor } from "../support/compare.js";
 import { counted, onEachDevice } from "../support/devices.js";
 
 onEachDevice("assign", (on) => {
@@ -102,6 +102,27 @@ onEachDevice("assign", (on) => {
       );
     }
     await expectElements(cache.slice(3, [0, 6], 31), [1, 2, 3, 4, 5, 0]);
+  });
+
+  it("appends at indices without copying old rows either", async () => {
+    const cache = await tt.zeros([256, 32], { device: on.device }).eval();
+    const before = cache.slice([2, 5], 0).add(1);
+    tt.assign(cache, 7, { indices: [3] });
+    expect(String(await tt.explain(cache))).not.to.include("[256,32]");
+    await expectElements(cache.slice([2, 5], 0), [0, 7, 0]);
+    await expectElements(before, [1, 1, 1]);
+  });
+
+  it("loses nothing but what depends on an index that turns out to be out of range", async () => {
+    const out = await tensor([1, 2, 3, 4]).eval();
+    const bad = tensor([6], { dtype: "i32" }).add(1);
+    tt.assign(out.slice(0), 9);
+    await expectRejection(out.gather(bad).data(), "OUT_OF_RANGE", /7/);
+    await expectElements(out, [9, 2, 3, 4]);
+
+    const before = out.add(1);
+    await expectRejection(tt.assign(out.slice([0, 1]), before.gather(bad)).data(), "OUT_OF_RANGE", /7/);
+    await expectElements(before, [10, 3, 4, 5]);
   });
 
   it("reuses the buffer of an input that nothing else holds, and only then", async () => {
