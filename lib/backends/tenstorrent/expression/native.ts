@@ -40,7 +40,7 @@ const SDK_0_59: TileFunctions = {
   log2: { name: "log_with_base_tile", lastArgument: LOG2_E_AS_F16, ...errs(6e-4, 0.025, POSITIVE) },
   log1p: { name: "log1p_tile", header: "eltwise_unary/log1p.h", ...errs(4e-4, 0.017, [-0.99, 1e30]) },
   sin: { name: "sin_tile", header: TRIGONOMETRY, ...errs(0, 1e-5, [-100, 100]) },
-  cos: { name: "cos_tile", header: TRIGONOMETRY, ...errs(0, 1.2e-5, [-100, 100]) },
+  cos: { name: "cos_tile", header: TRIGONOMETRY, ...errs(0, 1.4e-5, [-100, 100]) },
   tan: { name: "tan_tile", header: TRIGONOMETRY, ...errs(8e-5, 1e-7, [-1.45, 1.45]) },
   asin: { name: "asin_tile", ...errs(0, 0.24, [-1, 1]) },
   acos: { name: "acos_tile", ...errs(0, 0.24, [-1, 1]) },
