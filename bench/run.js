@@ -63,7 +63,6 @@ program
   .parse();
 const { device, threads, write } = program.opts();
 const filters = program.args;
-if (write && filters.length > 0) program.error("--write needs every row, so it takes no filter");
 
 installMissingPeers();
 const { SECTIONS, ROWS } = await import("./rows/index.js");
@@ -73,13 +72,15 @@ if (!ROWS.some(isWanted))
 
 const counts = threads ? [threads] : [...new Set([1, availableParallelism()])];
 const tables = [];
-console.log(describeMachine(device));
+const machine = describeMachine(device);
+console.log(machine);
 for (const section of SECTIONS.filter(({ rows }) => rows.some(isWanted))) {
   tables.push(await measureSection({ ...section, rows: section.rows.filter(isWanted) }, device, counts));
   console.log(markdownOf(tables.at(-1)));
 }
 if (write) {
-  const figures = [describeMachine(device), ...tables.map(markdownOf)].join("\n");
+  const command = ["npm run bench -- --write", ...filters.map((filter) => JSON.stringify(filter))].join(" ");
+  const figures = [`From \`${command}\`.`, machine, ...tables.map(markdownOf)].join("\n");
   writeFileSync(
     PAGE,
     readFileSync(PAGE, "utf8").replace(FIGURES, () => figures),

@@ -22,6 +22,8 @@ export interface LoadOptions {
   readonly onProgress?: (progress: Progress) => void;
 }
 
+type Kind = "embedder" | "reranker" | "generator";
+
 export type Model = Embedder | Reranker | Generator;
 export type OpenedModel = OpenedEmbedder | OpenedReranker | OpenedGenerator;
 
@@ -54,11 +56,7 @@ export function loadGenerator(id: string, options: LoadOptions = {}): Promise<Ge
 }
 
 /** Loads whichever kind of model the files hold, unless one kind is wanted. */
-export async function loadModel(
-  id: string,
-  options: LoadOptions = {},
-  wanted?: Model["kind"],
-): Promise<Model> {
+export async function loadModel(id: string, options: LoadOptions = {}, wanted?: Kind): Promise<Model> {
   const { dtype } = checkOptions(wanted ? KINDS[wanted].loader : "loadModel", options, CHECKS);
   // A tensor checks the device that it is given, and finds the default one.
   const { device } = zeros([0], { device: options.device });
@@ -66,11 +64,7 @@ export async function loadModel(
 }
 
 /** Checks a model's files and downloads them, the weights last. It needs no device. */
-export async function openModel(
-  id: string,
-  options: HubOptions = {},
-  wanted?: Model["kind"],
-): Promise<OpenedModel> {
+export async function openModel(id: string, options: HubOptions = {}, wanted?: Kind): Promise<OpenedModel> {
   if (typeof id !== "string" || id === "") throw expected("model", "a Hub id or a folder", id);
   const files = await ModelFiles.open(id, options);
   const config = await files.config("config.json");
@@ -80,7 +74,7 @@ export async function openModel(
   return KINDS[kind].open(files, config);
 }
 
-export function kindOf(config: Config): Model["kind"] {
+export function kindOf(config: Config): Kind {
   const family = config.choice("model_type", [...Object.keys(ENCODERS), ...Object.keys(DECODERS)]);
   // Each of these changes what the weights mean, whatever the family.
   config.requireDefaults({ quantization_config: null, auto_map: null, pruned_heads: {} });

@@ -1,7 +1,7 @@
 // Builds and drives mock-worker.cpp, and looks at the processes that it leaves.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -22,7 +22,10 @@ export function mockPath() {
     const sources = files.filter((file) => file.endsWith(".cpp"));
     const input = sources.map((file) => `#include ${JSON.stringify(file)}\n`).join("");
     const flags = ["-std=c++20", "-pthread", "-D_GLIBCXX_ASSERTIONS", "-I", native];
-    execFileSync(process.env.CXX ?? "c++", [...flags, "-xc++", "-", "-o", path], { input });
+    // Test files that run side by side may each build it.
+    const own = `${path}.${process.pid}`;
+    execFileSync(process.env.CXX ?? "c++", [...flags, "-xc++", "-", "-o", own], { input });
+    renameSync(own, path);
   }
   return path;
 }

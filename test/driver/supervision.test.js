@@ -24,7 +24,9 @@ const CLIENT = fileURLToPath(new URL("client.js", import.meta.url));
 async function startClient(scenario) {
   const client = spawn(process.execPath, [CLIENT, mockPath(), scenario], { detached: true });
   const ending = Promise.all([once(client, "exit"), text(client.stderr)]);
-  const worker = Number(await once(client.stdout, "data"));
+  const [ready] = await Promise.race([once(client.stdout, "data"), once(client.stdout, "end")]);
+  if (!ready) expect.fail(`The client ended before its worker was up: ${await ending}`);
+  const worker = Number(ready);
   return { client, worker, outcome: ending.then(([[code], stderr]) => ({ code, stderr })) };
 }
 
