@@ -1,7 +1,7 @@
 // One program of every kind that the backend generates, for the SDK's compiler to check.
 import { lower } from "#lib/backends/tenstorrent/lower/index.js";
 import { withWholeSources } from "#lib/backends/tenstorrent/program.js";
-import { CARD_TARGET } from "#lib/backends/tenstorrent/target.js";
+import { CARD_TARGET, NATIVE_CARD_TARGET } from "#lib/backends/tenstorrent/target.js";
 import { DTYPES, laneOf } from "#lib/graph/dtype.js";
 import { OPS } from "#lib/graph/ops.js";
 import { justHead, loadOf, matmulKernel, normalizeKernel, reduceKernel, whole } from "./kernels.js";
@@ -42,11 +42,11 @@ function chainOf(first, links) {
 }
 
 /** Every op of a lane, in as few groups as the limit on cost allows. */
-function groupsOf(lane) {
+function groupsOf(lane, target = CARD_TARGET) {
   const groups = [];
   let spent = Number.POSITIVE_INFINITY;
   for (const link of linksOf(lane)) {
-    const price = link.reduce((sum, { op }) => sum + cost(op, lane), 0);
+    const price = link.reduce((sum, { op }) => sum + target.cost(op, lane), 0);
     if (spent + price > limits.cost) {
       groups.push([]);
       spent = 0;
@@ -57,9 +57,9 @@ function groupsOf(lane) {
   return groups;
 }
 
-function elementwiseKernels(lane) {
+function elementwiseKernels(lane, target) {
   const first = { op: "load", operand: LANES.indexOf(lane), lane, args: [] };
-  return groupsOf(lane).map((links, index) => [
+  return groupsOf(lane, target).map((links, index) => [
     `elementwise ${lane} ${index + 1}`,
     { shape: SHAPE, body: chainOf(first, links), output: operand(lane) },
   ]);
@@ -109,7 +109,7 @@ function preciseKernels() {
   ];
   return [
     ["copy", { shape: SHAPE, body: loadOf(operand("f32")), output: operand("f32") }],
-    ...LANES.flatMap(elementwiseKernels),
+    ...LANES.flatMap((lane) => elementwiseKernels(lane, CARD_TARGET)),
     ...["f32", "i32", "u32"].flatMap((lane) => folds.map((op) => reduction(op, lane))),
     ...["mean", "var", "std"].map((op) => reduction(op, "f32")),
     ...["softmax", "logSoftmax", "layerNorm", "rmsNorm"].map(normalization),
@@ -131,5 +131,8 @@ export function catalogue(chip, sdkVersion = "0.59.0") {
       name: `${name} (${math})`,
       program: withWholeSources(lower(kernel, { info, math }).program, sdkVersion),
     });
-  return [...preciseKernels().map(entry("precise")), ...elementwiseKernels("f32").map(entry("native"))];
+  return [
+    ...preciseKernels().map(entry("precise")),
+    ...elementwiseKernels("f32", NATIVE_CARD_TARGET).map(entry("native")),
+  ];
 }
