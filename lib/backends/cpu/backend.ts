@@ -1,13 +1,12 @@
 import { availableParallelism } from "node:os";
 import { markAsUntransferable } from "node:worker_threads";
 import { TenstileError } from "../../errors.js";
-import { laneOf } from "../../graph/dtype.js";
 import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
-import { contiguousView } from "../../graph/view.js";
 import { instructionSets } from "../../native/instruction-sets.js";
 import { allocateHost, releaseHost } from "../../native/memory.js";
 import { type HostBytes, runPlan, runPlanAtOnce } from "../../native/plan.js";
-import type { Access, Plan } from "../../schedule/kernel.js";
+import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
+import type { Plan } from "../../schedule/kernel.js";
 import type { Backend, Executable, Stats } from "../backend.js";
 import { Buffers, type CpuBuffer } from "./buffers.js";
 import { describeKernel } from "./describe.js";
@@ -142,8 +141,6 @@ function canShrink(buffer: ArrayBufferLike): boolean {
 }
 
 function planOfCopy(type: TensorType): Plan {
-  const whole = (slot: number): Access => ({ slot, buffer: type, view: contiguousView(type.shape) });
-  const steps = [{ op: "load", operand: 0, lane: laneOf(type.dtype), args: [] }] as const;
-  const kernel = { shape: type.shape, body: { steps, operands: [whole(0)], scalars: [] }, output: whole(1) };
+  const kernel = copyKernel(wholeBuffer(0, type), wholeBuffer(1, type));
   return { slots: [type, type], inputs: 1, kernels: [kernel], outputs: [1] };
 }
