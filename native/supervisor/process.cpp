@@ -49,6 +49,7 @@ pid_t spawn(const CommandLine& command, const std::vector<int>& given) {
   posix_spawnattr_init(&attributes);
   sigset_t signals;
   sigemptyset(&signals);
+  for (const int number : worker::kSignalsToNode) sigaddset(&signals, number);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);

@@ -1,6 +1,8 @@
 // How the addon and a worker process are joined. What they say to each other is in protocol.h.
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <cstdint>
 
 namespace tenstile::worker {
@@ -8,6 +10,10 @@ namespace tenstile::worker {
 // A worker starts with these open: a stream socket for messages, and a memfd for tensor bytes.
 constexpr int kSocketDescriptor = 3;
 constexpr int kSharedMemoryDescriptor = 4;
+
+// A new process is in Node's group for a moment, where these signals to the group would reach it. So a worker
+// starts with them blocked, and discards any that came.
+constexpr std::array kSignalsToNode{SIGHUP, SIGINT, SIGTERM};
 
 constexpr uint32_t kMaxMessageBytes = 256U << 20;
 

@@ -25,6 +25,14 @@ constexpr std::chrono::seconds kTimeToCloseDevice{10};
 
 std::atomic<bool> busy{true};
 
+void discard_signals_to_node() {
+  // Ignoring a signal drops it if it is pending.
+  for (const int number : kSignalsToNode) std::signal(number, std::signal(number, SIG_IGN));
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
 // The socket closes however Node ends. This runs on a thread of its own, as the main one may be stuck in a
 // hung kernel. The worker leads its process group, so any compiler that it started goes with it.
 void die_after_hangup() {
@@ -120,6 +128,7 @@ int serve_board(const std::function<Drivers()>& open) {
     std::fputs("This program is started by tenstile, not by hand.\n", stderr);
     return 2;
   }
+  discard_signals_to_node();
   // A crash must not lose the last lines of the log, and a log that nobody reads must not be fatal.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::signal(SIGPIPE, [](int) {});

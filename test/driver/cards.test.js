@@ -5,7 +5,8 @@ import { openOnBoard } from "#lib/drivers/boards.js";
 import { findCards } from "#lib/drivers/cards.js";
 import { Connection } from "#lib/drivers/connection.js";
 import { tryLock } from "#lib/lock.js";
-import { expectFailure, holdings, mockPath, perform } from "./mock.js";
+import { holdings } from "../support/leaks.js";
+import { expectFailure, mockPath, perform } from "./mock.js";
 import { addBoard, useScratch } from "./scratch.js";
 
 describe("cards", () => {

@@ -24,6 +24,15 @@ const scenarios = {
     await work();
     clearInterval(server);
   },
+  /** Only as the leader of a process group, since it signals all of it. */
+  async hail() {
+    process.on("SIGINT", () => {});
+    const hail = setInterval(() => {
+      for (let count = 0; count < 500; count++) process.kill(-process.pid, "SIGINT");
+    });
+    for (let round = 0; round < 40; round++) await (await openMock({ command })).close();
+    clearInterval(hail);
+  },
 };
 
 const finished = scenarios[scenario]();

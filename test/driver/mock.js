@@ -1,9 +1,8 @@
-// Builds and drives mock-worker.cpp, and looks at the processes that it leaves.
+// Builds and drives mock-worker.cpp.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { openWorkerDriver } from "#lib/drivers/worker.js";
@@ -63,32 +62,4 @@ export async function expectFailure(promise, code, pattern = /./) {
   );
   expect(error.message).to.match(pattern);
   expect(error.code).to.equal(code);
-}
-
-function processes() {
-  return readdirSync("/proc").flatMap((id) => {
-    try {
-      const [state, parent, group] = readFileSync(`/proc/${id}/stat`, "utf8").split(") ").at(-1).split(" ");
-      return [{ id: Number(id), state, parent: Number(parent), group: Number(group) }];
-    } catch {
-      return [];
-    }
-  });
-}
-
-export function livingMembers(group) {
-  return processes().filter((entry) => entry.group === group && entry.state !== "Z");
-}
-
-/** What this process holds that a worker could leak. Children that were never reaped count. */
-export function holdings() {
-  return {
-    descriptors: readdirSync("/proc/self/fd").length,
-    children: processes().filter(({ parent }) => parent === process.pid).length,
-  };
-}
-
-/** The test's own timeout ends a wait that never would. */
-export async function until(condition) {
-  while (!condition()) await sleep(10, undefined, { ref: false });
 }

@@ -6,17 +6,8 @@ import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { expect } from "chai";
 import fc from "fast-check";
-import {
-  addOnDevice,
-  buildAction,
-  expectFailure,
-  holdings,
-  livingMembers,
-  mockPath,
-  openMock,
-  perform,
-  until,
-} from "./mock.js";
+import { holdings, livingMembers, until } from "../support/leaks.js";
+import { addOnDevice, buildAction, expectFailure, mockPath, openMock, perform } from "./mock.js";
 
 const CLIENT = fileURLToPath(new URL("client.js", import.meta.url));
 
@@ -116,6 +107,11 @@ describe("supervision", () => {
       expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
     });
   }
+
+  it("starts workers under a hail of signals to Node's process group", async () => {
+    const { outcome } = await startClient("hail");
+    expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
+  });
 
   it("serves several threads while others are terminated in mid-call", async () => {
     const [hung, busy, ...others] = await Promise.all(["hang", "churn", "forget", "forget"].map(startThread));

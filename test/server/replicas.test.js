@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { expect } from "chai";
 import { tinyModel } from "../models/tiny.js";
-import { chipsOf, serve, until } from "./support.js";
+import { workersOf } from "../support/leaks.js";
+import { serve, until } from "./support.js";
 
 const TEXTS = ["a cat", "a dog", "a cow", "a hen", "a fox", "a bee"];
 const TIMEOUT_MS = 4000;
@@ -34,20 +35,20 @@ describe("a server on several emulated chips", () => {
 
   it("has a replica on each, and shares the batches out", async () => {
     expect(wanted).to.have.length(TEXTS.length);
-    expect(chipsOf(server)).to.have.length(2);
+    expect(workersOf(server.pid)).to.have.length(2);
     for (const replica of [0, 1])
       expect(await server.metric(`tenstile_batches_total{replica="${replica}"`)).to.be.above(0);
   });
 
   it("loses no request when every chip is killed", async () => {
-    for (const chip of chipsOf(server)) process.kill(chip, "SIGKILL");
+    for (const chip of workersOf(server.pid)) process.kill(chip, "SIGKILL");
     await expectRightAnswer();
     await until(async () => (await reloads()) >= 2 && (await health()).status === "ok");
     expect(server.log()).to.match(/Replica 0 on emulator:wormhole: reloading/);
   });
 
   it("moves the work of a chip that hangs", async () => {
-    process.kill(chipsOf(server)[0], "SIGSTOP");
+    process.kill(workersOf(server.pid)[0], "SIGSTOP");
     await expectRightAnswer();
     await until(async () => (await reloads()) >= 3 && (await health()).status === "ok");
     expect(server.log()).to.include(`did not answer within ${TIMEOUT_MS} ms`);
@@ -55,7 +56,7 @@ describe("a server on several emulated chips", () => {
 
   it("notices a death while idle, and reports a replica that will not load while the other serves", async () => {
     await rename(model, `${model}-away`);
-    process.kill(chipsOf(server)[0], "SIGKILL");
+    process.kill(workersOf(server.pid)[0], "SIGKILL");
     const failed = await until(async () => (await health()).replicas.find(({ state }) => state === "failed"));
     expect(failed.error).to.include(model);
     expect((await health()).status).to.equal("degraded");
@@ -63,7 +64,7 @@ describe("a server on several emulated chips", () => {
   });
 
   it("answers 503 with none left, and recovers by itself", async () => {
-    for (const chip of chipsOf(server)) process.kill(chip, "SIGKILL");
+    for (const chip of workersOf(server.pid)) process.kill(chip, "SIGKILL");
     expect((await server.post("/embed", { inputs: "a" })).status).to.equal(503);
     expect((await server.get("/health")).status).to.equal(503);
     await rename(`${model}-away`, model);
@@ -72,7 +73,7 @@ describe("a server on several emulated chips", () => {
   });
 
   it("leaves no chip's process behind", async () => {
-    const chips = chipsOf(server);
+    const chips = workersOf(server.pid);
     expect(chips).to.have.length(2);
     expect(await server.stop()).to.equal(0);
     expect(chips.filter((chip) => existsSync(`/proc/${chip}`))).to.deep.equal([]);

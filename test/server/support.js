@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -50,22 +49,6 @@ export async function serve(flags, env = {}) {
       return (await exited)[0];
     },
   };
-}
-
-/** The process ids of a server's emulated chips. */
-export function chipsOf({ pid }) {
-  const read = (path) => {
-    try {
-      return readFileSync(path, "utf8");
-    } catch {
-      return "";
-    }
-  };
-  return readdirSync("/proc")
-    .filter(
-      (id) => read(`/proc/${id}/stat`).match(/^\d+ \(tenstile-emul.*\) [^Z] (\d+)/)?.[1] === String(pid),
-    )
-    .map(Number);
 }
 
 /** Polls until `read` gives something truthy. */
