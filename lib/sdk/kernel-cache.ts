@@ -31,11 +31,11 @@ async function discard(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true });
 }
 
-/** Those of an SDK that has been replaced would otherwise stay for ever. */
+/** Those of an SDK that has been replaced would otherwise stay for ever. One that is distrusted goes at once. */
 async function discardForgotten(parent: string): Promise<void> {
   for (const name of readdirSync(parent).filter((entry) => !entry.endsWith(".lock"))) {
     const folder = join(parent, name);
-    const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && tryLock(`${folder}.lock`);
     if (lock) await discard(folder).finally(lock.release);
   }

@@ -126,6 +126,18 @@ describe("the SDK's caches", () => {
     expect(readdirSync(folder)).to.have.members([".complete", "whole"]);
   });
 
+  it("keep only the workers that were used last", async () => {
+    const worker = (number) => `worker-${String(number).padStart(16, "0")}`;
+    const numbers = [1, 2, 3, 4, 5, 6, 7, 8];
+    const others = ["tt-metalium-0.59.0", "simulator-0000000000000000"];
+    for (const [age, name] of [...others, ...numbers.map(worker)].entries())
+      utimesSync(await store(name, async () => {}), age, age);
+    findStored(worker(1));
+    await store(worker(9), async () => {});
+    const kept = readdirSync(cachePath("sdk")).filter((name) => !name.endsWith(".lock"));
+    expect(kept).to.have.members([...others, ...[1, 3, 4, 5, 6, 7, 8, 9].map(worker)]);
+  });
+
   describe("of compiled kernels", () => {
     /** Claims a folder, lets `use` change it, and says whether the next claim still finds a kernel there. */
     async function survives(use, nextKind = "kind") {
@@ -145,7 +157,7 @@ describe("the SDK's caches", () => {
     });
 
     it("are emptied when distrusted, too large or long unused", async () => {
-      expect(await survives(distrust)).to.equal(false);
+      for (const nextKind of ["kind", "other"]) expect(await survives(distrust, nextKind)).to.equal(false);
       expect(await survives((folder) => truncateSync(join(folder, "kernel"), 257 << 20))).to.equal(false);
       expect(await survives((folder) => utimesSync(join(folder, ".trusted"), 1, 1), "other")).to.equal(false);
     });
