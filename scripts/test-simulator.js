@@ -10,7 +10,7 @@ import { fail, ROOT } from "./tools.js";
 const DEADLINE_MS = 2 * 60 * 60 * 1000;
 
 const DEVICE_TESTS = [
-  ...["suite", "tenstorrent"].map((folder) => `test/${folder}/*.test.js`),
+  ...["suite", "tenstorrent", "faults"].map((folder) => `test/${folder}/*.test.js`),
   ...["driver/metalium", "emulator/simulator", "models/pretrained"].map((name) => `test/${name}.test.js`),
 ];
 

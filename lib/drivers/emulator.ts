@@ -38,11 +38,14 @@ function spareHostBytes(): number {
 
 /** The program as the worker takes it: with the path of a library in place of each source. */
 async function compileProgram(chip: Chip, program: Program): Promise<Program> {
-  const [compute, reader, writer] = await Promise.all([
+  const compiles = [
     program.compute && compileKernel(chip, "compute", program.compute.source),
     compileKernel(chip, "reader", program.reader),
     compileKernel(chip, "writer", program.writer),
-  ]);
+  ] as const;
+  // A compile that is left running could hand its failure to the next try.
+  await Promise.allSettled(compiles);
+  const [compute, reader, writer] = await Promise.all(compiles);
   if (!program.compute || !compute) return { ...program, reader, writer };
   return { ...program, reader, writer, compute: { ...program.compute, source: compute } };
 }

@@ -1,15 +1,13 @@
 // The driver contract on the real SDK. It runs for each simulator that TENSTILE_TEST_DEVICES names.
-import { cpSync, readdirSync, truncateSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { readdirSync, truncateSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { cacheFolder } from "#lib/cache.js";
 import { openSimulatorDriver } from "#lib/drivers/metalium.js";
 import { compileThread } from "#lib/sdk/compile.js";
-import { requireSdk } from "#lib/sdk/find.js";
-import { findWorker } from "#lib/sdk/worker-build.js";
 import { expectFailure, NO_ARGUMENTS } from "./mock.js";
 import { copyProgram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
-import { useScratch } from "./scratch.js";
+import { useScratchWithSdk } from "./scratch.js";
 
 const GRIDS = { wormhole: { columns: 8, rows: 8 }, blackhole: { columns: 11, rows: 10 } };
 const TILE = 1024;
@@ -92,23 +90,9 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
 }
 
 describe("SDK 0.59's compiler and cache", () => {
+  if (!asked.includes("simulator:wormhole")) return;
   const ONE_CORE = { columns: 1, rows: 1 };
-  const { TENSTILE_TTSIM } = process.env;
-  let sdk;
-  let worker;
-
-  before(function () {
-    if (!asked.includes("simulator:wormhole")) this.skip();
-    sdk = requireSdk();
-    worker = dirname(findWorker(sdk));
-  });
-
-  useScratch();
-
-  beforeEach(() => {
-    Object.assign(process.env, { TENSTILE_TTSIM, TT_METAL_HOME: sdk.root, CMAKE_PREFIX_PATH: sdk.prefix });
-    cpSync(worker, join(cacheFolder("sdk"), basename(worker)), { recursive: true });
-  });
+  useScratchWithSdk();
 
   it("refuses a kernel that spills the vector registers, or that is too large", async () => {
     const rows = Array.from({ length: 9 }, (_, row) => row);

@@ -1,7 +1,10 @@
 // Made-up machines and caches in a temporary folder.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { cacheFolder } from "#lib/cache.js";
+import { requireSdk } from "#lib/sdk/find.js";
+import { requireWorker } from "#lib/sdk/worker-build.js";
 
 const VARIABLES = [
   ...["TENSTILE_CACHE", "TENSTILE_TTSIM", "XDG_CACHE_HOME", "CMAKE_PREFIX_PATH"],
@@ -27,6 +30,19 @@ export function useScratch() {
   });
 
   return scratch;
+}
+
+/** The same, but the real SDK, its worker and ttsim can still be found. */
+export function useScratchWithSdk() {
+  const { TENSTILE_TTSIM } = process.env;
+  const sdk = requireSdk();
+  const worker = dirname(requireWorker(sdk));
+  useScratch();
+
+  beforeEach(() => {
+    Object.assign(process.env, { TENSTILE_TTSIM, TT_METAL_HOME: sdk.root, CMAKE_PREFIX_PATH: sdk.prefix });
+    cpSync(worker, join(cacheFolder("sdk"), basename(worker)), { recursive: true });
+  });
 }
 
 export function writeFiles(folder, files) {

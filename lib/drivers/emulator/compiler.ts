@@ -92,8 +92,14 @@ async function compile(role: KernelRole, source: string, flags: string[], librar
       },
     );
   } catch (failure) {
+    if (wasInterrupted(failure as ExecFileException)) return compile(role, source, flags, library);
     throw explain(failure as ExecFileException, compiler, role);
   }
+}
+
+/** Ctrl-C reaches the compiler too. If Node lives on, it is to finish the work that it has. */
+function wasInterrupted({ killed, signal }: ExecFileException): boolean {
+  return !killed && (signal === "SIGINT" || signal === "SIGTERM");
 }
 
 function explain(
