@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { loadEmbedder } from "tenstile/models";
@@ -69,6 +70,24 @@ describe("models from the Hub", () => {
     process.env.HF_HUB_OFFLINE = "0";
     hub.close();
     expect(await (await load()).embed(["a"])).to.deep.equal(online);
+  });
+
+  it("are not taken for whole offline when a file was never downloaded", async () => {
+    const partial = hub.publish(await tinyModel("bert-poolings"));
+    await load();
+    process.env.HF_HUB_OFFLINE = "1";
+    expect((await load()).dimensions).to.equal(256);
+    rmSync(join(cache, "snapshots", partial, "modules.json"));
+    await expectRejection(load(), "IO_ERROR", /modules.json of owner\/model at main is not in the cache/);
+  });
+
+  it("load offline with a warning from a cache that does not say what they lack", async () => {
+    await load();
+    rmSync(join(cache, ".no_exist"), { recursive: true });
+    process.env.HF_HUB_OFFLINE = "1";
+    const [[warning], model] = await Promise.all([once(process, "warning"), load()]);
+    expect(warning.message).to.match(/\.json of owner\/model.*taken to have none/);
+    expect(model.dimensions).to.equal(64);
   });
 
   it("use the token and the cache that the environment names", async () => {

@@ -15,7 +15,10 @@ export function hashOf(entry: ListFileEntry): string {
   throw new Error("the Hub gave no hash for it");
 }
 
-/** One model's part of the cache: `blobs/HASH`, links to them in `snapshots/COMMIT/`, and `refs/REVISION`. */
+/**
+ * One model's part of the cache: `blobs/HASH`, links to them in `snapshots/COMMIT/`, `refs/REVISION`, and in
+ * `.no_exist/COMMIT/` an empty file for each name that the Hub was found not to have.
+ */
 export class HubCache {
   constructor(readonly folder: string) {}
 
@@ -23,10 +26,28 @@ export class HubCache {
     return resolve(this.folder, "snapshots", commit);
   }
 
-  async findSnapshot(revision: string): Promise<string | undefined> {
+  /** The commit of a revision, if the cache has any of its files. */
+  async findCommit(revision: string): Promise<string | undefined> {
     const commit = await this.#commitOf(revision);
-    const snapshot = this.snapshot(commit);
-    return isCommit(commit) && existsSync(snapshot) ? snapshot : undefined;
+    return isCommit(commit) && existsSync(this.snapshot(commit)) ? commit : undefined;
+  }
+
+  /** False if only whole snapshots were downloaded, by a client that has no need to note what a commit lacks. */
+  notesAbsences(commit: string): boolean {
+    return existsSync(this.#absences(commit));
+  }
+
+  isAbsent(commit: string, name: string): boolean {
+    return existsSync(join(this.#absences(commit), name));
+  }
+
+  async startNotingAbsences(commit: string): Promise<void> {
+    await mkdir(this.#absences(commit), { recursive: true }).catch(() => {});
+  }
+
+  async noteAbsent(commit: string, name: string): Promise<void> {
+    if (this.isAbsent(commit, name)) return;
+    await createWhole(join(this.#absences(commit), name), (path) => writeFile(path, "")).catch(() => {});
   }
 
   async setCommit(revision: string, commit: string): Promise<void> {
@@ -43,6 +64,10 @@ export class HubCache {
     if (!existsSync(blob)) await createWhole(blob, write);
     await createWhole(link, (path) => symlink(relative(dirname(link), blob), path));
     return link;
+  }
+
+  #absences(commit: string): string {
+    return join(this.folder, ".no_exist", commit);
   }
 
   async #commitOf(revision: string): Promise<string> {

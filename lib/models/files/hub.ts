@@ -43,11 +43,12 @@ export async function onHub(id: string, { revision = "main", onProgress }: HubOp
   }
 
   const { commit, entries } = listing;
+  await cache.startNotingAbsences(commit);
   const report =
     onProgress ?? (settings.showsProgress && process.stderr.isTTY ? drawProgress(process.stderr) : undefined);
   async function find(name: string): Promise<string | undefined> {
     const entry = entries.get(name);
-    if (!entry) return undefined;
+    if (!entry) return cache.noteAbsent(commit, name).then(() => undefined);
     try {
       return await cache.keep(commit, entry, (path) =>
         download({ id, commit, entry }, path, settings, report),
@@ -74,13 +75,24 @@ async function list(id: string, revision: string, settings: HubSettings): Promis
   return { commit, entries };
 }
 
+/** A file that is not in the cache may be one that the model lacks, or one that was never downloaded. */
 async function fromCache(cache: HubCache, id: string, revision: string, reason: string): Promise<Source> {
-  const snapshot = await cache.findSnapshot(revision);
-  if (snapshot) return inFolder(snapshot);
-  throw new TenstileError(
-    "IO_ERROR",
-    `${id} at ${revision} is not in the cache ${cache.folder}, and ${reason}`,
-  );
+  const notCached = (what: string): string =>
+    `${what} at ${revision} is not in the cache ${cache.folder}, and ${reason}`;
+  const commit = await cache.findCommit(revision);
+  if (!commit) throw new TenstileError("IO_ERROR", notCached(id));
+
+  const snapshot = inFolder(cache.snapshot(commit));
+  const find = async (name: string): Promise<string | undefined> => {
+    const path = await snapshot.find(name);
+    if (path || cache.isAbsent(commit, name)) return path;
+    const advice = `Load the model once with the Hub in reach, or name the folder ${snapshot.folder} to take it as it is`;
+    if (cache.notesAbsences(commit))
+      throw new TenstileError("IO_ERROR", `${notCached(`${name} of ${id}`)}. ${advice}`);
+    process.emitWarning(`${notCached(`${name} of ${id}`)}, so the model is taken to have none. ${advice}`);
+    return undefined;
+  };
+  return { folder: snapshot.folder, find };
 }
 
 /** `fetch` says only "fetch failed", and keeps the reason in its cause. */
