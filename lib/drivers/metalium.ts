@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { messageOf, TenstileError } from "../errors.js";
 import { isVersion059, requireSdk, type Sdk } from "../sdk/find.js";
-import { claimKernelCache, distrust } from "../sdk/kernel-cache.js";
+import { blameFullDisk, claimKernelCache, distrust } from "../sdk/kernel-cache.js";
 import { prepareSimulator, requireTtsim } from "../sdk/simulator.js";
 import { digest } from "../sdk/store.js";
 import { requireWorker } from "../sdk/worker-build.js";
@@ -53,7 +53,9 @@ async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise
 }
 
 /** The SDK loads a cached kernel unchecked. A build that fails, but not in the compiler, may have met a damaged one. */
-function guardCache(driver: WorkerDriver): Driver {
+async function guardCache(opening: Promise<WorkerDriver>): Promise<Driver> {
+  // Opening compiles the firmware.
+  const driver = await opening.catch((error) => Promise.reject(blameFullDisk(error)));
   const build = driver.build.bind(driver);
   const folder = cacheFolders.get(driver.connection);
   driver.build = (program) =>
@@ -61,7 +63,7 @@ function guardCache(driver: WorkerDriver): Driver {
       const suspect =
         error.code === "DEVICE_LOST" || (error.code === "COMPILE_FAILED" && !/error:/.test(messageOf(error)));
       if (suspect && folder) distrust(folder);
-      throw error;
+      throw blameFullDisk(error);
     });
   return driver;
 }
@@ -85,9 +87,7 @@ export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {
     args: ["simulator", library],
     env,
   });
-  return guardCache(
-    await attachDriver(connection, 0, { timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS }),
-  );
+  return guardCache(attachDriver(connection, 0, { timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS }));
 }
 
 function cardWorker(board: Board): StartWorker {
@@ -121,5 +121,5 @@ export async function openCardDriver(index: number, options: DriverOptions = {})
     );
   }
   const timeoutMs = options.timeoutMs ?? CARD_TIMEOUT_MS;
-  return guardCache(await openOnBoard(card, cardWorker(card.board), { timeoutMs }));
+  return guardCache(openOnBoard(card, cardWorker(card.board), { timeoutMs }));
 }

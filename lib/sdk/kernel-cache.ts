@@ -1,14 +1,17 @@
 // Where the SDK keeps the kernels that it compiles. Two processes must not share such a folder, so each
 // worker locks the first free one of a numbered row, and finds there what earlier workers compiled.
 
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statfsSync, statSync } from "node:fs";
 import { lstat, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheFolder } from "../cache.js";
+import { cacheFolder, cachePath } from "../cache.js";
 import { messageOf, TenstileError } from "../errors.js";
 import { type Lock, tryLock } from "../lock.js";
 
 const MOST_BYTES = 256 << 20;
+/** Many times what compiling a program writes. */
+const LEAST_ROOM_BYTES = 16 << 20;
+const ADVICE = "Make room, or set TENSTILE_CACHE to another folder";
 const FORGOTTEN_AFTER_MS = 30 * 24 * 3_600_000;
 /** A folder without this file is emptied before use. Its time is that of the last use. */
 const MARKER = ".trusted";
@@ -62,11 +65,21 @@ async function claim(parent: string, kind: string): Promise<KernelCache> {
 export async function claimKernelCache(kind: string): Promise<KernelCache> {
   const parent = cacheFolder("sdk", "kernels");
   return claim(parent, kind).catch((cause) => {
-    const advice = "Make room, or set TENSTILE_CACHE to another folder";
-    throw new TenstileError("IO_ERROR", `Cannot use the cache ${parent}. ${advice}: ${messageOf(cause)}`, {
+    throw new TenstileError("IO_ERROR", `Cannot use the cache ${parent}. ${ADVICE}: ${messageOf(cause)}`, {
       cause,
     });
   });
+}
+
+/** The SDK does not say that its disk is full, since it writes the compiler's messages to that same disk. */
+export function blameFullDisk(error: unknown): unknown {
+  const parent = cachePath("sdk", "kernels");
+  if (!(error instanceof TenstileError) || !["COMPILE_FAILED", "DEVICE_LOST"].includes(error.code))
+    return error;
+  const disk = existsSync(parent) ? statfsSync(parent) : undefined;
+  if (!disk || disk.bavail * disk.bsize >= LEAST_ROOM_BYTES) return error;
+  const message = `The disk of the cache ${parent} is full. ${ADVICE}.\n${error.message}`;
+  return new TenstileError(error.code === "DEVICE_LOST" ? error.code : "IO_ERROR", message, { cause: error });
 }
 
 /** Has the next worker start afresh. This writes nothing, so it works on a full disk. */

@@ -82,6 +82,15 @@ for (const name of WORKER_DEVICES) {
       });
     });
 
+    it("says so too if the disk is full from the start", async function () {
+      await onSmallDisk(this, kind.folder(), async () => {
+        const makeRoom = fill(kind.folder(), 0);
+        expect((await startScript(name, SCRIPT).outcome).stderr).to.include("Make room");
+        makeRoom();
+        expect(await startScript(name, SCRIPT).outcome).to.deep.equal(SUCCESS);
+      });
+    });
+
     it("serves two processes at once after Node and its compilers were killed at work", async () => {
       const { child, outcome } = startScript(name, SCRIPT);
       await until(isCompiling);
