@@ -6,6 +6,7 @@ import { findCards } from "#lib/drivers/cards.js";
 import { Connection } from "#lib/drivers/connection.js";
 import { tryLock } from "#lib/lock.js";
 import { holdings } from "../support/leaks.js";
+import { runScript } from "../support/process.js";
 import { expectFailure, mockPath, perform } from "./mock.js";
 import { addBoard, useScratch } from "./scratch.js";
 
@@ -89,6 +90,21 @@ describe("cards", () => {
       const rival = tryLock(path);
       await expectFailure(open(0), "DEVICE_BUSY", /dev\/tenstorrent\/0 is in use by another process/);
       rival.release();
+    });
+
+    it("are refused to a second process, which gets them once the first has closed", async () => {
+      const second = `import { openOnBoard } from "#lib/drivers/boards.js";
+        import { findCards } from "#lib/drivers/cards.js";
+        import { Connection } from "#lib/drivers/connection.js";
+        const start = async (locks) => new Connection({ command: process.env.WORKER, locks });
+        const opening = openOnBoard(findCards(process.env.SYSTEM)[1], start, {});
+        console.log(await opening.then(() => "opened", ({ code }) => code));`;
+      const ask = async () =>
+        (await runScript(second, { WORKER: mockPath(), SYSTEM: scratch.folder })).stdout;
+      const driver = await open(0);
+      expect(await ask()).to.equal("DEVICE_BUSY\n");
+      await driver.close();
+      expect(await ask()).to.equal("opened\n");
     });
 
     it("name tt-smi -r when the board will not open", async () => {

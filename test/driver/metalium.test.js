@@ -1,5 +1,5 @@
 // The driver contract on the real SDK. It runs for each simulator that TENSTILE_TEST_DEVICES names.
-import { readdirSync, truncateSync } from "node:fs";
+import { readdirSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { cacheFolder } from "#lib/cache.js";
@@ -102,6 +102,13 @@ describe("SDK 0.59's compiler and cache", () => {
     expect((await compile(SCALE)).codeBytes).to.be.within(500, 2000);
     await expectFailure(compile(loads + stores), "COMPILE_FAILED", /spill/);
     await expectFailure(compile('asm volatile(".fill 24100");'), "COMPILE_FAILED", /only 24064 fit/);
+  });
+
+  it("keeps a folder's name out of the SDK's shell commands", async () => {
+    const link = `${process.env.TENSTILE_CACHE}$(false)`;
+    symlinkSync(process.env.TENSTILE_CACHE, link);
+    process.env.TENSTILE_CACHE = link;
+    await expectFailure(openSimulatorDriver("wormhole"), "UNSUPPORTED", /no spaces or symbols/);
   });
 
   it("recovers from a cached kernel that was cut short", async () => {

@@ -1,5 +1,7 @@
 // What a user of the public API sees when a real worker dies, hangs or is full.
+import { once } from "node:events";
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { Worker } from "node:worker_threads";
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { loadEmbedder } from "tenstile/models";
@@ -9,6 +11,12 @@ import { holdings, livingMembers, until, withWorker, workersOf } from "../suppor
 import { startScript, WORKER_DEVICES } from "./support.js";
 
 const LOST = /was lost.*Open it again/;
+
+const THREAD = `import(${JSON.stringify(import.meta.resolve("tenstile"))}).then(async (tt) => {
+  const { parentPort, workerData } = require("node:worker_threads");
+  const x = tt.ones([256, 256], { device: await tt.openDevice(workerData.name) });
+  for (;;) parentPort.postMessage((await x.add(Atomics.load(workerData.term, 0)).data())[0]);
+})`;
 
 const sumOn = (device) => tt.tensor([1, 2], { device }).add(1).toArray();
 
@@ -80,6 +88,20 @@ for (const name of WORKER_DEVICES) {
       await expectRejection(tooLarge.eval(), "OUT_OF_MEMORY", /17179869184 bytes.*\d{10}/s);
       expect(await x.add(1).toArray()).to.deep.equal([2, 3]);
       await device.close();
+    });
+
+    it("threads compute side by side, and one that is terminated at work takes only its worker", async () => {
+      const before = workersOf();
+      const term = new Int32Array(new SharedArrayBuffer(4)).fill(2);
+      const threads = [0, 1].map(() => new Worker(THREAD, { eval: true, workerData: { name, term } }));
+      const nextSum = async (thread) => (await once(thread, "message"))[0];
+      expect(await Promise.all(threads.map(nextSum))).to.deep.equal([3, 3]);
+      await threads[0].terminate();
+      expect(workersOf()).to.have.length(before.length + 1);
+      Atomics.store(term, 0, 5);
+      for (let sum = 3; sum !== 6; sum = await nextSum(threads[1])) expect(sum).to.equal(3);
+      await threads[1].terminate();
+      expect(workersOf()).to.deep.equal(before);
     });
 
     it("killing Node leaves no worker, nothing that it started, and no shared memory", async () => {

@@ -17,7 +17,7 @@ export function parseJson(where: string, text: string): unknown {
   } catch (cause) {
     const reason = text.startsWith("version https://git-lfs")
       ? "it is a Git LFS pointer. Run `git lfs pull`"
-      : `it is not JSON: ${messageOf(cause)}`;
+      : `it is not JSON: ${messageOf(cause).replace(/\s+/g, " ")}`;
     throw new TenstileError("INVALID_FILE", `${where}: ${reason}`, { cause });
   }
 }
