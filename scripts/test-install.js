@@ -2,9 +2,9 @@
 // Further Node executables to try the same binary with can be given as arguments.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "./tools.js";
 
@@ -75,14 +75,23 @@ y.cast("float32");`;
   console.log("ok: its types check");
 }
 
-function checkRepair(project) {
-  rmSync(join(project, "node_modules/tenstile/prebuilds"), { recursive: true });
+/** @param {string} trace A file that only the expected tool leaves in the build folder. */
+function checkRepair(project, trace) {
+  const installed = join(project, "node_modules/tenstile");
+  for (const folder of ["prebuilds", "build"])
+    rmSync(join(installed, folder), { recursive: true, force: true });
   const { status, stderr } = attempt(project, "npx", "--no", "tenstile", "smoke", "--device", "cpu");
   const script = /Build it with: node (.*)/.exec(stderr)?.[1];
   assert.ok(status === 1 && script, stderr);
   succeed(project, process.execPath, script);
+  assert.ok(existsSync(join(installed, "build", trace)), `The build left no ${trace}`);
   succeed(project, "npx", "--no", "tenstile", "smoke", "--device", "emulator:wormhole");
-  console.log("ok: with no binary, the error gives a command that builds one");
+  console.log(`ok: with no binary, the error gives a command that builds one (${trace})`);
+}
+
+function hideCmake() {
+  writeFileSync(join(scratch, "cmake"), "#!/bin/sh\nexit 127\n", { mode: 0o755 });
+  process.env.PATH = scratch + delimiter + process.env.PATH;
 }
 
 const tarball = join(scratch, succeed(ROOT, "npm", "pack", "--pack-destination", scratch).split("\n").at(-1));
@@ -90,5 +99,7 @@ install("from the tarball", tarball);
 const project = install("from the tarball with no scripts", "--ignore-scripts", tarball);
 for (const node of [process.execPath, ...process.argv.slice(2)]) checkLoading(project, node);
 checkTypes(project);
-checkRepair(project);
+checkRepair(project, "CMakeCache.txt");
 install("from git", `git+${pathToFileURL(ROOT)}`);
+hideCmake();
+checkRepair(project, "config.gypi");
