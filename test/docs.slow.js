@@ -1,32 +1,19 @@
-// Runs every `js` block of the manual. The comment after a console.log must be in what it prints.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+// Runs the `js` and `sh` blocks of the manual. The comment after a console.log must be in what it prints.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { expect } from "chai";
 import { ROOT, runNode } from "./support/process.js";
+import { runLines, runsHere, SERVER_URL, withServer } from "./support/shell-examples.js";
 
 const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
 const spaced = (text) => text.replace(/\s+/g, " ");
-
-const SERVER_URL = "http://127.0.0.1:8080";
 
 /** An example that is a client gets the server that its page starts, on a free port. */
 async function runExample(source, page) {
   const run = (text) => runNode(["--input-type=module", "--eval", text]);
   if (!source.includes(SERVER_URL)) return run(source);
-  const flags = /^tenstile serve (.*)/m.exec(page)[1].split(" ");
-  const server = spawn(process.execPath, ["dist/cli/main.js", "serve", ...flags, "--port", "0", "--json"], {
-    cwd: ROOT,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  try {
-    const [line] = await once(createInterface(server.stdout), "line");
-    return await run(source.replace(SERVER_URL, JSON.parse(line).url));
-  } finally {
-    server.kill();
-  }
+  const [start] = /^tenstile serve .*/m.exec(page);
+  return withServer(start, (url) => run(source.replace(SERVER_URL, url)));
 }
 
 describe("the manual", function () {
@@ -42,6 +29,11 @@ describe("the manual", function () {
         for (const [, shown] of source.matchAll(/console\.log\(.*\); \/\/ (.*)/g))
           expect(spaced(stdout)).to.include(spaced(shown));
       });
+    }
+
+    for (const [, block] of text.matchAll(/^```sh\n(.*?)\n^```/gms)) {
+      const lines = block.split("\n").filter(runsHere);
+      if (lines.length > 0) it(`${page}: ${lines[0]}`, () => runLines(lines));
     }
 
     it(`${page}: its links lead somewhere`, () => {
