@@ -13,7 +13,7 @@ constexpr int kSharedMemoryDescriptor = 4;
 
 // A new process is in Node's group for a moment, where these signals to the group would reach it. So a worker
 // starts with them blocked, and discards any that came.
-constexpr std::array kSignalsToNode{SIGHUP, SIGINT, SIGTERM};
+inline constexpr std::array kSignalsToNode{SIGHUP, SIGINT, SIGTERM};
 
 constexpr uint32_t kMaxMessageBytes = 256U << 20;
 
