@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -10,18 +9,12 @@
 #include <thread>
 #include <vector>
 
+#include "host/linger.h"
+
 namespace tenstile::host {
 namespace {
 
 constexpr int kMostThreads = 1024;
-
-// A plan's kernels follow each other within microseconds, far sooner than a sleeper wakes. So a thread looks
-// for about as long as waking would take before it sleeps, and offers its core to others meanwhile.
-template <typename Condition>
-void linger_until(const Condition& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
-  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-}
 
 struct Job {
   int64_t tasks;
@@ -49,19 +42,19 @@ class Pool {
   void run(Job& job) {
     post(job);
     job.work(0);
-    std::unique_lock lock(mutex_);
+    auto lock = lock_briefly(mutex_);
     close(job);
     if (job.helping == 0) return;
     lock.unlock();
     linger_until([&] { return job.helping == 0; });
-    lock.lock();
+    lock = lock_briefly(mutex_);
     helper_left_.wait(lock, [&] { return job.helping == 0; });
   }
 
  private:
   void post(Job& job) {
     {
-      const std::lock_guard lock(mutex_);
+      const auto lock = lock_briefly(mutex_);
       hire(job.seats - 1);
       open_.push_back(&job);
       has_open_ = true;
@@ -84,8 +77,9 @@ class Pool {
 
   [[noreturn]] void help() {
     for (;;) {
-      linger_until([&] { return has_open_.load(); });
-      std::unique_lock lock(mutex_);
+      const bool was_wanted = linger_until([&] { return has_open_.load(); });
+      auto lock = lock_briefly(mutex_);
+      if (was_wanted && open_.empty()) continue;
       job_posted_.wait(lock, [&] { return !open_.empty(); });
       Job& job = *open_.front();
       const int thread = job.seated++;
@@ -93,7 +87,7 @@ class Pool {
       if (job.seated == job.seats) close(job);
       lock.unlock();
       job.work(thread);
-      lock.lock();
+      lock = lock_briefly(mutex_);
       close(job);
       if (--job.helping == 0) helper_left_.notify_all();
     }
