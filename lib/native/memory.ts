@@ -14,6 +14,7 @@ interface MemoryAddon {
   release(buffer: ArrayBuffer): void;
   reportExternalMemory(change: number): void;
   releaseStale(): void;
+  releaseIdle(): void;
   memoryUse(): HostMemoryUse;
 }
 
@@ -48,6 +49,11 @@ let tidying: NodeJS.Timeout | undefined;
 export function tidyLater(): void {
   tidying ??= setTimeout(() => callAddon((part: MemoryAddon) => part.releaseStale()), QUIET_MS).unref();
   tidying.refresh();
+}
+
+/** For after work whose buffers nothing will ask for again. */
+export function releaseIdleHostMemory(): void {
+  callAddon((part: MemoryAddon) => part.releaseIdle());
 }
 
 /** Tells V8 of memory, such as a card's, that collecting garbage would free: positive when taken, else negative. */

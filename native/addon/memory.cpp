@@ -69,6 +69,11 @@ Napi::Value release_stale(const Napi::CallbackInfo& /*info*/) {
   return {};
 }
 
+Napi::Value release_idle(const Napi::CallbackInfo& /*info*/) {
+  host::release_idle_memory();
+  return {};
+}
+
 Napi::Value memory_use(const Napi::CallbackInfo& info) {
   const host::MemoryUse use = host::memory_use();
   auto result = Napi::Object::New(info.Env());
@@ -123,6 +128,7 @@ void register_memory(Napi::Env env, Napi::Object exports) {
   exports["release"] = Napi::Function::New<guarded<release>>(env);
   exports["reportExternalMemory"] = Napi::Function::New<guarded<report_external_memory>>(env);
   exports["releaseStale"] = Napi::Function::New<guarded<release_stale>>(env);
+  exports["releaseIdle"] = Napi::Function::New<guarded<release_idle>>(env);
   exports["memoryUse"] = Napi::Function::New<guarded<memory_use>>(env);
 }
 

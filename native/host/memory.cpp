@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "host/error.h"
+#include "host/linger.h"
 
 namespace tenstile::host {
 namespace {
@@ -85,7 +86,7 @@ class Pool {
  public:
   // May raise `capacity` to that of a block that is at hand.
   void* lend(int64_t& capacity) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     void* data = reuse(capacity);
     if (data == nullptr) data = obtain(capacity);
     use_.lent += capacity;
@@ -93,12 +94,17 @@ class Pool {
   }
 
   void release_stale() {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     trim(use_.idle);
   }
 
+  void release_idle() {
+    const auto lock = lock_briefly(mutex_);
+    trim(0);
+  }
+
   void take_back(void* data, int64_t capacity) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     use_.lent -= capacity;
     use_.idle += capacity;
     idle_.push_back({data, capacity, Clock::now()});
@@ -106,12 +112,12 @@ class Pool {
   }
 
   void require_room(int64_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     if (bytes < 0 || bytes > limit_ - use_.lent) throw out_of_memory(bytes);
   }
 
   MemoryUse use() {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     return use_;
   }
 
@@ -198,6 +204,8 @@ Block::~Block() {
 void require_room(int64_t bytes) { pool().require_room(bytes); }
 
 void release_stale_memory() { pool().release_stale(); }
+
+void release_idle_memory() { pool().release_idle(); }
 
 MemoryUse memory_use() { return pool().use(); }
 

@@ -34,6 +34,8 @@ void require_room(int64_t bytes);
 
 // Gives the system back the blocks that have lain idle for two seconds. Using the pool does that too.
 void release_stale_memory();
+// The same for every idle block, however fresh.
+void release_idle_memory();
 
 struct MemoryUse {
   int64_t lent;

@@ -1,4 +1,5 @@
 import { loadSafetensors, openDevice, scope, type Tensor } from "../../index.js";
+import { releaseIdleHostMemory } from "../../native/memory.js";
 import type { ModelFiles } from "./model-files.js";
 import { type Placement, Weights } from "./weights.js";
 
@@ -38,6 +39,7 @@ export class Checkpoint {
       });
     } finally {
       if (host !== placement.device) await host.close();
+      releaseIdleHostMemory();
     }
   }
 }
