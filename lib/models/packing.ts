@@ -37,14 +37,14 @@ export class PackedEncoder {
   }
 
   /** One pooled row for each sequence. */
-  run(sequences: readonly Tokens[]): Promise<Float32Array[]> {
-    return scope(async () => {
+  async run(sequences: readonly Tokens[]): Promise<Float32Array[]> {
+    const pooled = scope(() => {
       const { packed, starts, ends } = this.#pack(sequences);
-      const pooled = this.#pool(this.#encode(packed), starts, ends);
-      const width = pooled.shape[1];
-      const rows = (await pooled.take()) as Float32Array;
-      return sequences.map((_, row) => rows.slice(row * width, (row + 1) * width));
+      return this.#pool(this.#encode(packed), starts, ends);
     });
+    const width = pooled.shape[1];
+    const rows = (await pooled.take()) as Float32Array;
+    return sequences.map((_, row) => rows.slice(row * width, (row + 1) * width));
   }
 
   /** The tokens that fill up the bucket attend to nothing, and nothing attends to them. */
