@@ -38,7 +38,7 @@ export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
    * inputs are still the caller's, and nothing else stays allocated.
    */
   run(inputs: readonly Buffer[]): Promise<Buffer[]>;
-  /** Runs a plan whose one output is not an input, straight into the caller's memory. */
+  /** Runs a plan whose one output is not an input, straight into the caller's memory, which must stay in place. */
   runInto?(inputs: readonly Buffer[], output: Uint8Array): Promise<void>;
 }
 

@@ -40,7 +40,7 @@ export async function runPlan(
   tidyLater();
 }
 
-/** Runs a plan on this thread. */
-export function runPlanAtOnce(words: Float64Array, buffers: readonly HostBytes[]): void {
-  callAddon((part: PlanAddon) => part.runPlan(words, buffers, 1, true));
+/** Runs a plan on this thread, which counts as one of `threads`. */
+export function runPlanAtOnce(words: Float64Array, buffers: readonly HostBytes[], threads = 1): void {
+  callAddon((part: PlanAddon) => part.runPlan(words, buffers, threads, true));
 }

@@ -19,8 +19,10 @@ struct InstructionSet {
                         int64_t to_stride);
   void (*read_elements)(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
   void (*write_elements)(DType dtype, const void* from, int64_t count, void* to, int64_t stride);
-  void (*normalize_row)(const Normalization& how, const float* from, float* to, const void* upcoming);
+  void (*normalize_row)(const Normalization& how, Affine affine, const float* from, float* to,
+                        const void* upcoming);
   void (*matmul)(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
+  void (*repack)(const Packing& packing, const Threads& threads);
   void (*attention)(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
   layout::FaceMovers (*face_movers)(DType dtype, DType stored);
 };

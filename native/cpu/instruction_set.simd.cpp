@@ -17,6 +17,7 @@ extern constinit const InstructionSet kInstructionSet{
     .write_elements = write_elements,
     .normalize_row = normalize_row,
     .matmul = matmul,
+    .repack = repack,
     .attention = attention,
     .face_movers = face_movers,
 };

@@ -68,6 +68,22 @@ class Epilogue {
   Body* body = nullptr;
 };
 
+// Weights that are f32 and `[columns, depth]` can be rearranged where they lie, into the panels that the
+// inner loop reads. See lib/backends/cpu/packing.ts.
+struct Packing {
+  float* weights;
+  int64_t depth, columns;
+  bool is_undoing;
+
+  // Whether they make whole panels of whole vectors, for every instruction set.
+  TENSTILE_INLINE static bool fits(int64_t depth, int64_t columns) {
+    return depth % 16 == 0 && columns % 64 == 0;
+  }
+};
+
+// From this many rows, such weights are multiplied by panels, with the same bits whether packed or not.
+inline constexpr int64_t kFewestRowsForPanels = 4;
+
 struct MatmulProblem {
   // That of `a` and `b`, and of the results: any but bool.
   DType lane;
@@ -75,6 +91,8 @@ struct MatmulProblem {
   // `a` is rows x depth, and `b` is depth x columns. None is 0.
   int64_t rows, depth, columns;
   Matrices a, b;
+  // `b` is described as it was before it was packed.
+  bool is_packed;
 };
 
 // See AttentionHead in lib/schedule/kernel.ts. The results are f32, queries x value_width.

@@ -6,6 +6,8 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
+// Changes nothing if it throws.
+void repack(const Packing& packing, const Threads& threads);
 void attention(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

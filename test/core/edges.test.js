@@ -65,3 +65,16 @@ describe("toArray", () => {
   it("refuses more than JavaScript's arrays hold", () =>
     expectRejection(tt.zeros([2 ** 33, 0]).toArray(), "OUT_OF_MEMORY", /Use data\(\)/));
 });
+
+describe("take", () => {
+  it("keeps the array that it writes into from being sent away or shrunk", async () => {
+    const device = await tt.openDevice("cpu");
+    const array = new Float32Array(2 ** 20);
+    const taking = tt.ones([array.length], { device }).exp2().take(array);
+    await Promise.allSettled([(async () => structuredClone(array.buffer, { transfer: [array.buffer] }))()]);
+    await taking;
+    expect([array[0], array.at(-1)]).to.deep.equal([2, 2]);
+    const resizable = new Float32Array(new ArrayBuffer(4, { maxByteLength: 8 }));
+    await expectRejection(tt.ones([1], { device }).take(resizable), "INVALID_ARGUMENT", /fixed size/);
+  });
+});

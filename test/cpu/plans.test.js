@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { createCpuBackend } from "#lib/backends/cpu/backend.js";
-import { encodePlan } from "#lib/backends/cpu/encode.js";
+import { encodePlan, encodeRepacking } from "#lib/backends/cpu/encode.js";
 import { bytesOf } from "#lib/graph/shape.js";
 import { contiguousView } from "#lib/graph/view.js";
 import { addon } from "#lib/native/addon.js";
-import { allocateHost, hostMemoryUse, releaseHost } from "#lib/native/memory.js";
+import { allocateHost, hostMemoryUse, releaseHost, releaseIdleHostMemory } from "#lib/native/memory.js";
 import { runPlan, runPlanAtOnce } from "#lib/native/plan.js";
 import { failureOf } from "./support.js";
 
@@ -87,13 +87,11 @@ describe("plans on the CPU", () => {
     expect(await failureOf(backend.download(buffer))).to.equal("DISPOSED");
   });
 
-  it("run into the caller's array, which cannot be sent away meanwhile", async () => {
+  it("run into the caller's array", async () => {
     const executable = await backend.prepare(chain(LARGE, 3));
     const array = new Float32Array(1024 * 1024 + 2);
     const input = await backend.upload(ones(LARGE), LARGE);
-    const running = executable.runInto([input], new Uint8Array(array.buffer, 4, bytesOf(LARGE)));
-    await Promise.allSettled([(async () => structuredClone(array.buffer, { transfer: [array.buffer] }))()]);
-    await running;
+    await executable.runInto([input], new Uint8Array(array.buffer, 4, bytesOf(LARGE)));
     expect([array[0], array[1], array.at(-2), array.at(-1)]).to.eql([0, 8, 8, 0]);
     backend.free(input);
   });
@@ -145,6 +143,17 @@ describe("plans on the CPU", () => {
       const attempt = () => runPlanAtOnce(encodePlan(plan).words, [ones(SQUARE), ones(SQUARE)]);
       expect(await failureOf(attempt), JSON.stringify(change)).to.equal("INTERNAL");
     }
+  });
+
+  it("are refused if they take for packed what makes no whole panels", async () => {
+    const { words, packedFlags } = encodePlan(planOfEveryKind());
+    const buffers = [ones(SQUARE), new ArrayBuffer(bytesOf(SQUARE)), ones(SQUARE)];
+    expect(await failureOf(() => runPlanAtOnce(words.with(packedFlags[0].word, 1), buffers))).to.equal(
+      "INTERNAL",
+    );
+    expect(await failureOf(() => runPlanAtOnce(encodeRepacking(SQUARE, false).words, buffers))).to.equal(
+      "INTERNAL",
+    );
   });
 
   it("touch nothing outside their buffers, however they are corrupted", () => {
@@ -224,6 +233,13 @@ describe("host memory", () => {
     releaseHost(buffer);
     expect(buffer.byteLength).to.equal(0);
     expect(lent - hostMemoryUse().lent).to.be.within(4 << 20, 6 << 20);
+  });
+
+  it("goes back to the system when asked, however fresh", () => {
+    releaseHost(allocateHost(4 << 20));
+    expect(hostMemoryUse().idle).to.be.at.least(4 << 20);
+    releaseIdleHostMemory();
+    expect(hostMemoryUse().idle).to.equal(0);
   });
 
   it("refuses a size that cannot fit, or is no size", async () => {

@@ -147,6 +147,33 @@ describe("the CPU's normalizations", () => {
     for (const op of NORMS) await expectReference(x[op](), op, { absolute: 3e-6 });
   });
 
+  it("give the same bits with a weight and a bias as with those applied afterwards", async () => {
+    for (const [rows, length, scale] of [
+      [1, 5, 1],
+      [7, 43, 1],
+      [3, 768, 1],
+      [4, 100, 2 ** 100],
+    ]) {
+      const x = await random([rows, length]).mul(scale).eval();
+      const [row, whole] = [random([length]), random([rows, length])];
+      const factors = [row, whole, random([rows, 1]), random([length], "bf16"), row.slice([null, null, -1])];
+      for (const op of NORMS) {
+        const plain = await x[op]().eval();
+        for (const weight of factors) {
+          for (const finish of [
+            (y) => y.mul(weight),
+            (y) => y.mul(weight).add(row),
+            (y) => y.mul(row).add(weight),
+          ]) {
+            expect(await finish(x[op]()).data(), `${op} of ${x.shape}`).to.deep.equal(
+              await finish(plain).data(),
+            );
+          }
+        }
+      }
+    }
+  });
+
   it("stay accurate under a large mean, and where squares leave the range of f32", async () => {
     await expectReference(random([4, 1000], "f32", 1e6).layerNorm(), "mean", { absolute: 1e-6 });
     for (const scale of [2 ** 100, 2 ** -100]) {

@@ -1,16 +1,16 @@
 import { availableParallelism } from "node:os";
-import { markAsUntransferable } from "node:worker_threads";
 import { TenstileError } from "../../errors.js";
 import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
 import { instructionSets } from "../../native/instruction-sets.js";
 import { allocateHost, releaseHost } from "../../native/memory.js";
 import { type HostBytes, runPlan, runPlanAtOnce } from "../../native/plan.js";
 import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
-import type { Plan } from "../../schedule/kernel.js";
+import type { Plan, Slot } from "../../schedule/kernel.js";
 import type { Backend, Executable, Stats } from "../backend.js";
 import { Buffers, type CpuBuffer } from "./buffers.js";
 import { describeKernel } from "./describe.js";
-import { type EncodedPlan, encodePlan } from "./encode.js";
+import { type EncodedPlan, encodePlan, encodeRepacking } from "./encode.js";
+import { weightsOf } from "./packing.js";
 import { CPU_TARGET } from "./target.js";
 
 export interface CpuOptions {
@@ -18,11 +18,19 @@ export interface CpuOptions {
   readonly threads?: number;
 }
 
-/** Some 30 microseconds, which is what handing a plan to another thread and back would take. */
-const LARGEST_COST_AT_ONCE = 300_000;
+interface Prepared {
+  readonly plan: Plan;
+  readonly encoded: EncodedPlan;
+  readonly weights: ReadonlySet<Slot>;
+}
+
+/** Half a millisecond. Handing a plan to another thread and back would add a tenth to that. */
+const LARGEST_COST_AT_ONCE = 5_000_000;
 /** Some 2 milliseconds. After that much in small plans, one is handed over, so that the event loop turns. */
 const LARGEST_COST_IN_ONE_TURN = 20_000_000;
 const COST_OF_A_CALL = 50_000;
+/** In bytes. A larger copy is worth a plan, which has threads and lets the event loop turn. */
+const LARGEST_PLAIN_COPY = 256 * 1024;
 
 export function createCpuBackend({ threads = availableParallelism() }: CpuOptions = {}): Backend<CpuBuffer> {
   // A missing addon, or a wrong TENSTILE_ISA, should fail now and not at the first evaluation.
@@ -55,15 +63,17 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async download(buffer: CpuBuffer): Promise<ArrayBuffer> {
+    await this.#makeRowMajor(buffer);
     const bytes = this.#buffers.bytesOf(buffer.contents);
     const copy = allocateHost(bytes.byteLength);
-    if (bytes.byteLength <= LARGEST_COST_AT_ONCE) new Uint8Array(copy).set(new Uint8Array(bytes));
+    if (bytes.byteLength <= LARGEST_PLAIN_COPY) new Uint8Array(copy).set(new Uint8Array(bytes));
     else await this.#execute(encodePlan(planOfCopy(buffer.type)), [bytes, copy]);
     this.#counts.downloadedBytes += copy.byteLength;
     return copy;
   }
 
   async surrender(buffer: CpuBuffer): Promise<ArrayBuffer> {
+    await this.#makeRowMajor(buffer);
     const bytes = this.#buffers.giveUp(buffer.contents);
     this.#counts.downloadedBytes += bytes.byteLength;
     return bytes;
@@ -74,10 +84,10 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async prepare(plan: Plan): Promise<Executable<CpuBuffer>> {
-    const encoded = encodePlan(plan);
+    const prepared = { plan, encoded: encodePlan(plan), weights: weightsOf(plan) };
     return {
-      run: (inputs) => this.#run(plan, encoded, inputs),
-      runInto: (inputs, output) => this.#runInto(plan, encoded, inputs, output),
+      run: (inputs) => this.#run(prepared, inputs),
+      runInto: (inputs, output) => this.#runInto(prepared, inputs, output),
     };
   }
 
@@ -89,55 +99,66 @@ class CpuBackend implements Backend<CpuBuffer> {
     this.#buffers.close();
   }
 
-  async #run(plan: Plan, encoded: EncodedPlan, inputs: readonly CpuBuffer[]): Promise<CpuBuffer[]> {
-    const bytes = inputs.map((input) => this.#buffers.bytesOf(input.contents));
+  async #run(prepared: Prepared, inputs: readonly CpuBuffer[]): Promise<CpuBuffer[]> {
+    const { plan, encoded } = prepared;
+    const results: ArrayBuffer[] = [];
     try {
-      for (const slot of encoded.fresh) bytes.push(allocateHost(bytesOf(plan.slots[slot])));
-      await this.#execute(encoded, bytes);
+      for (const slot of encoded.fresh) results.push(allocateHost(bytesOf(plan.slots[slot])));
+      await this.#launch(prepared, inputs, results);
     } catch (error) {
-      bytes.slice(inputs.length).forEach(releaseHost);
+      results.forEach(releaseHost);
       throw error;
     }
-    this.#counts.launches += plan.kernels.length;
-    let next = inputs.length;
+    let next = 0;
     return plan.outputs.map((slot) =>
-      slot < plan.inputs ? inputs[slot] : this.#buffers.adopt(bytes[next++], plan.slots[slot]),
+      slot < plan.inputs ? inputs[slot] : this.#buffers.adopt(results[next++], plan.slots[slot]),
     );
   }
 
-  async #runInto(
-    plan: Plan,
-    encoded: EncodedPlan,
-    inputs: readonly CpuBuffer[],
-    output: Uint8Array,
-  ): Promise<void> {
-    const bytes = inputs.map((input) => this.#buffers.bytesOf(input.contents));
-    if (canShrink(output.buffer)) {
-      const [result] = await this.#run(plan, encoded, inputs);
-      output.set(new Uint8Array(this.#buffers.giveUp(result.contents)));
-    } else {
-      await this.#execute(encoded, [...bytes, output]);
-      this.#counts.launches += plan.kernels.length;
-    }
+  async #runInto(prepared: Prepared, inputs: readonly CpuBuffer[], output: Uint8Array): Promise<void> {
+    await this.#launch(prepared, inputs, [output]);
     this.#counts.downloadedBytes += output.byteLength;
+  }
+
+  async #launch(
+    { plan, encoded, weights }: Prepared,
+    inputs: readonly CpuBuffer[],
+    results: readonly HostBytes[],
+  ): Promise<void> {
+    // Other uses are noted last, since one buffer may be two of the inputs.
+    for (const slot of weights) inputs[slot].packing.noteUse(true);
+    for (let slot = 0; slot < inputs.length; slot++)
+      if (!weights.has(slot)) inputs[slot].packing.noteUse(false);
+    for (const input of inputs) if (input.packing.shouldChange) await this.#repack(input);
+    for (const { slot, word } of encoded.packedFlags)
+      encoded.words[word] = Number(weights.has(slot) && inputs[slot].packing.isPacked);
+
+    await this.#execute(encoded, [
+      ...inputs.map(({ contents }) => this.#buffers.bytesOf(contents)),
+      ...results,
+    ]);
+    this.#counts.launches += plan.kernels.length;
+  }
+
+  async #makeRowMajor(buffer: CpuBuffer): Promise<void> {
+    buffer.packing.noteUse(false);
+    if (buffer.packing.shouldChange) await this.#repack(buffer);
+  }
+
+  async #repack({ type, contents, packing }: CpuBuffer): Promise<void> {
+    await this.#execute(encodeRepacking(type, packing.isPacked), [this.#buffers.bytesOf(contents)]);
+    packing.noteChange();
   }
 
   #execute({ words, cost }: EncodedPlan, bytes: readonly HostBytes[]): Promise<void> | undefined {
     this.#costThisTurn += cost + COST_OF_A_CALL;
     if (cost <= LARGEST_COST_AT_ONCE && this.#costThisTurn <= LARGEST_COST_IN_ONE_TURN) {
-      runPlanAtOnce(words, bytes);
+      runPlanAtOnce(words, bytes, this.#threads);
       return undefined;
     }
     this.#costThisTurn = 0;
-    // The caller's own array would be freed under the job if it were sent to another thread meanwhile.
-    for (const array of bytes) if (array instanceof Uint8Array) markAsUntransferable(array.buffer);
     return runPlan(words, bytes, this.#threads);
   }
-}
-
-/** Such a buffer could lose its pages under a job. */
-function canShrink(buffer: ArrayBufferLike): boolean {
-  return "resizable" in buffer && buffer.resizable === true;
 }
 
 function planOfCopy(type: TensorType): Plan {

@@ -2,15 +2,17 @@ import { TenstileError } from "../../errors.js";
 import type { TensorType } from "../../graph/shape.js";
 import { releaseHost } from "../../native/memory.js";
 import type { DeviceBuffer } from "../backend.js";
+import { Packing } from "./packing.js";
 
 /** Apart from its buffer, so that it can still be freed after the buffer has been collected. */
 interface Contents {
-  /** Row-major, until it is freed. */
+  /** Row-major unless they are packed, until they are freed. */
   bytes: ArrayBuffer | undefined;
 }
 
 export interface CpuBuffer extends DeviceBuffer {
   readonly contents: Contents;
+  readonly packing: Packing;
 }
 
 /** The buffers of one backend. */
@@ -22,7 +24,7 @@ export class Buffers {
 
   adopt(bytes: ArrayBuffer, type: TensorType): CpuBuffer {
     this.#requireOpen();
-    const buffer = { type, contents: { bytes } };
+    const buffer = { type, contents: { bytes }, packing: new Packing() };
     this.#live.add(buffer.contents);
     this.#dropped.register(buffer, buffer.contents);
     this.liveBytes += bytes.byteLength;

@@ -1,7 +1,7 @@
 // Writes a plan as numbers, in the order that native/cpu/plan/{reader,decode}.cpp read them.
 import { categoryOf, type Element, type Lane, laneOf } from "../../graph/dtype.js";
 import type { NormalizeOp } from "../../graph/ops.js";
-import { bytesOf, sizeOf } from "../../graph/shape.js";
+import { bytesOf, sizeOf, type TensorType } from "../../graph/shape.js";
 import { DTYPE_NUMBERS } from "../../native/dtype.js";
 import { foldNumber, instructionNumber } from "../../native/plan.js";
 import type { Access, AttentionHead, Plan, Slot, TileHead } from "../../schedule/kernel.js";
@@ -17,15 +17,24 @@ const KERNEL_KINDS = {
   attention: 4,
   tilize: 5,
   untilize: 5,
+  pack: 6,
 };
 const STEP_KINDS: Record<Operation["kind"], number> = { load: 0, constant: 1, head: 2, instruction: 3 };
 const NORMALIZATIONS: Record<NormalizeOp, number> = { softmax: 0, logSoftmax: 1, layerNorm: 2, rmsNorm: 3 };
 const TEMPORARY = -1;
+const REPACKING = 4;
+
+interface PackedFlag {
+  readonly slot: Slot;
+  readonly word: number;
+}
 
 export interface EncodedPlan {
   readonly words: Float64Array;
   /** The slots whose buffers follow the inputs' in a call: the outputs that are not inputs. */
   readonly fresh: readonly Slot[];
+  /** For each product, the word to set to 1 while its right-hand side is packed. */
+  readonly packedFlags: readonly PackedFlag[];
   /** Roughly how long it takes on one thread, in the units of the target's costs. */
   readonly cost: number;
 }
@@ -42,11 +51,27 @@ export function encodePlan(plan: Plan): EncodedPlan {
   for (const [slot, type] of slots.entries()) writer.words.push(bytesOf(type), buffers[slot]);
   for (const kernel of kernels) writer.kernel(kernel);
   const cost = kernels.reduce((sum, kernel) => sum + costOfKernel(kernel), 0);
-  return { words: new Float64Array(writer.words), fresh, cost };
+  return { words: new Float64Array(writer.words), fresh, packedFlags: writer.packedFlags, cost };
+}
+
+/** A plan that packs its one buffer, or undoes that. */
+export function encodeRepacking(type: TensorType, isUndoing: boolean): EncodedPlan {
+  const [columns, depth] = type.shape;
+  const [slots, kernel] = [
+    [1, bytesOf(type), 0],
+    [KERNEL_KINDS.pack, 0, depth, columns, Number(isUndoing)],
+  ];
+  return {
+    words: Float64Array.of(...slots, ...kernel),
+    fresh: [],
+    packedFlags: [],
+    cost: sizeOf(type.shape) * REPACKING,
+  };
 }
 
 class Writer {
   readonly words: number[] = [];
+  readonly packedFlags: PackedFlag[] = [];
 
   kernel(kernel: LoweredKernel): void {
     const { shape, head } = kernel;
@@ -66,6 +91,7 @@ class Writer {
     } else if (head.kind === "matmul") {
       this.#product(kernel, laneOf(head.a.buffer.dtype));
       this.words.push(lastLength(head.a));
+      this.packedFlags.push({ slot: head.b.slot, word: this.words.push(0) - 1 });
       this.#walk(head.a);
       this.#walk(head.b);
     } else if (head.kind === "attention") {

@@ -41,16 +41,18 @@ function lowerNormalize(
 
 const KERNEL_OVERHEAD = 10_000;
 const NORMALIZING = 10;
+/** An element may lie far from the last, or on a page that has not been touched yet. */
+const REACHING = 8;
 
 /** Roughly how long a kernel takes on one thread, in the units of the target's costs. */
 export function costOfKernel({ shape, head, program }: LoweredKernel): number {
-  return KERNEL_OVERHEAD + sizeOf(shape) * (program.cost + (head ? costOfHead(head) : 0));
+  return KERNEL_OVERHEAD + sizeOf(shape) * (REACHING + program.cost + (head ? costOfHead(head) : 0));
 }
 
 function costOfHead(head: LoweredHead): number {
   switch (head.kind) {
     case "reduce":
-      return head.sides[1] * head.input.cost;
+      return head.sides[1] * (REACHING + head.input.cost);
     case "normalize":
       return head.input.cost + NORMALIZING * SLOWDOWN[head.lane];
     case "matmul":

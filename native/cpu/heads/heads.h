@@ -11,6 +11,7 @@ void run_kernel(const ReduceKernel& kernel, const Threads& threads);
 void run_kernel(const NormalizeKernel& kernel, const Threads& threads);
 void run_kernel(const MatmulKernel& kernel, const Threads& threads);
 void run_kernel(const AttentionKernel& kernel, const Threads& threads);
+void run_kernel(const PackKernel& kernel, const Threads& threads);
 
 inline void run_kernel(const TileKernel& kernel, const Threads& threads) {
   layout::change_layout(kernel.tiling, kernel.direction, kernel.row_major->data, kernel.tiles->data, threads);

@@ -1,10 +1,37 @@
 #include <cstring>
+#include <string_view>
 
 #include "cpu/heads/heads.h"
 #include "cpu/instruction_set.h"
 
 namespace tenstile::cpu {
 namespace {
+
+// Where a step's values lie, if it loads the same row of f32 for every row.
+const float* repeated_row(const Expression& expression, int step, int64_t length) {
+  if (expression.steps[step].kind != Step::Kind::kLoad) return nullptr;
+  const Access& access = expression.loads[expression.steps[step].load];
+  const Walk& walk = access.walk;
+  const bool repeats = walk.rank == 1 || (walk.rank == 2 && walk.axes[0].stride == 0);
+  if (!repeats || access.lookup || walk.dtype != DType::kF32 || walk.inner().length != length) return nullptr;
+  return reinterpret_cast<const float*>(access.adjacent(0, length));
+}
+
+// A body that can be done in the last pass over a row: nothing at all, or a norm's weight and bias.
+std::optional<Affine> affine_of(const NormalizeKernel& kernel) {
+  const Expression& body = kernel.body.expression;
+  if (body.is_only(Step::Kind::kHead)) return Affine{};
+  const Step& last = body.steps.back();
+  const bool is_norm = kernel.how.op == NormalizeOp::kLayerNorm || kernel.how.op == NormalizeOp::kRmsNorm;
+  if (!is_norm || kernel.lane != DType::kF32 || last.kind != Step::Kind::kInstruction) return std::nullopt;
+  const std::string_view name = last.instruction->name;
+  if ((name != "mul" && name != "mulAdd") || body.steps[last.operands[0]].kind != Step::Kind::kHead)
+    return std::nullopt;
+  const auto row = [&](int operand) { return repeated_row(body, last.operands[operand], kernel.how.length); };
+  const Affine affine{row(1), name == "mulAdd" ? row(2) : nullptr};
+  if (affine.weight == nullptr || (name == "mulAdd" && affine.bias == nullptr)) return std::nullopt;
+  return affine;
+}
 
 class Normalizer {
  public:
@@ -46,26 +73,27 @@ class Normalizer {
     const Body& body = kernel_.body;
     const std::byte* from = input_at(position, count, scratch, thread);
     std::byte* const output = body.output.adjacent(position, count);
-    const bool is_direct = output != nullptr && body.expression.is_only(Step::Kind::kHead);
+    const bool is_direct = output != nullptr && affine_;
+    const Affine affine = is_direct ? *affine_ : Affine{};
     std::byte* const to = is_direct ? output : scratch;
-    const std::byte* const upcoming =
-        (output != nullptr ? output : scratch) + (is_direct ? length_ * bytes_ : 0);
+    const std::byte* const upcoming = output != nullptr ? output + count * bytes_ : scratch;
     for (int64_t at = 0; at < count * bytes_; at += length_ * bytes_)
-      normalize_row(from + at, to + at, upcoming + at);
+      normalize_row(affine, from + at, to + at, upcoming + at);
     if (!is_direct) writer_.write(position, count, scratch, thread);
   }
 
-  void normalize_row(const void* from, void* to, const void* upcoming) const {
+  void normalize_row(Affine affine, const void* from, void* to, const void* upcoming) const {
     if (kernel_.lane == DType::kF64) {
       return normalize_carefully(kernel_.how, static_cast<const double*>(from), static_cast<double*>(to));
     }
-    active_instruction_set().normalize_row(kernel_.how, static_cast<const float*>(from),
+    active_instruction_set().normalize_row(kernel_.how, affine, static_cast<const float*>(from),
                                            static_cast<float*>(to), upcoming);
   }
 
   const NormalizeKernel& kernel_;
   const int64_t length_ = kernel_.how.length;
   const int64_t bytes_ = bytes_of(kernel_.lane);
+  const std::optional<Affine> affine_ = affine_of(kernel_);
   BodyWriter writer_;
   Evaluators inputs_;
 };

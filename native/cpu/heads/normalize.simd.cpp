@@ -21,27 +21,33 @@ struct Row {
   const float* upcoming = nullptr;
 };
 
-// Memory is slow to come, so what is needed next is asked for during the arithmetic on this row.
-enum Prefetch { kNothing = 0, kNextRow = 1, kOutput = 2, kBoth = kNextRow | kOutput };
-
-template <Prefetch What>
-TENSTILE_INLINE void prefetch(Row row, int64_t at) {
+// Memory is slow to come, so the next row's input and output are asked for during the arithmetic on this one.
+// Each of `Passes` passes asks for its own part of them, since a burst of requests would stall it.
+template <int Pass, int Passes>
+struct Prefetch {
+  TENSTILE_INLINE static void during(Row row, int64_t at) {
+    const int64_t start = (Pass * row.length + at) / Passes;
 #pragma GCC unroll 4
-  for (int64_t line = 0; line < kStride; line += kFloatsPerLine) {
-    if constexpr (What & kNextRow) __builtin_prefetch(row.from + row.length + at + line);
-    if constexpr (What & kOutput) __builtin_prefetch(row.upcoming + at + line);
+    for (int64_t line = 0; line < kStride / Passes; line += kFloatsPerLine) {
+      __builtin_prefetch(row.from + row.length + start + line);
+      __builtin_prefetch(row.upcoming + start + line);
+    }
   }
-}
+};
+
+struct NoPrefetch {
+  TENSTILE_INLINE static void during(Row /*row*/, int64_t /*at*/) {}
+};
 
 // Sums `term(values, at, count)` over the row. The lanes past its end hold `padding`, whose term must be 0.
-template <Prefetch What, typename Term>
+template <typename Ahead, typename Term>
 TENSTILE_INLINE double sum_over(Row row, float padding, const Term& term) {
   double total = 0;
   for (int64_t at = 0; at < row.length;) {
     const int64_t end = least(row.length, at + kSpan);
     Floats sums[kChains] = {};
     for (; at + kStride <= end; at += kStride) {
-      prefetch<What>(row, at);
+      Ahead::during(row, at);
 #pragma GCC unroll 4
       for (int chain = 0; chain < kChains; ++chain) {
         sums[chain] += term(load(row.from + at + chain * kLanes), at + chain * kLanes, kLanes);
@@ -55,11 +61,31 @@ TENSTILE_INLINE double sum_over(Row row, float padding, const Term& term) {
   return total;
 }
 
-template <typename Function>
+// Stores `function(values, read)`, where `read(other)` gives the same lanes of another row.
+template <typename Ahead, typename Function>
 TENSTILE_INLINE void map(Row row, const Function& function) {
+  const auto whole = [&](int64_t at) {
+    store(row.to + at, function(load(row.from + at), [&](const float* other) { return load(other + at); }));
+  };
   int64_t at = 0;
-  for (; at + kLanes <= row.length; at += kLanes) store(row.to + at, function(load(row.from + at)));
-  store_first(row.to + at, function(load_first(row.from + at, row.length - at)), row.length - at);
+  for (; at + kStride <= row.length; at += kStride) {
+    Ahead::during(row, at);
+#pragma GCC unroll 4
+    for (int64_t lane = 0; lane < kStride; lane += kLanes) whole(at + lane);
+  }
+  for (; at + kLanes <= row.length; at += kLanes) whole(at);
+  if (at == row.length) return;
+  const auto read_rest = [&](const float* other) { return load_first(other + at, row.length - at); };
+  store_first(row.to + at, function(read_rest(row.from), read_rest), row.length - at);
+}
+
+// It rounds after each step, as the interpreter would.
+template <typename Ahead, typename Function>
+TENSTILE_INLINE void map_affinely(Row row, Affine affine, const Function& function) {
+  if (affine.weight == nullptr) return map<Ahead>(row, [&](Floats x, auto) { return function(x); });
+  if (affine.bias == nullptr)
+    return map<Ahead>(row, [&](Floats x, auto read) { return function(x) * read(affine.weight); });
+  map<Ahead>(row, [&](Floats x, auto read) { return function(x) * read(affine.weight) + read(affine.bias); });
 }
 
 // A NaN may be passed over: it reaches the sum anyway.
@@ -79,21 +105,22 @@ float largest_of(Row row) {
 
 [[gnu::flatten]] void softmax(Row row) {
   const float largest = largest_of(row);
-  const double sum = sum_over<kBoth>(row, -math::kInfinity, [&](Floats x, int64_t at, int64_t count) {
-    const Floats power = math::exp(x - largest);
-    count == kLanes ? store(row.to + at, power) : store_first(row.to + at, power, count);
-    return power;
-  });
+  const double sum =
+      sum_over<Prefetch<0, 1>>(row, -math::kInfinity, [&](Floats x, int64_t at, int64_t count) {
+        const Floats power = math::exp(x - largest);
+        count == kLanes ? store(row.to + at, power) : store_first(row.to + at, power, count);
+        return power;
+      });
   const auto scale = static_cast<float>(1 / sum);
-  map({row.to, row.to, row.length}, [&](Floats power) { return power * scale; });
+  map<NoPrefetch>({row.to, row.to, row.length}, [&](Floats power, auto) { return power * scale; });
 }
 
 [[gnu::flatten]] void log_softmax(Row row) {
   const float largest = largest_of(row);
-  const double sum =
-      sum_over<kBoth>(row, -math::kInfinity, [&](Floats x, auto...) { return math::exp(x - largest); });
+  const double sum = sum_over<Prefetch<0, 1>>(row, -math::kInfinity,
+                                              [&](Floats x, auto...) { return math::exp(x - largest); });
   const auto logarithm = static_cast<float>(__builtin_log(sum));
-  map(row, [&](Floats x) { return (x - largest) - logarithm; });
+  map<NoPrefetch>(row, [&](Floats x, auto) { return (x - largest) - logarithm; });
 }
 
 // Whether squares of f32 neither overflowed nor lost much to underflow.
@@ -101,41 +128,44 @@ bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 
 
 // The first mean is only as good as an f32. Where it is large, what is left after subtracting it is summed
 // again.
-[[gnu::flatten]] bool layer_norm(Row row, double epsilon) {
+[[gnu::flatten]] bool layer_norm(Row row, double epsilon, Affine affine) {
   const double share = 1 / static_cast<double>(row.length);
   const auto rough =
-      static_cast<float>(share * sum_over<kOutput>(row, 0, [](Floats x, auto...) { return x; }));
-  const double spread =
-      share * sum_over<kNextRow>(row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
+      static_cast<float>(share * sum_over<Prefetch<0, 3>>(row, 0, [](Floats x, auto...) { return x; }));
+  const double spread = share * sum_over<Prefetch<1, 3>>(
+                                    row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
   double rest = 0;
   if (rough * rough > spread)
-    rest = share * sum_over<kNothing>(row, rough, [&](Floats x, auto...) { return x - rough; });
+    rest = share * sum_over<NoPrefetch>(row, rough, [&](Floats x, auto...) { return x - rough; });
   const double variance = spread - rest * rest + epsilon;
   if (!is_trustworthy(variance) || rest * rest > variance) return false;
   const double scale = 1 / __builtin_sqrt(variance);
   const Floats factor = splat(static_cast<float>(scale)), shift = splat(static_cast<float>(-rest * scale));
-  map(row, [&](Floats x) { return multiply_add(x - rough, factor, shift); });
+  map_affinely<Prefetch<2, 3>>(row, affine, [&](Floats x) { return multiply_add(x - rough, factor, shift); });
   return true;
 }
 
-[[gnu::flatten]] bool rms_norm(Row row, double epsilon) {
-  const double squares = sum_over<kBoth>(row, 0, [](Floats x, auto...) { return x * x; });
+[[gnu::flatten]] bool rms_norm(Row row, double epsilon, Affine affine) {
+  const double squares = sum_over<Prefetch<0, 2>>(row, 0, [](Floats x, auto...) { return x * x; });
   const double variance = squares / static_cast<double>(row.length) + epsilon;
   if (!is_trustworthy(variance)) return false;
   const auto scale = static_cast<float>(1 / __builtin_sqrt(variance));
-  map(row, [&](Floats x) { return x * scale; });
+  map_affinely<Prefetch<1, 2>>(row, affine, [&](Floats x) { return x * scale; });
   return true;
 }
 
 }  // namespace
 
-void normalize_row(const Normalization& how, const float* from, float* to, const void* upcoming) {
+void normalize_row(const Normalization& how, Affine affine, const float* from, float* to,
+                   const void* upcoming) {
   const Row row{from, to, how.length, static_cast<const float*>(upcoming)};
   if (how.op == NormalizeOp::kSoftmax) return softmax(row);
   if (how.op == NormalizeOp::kLogSoftmax) return log_softmax(row);
-  const bool done =
-      how.op == NormalizeOp::kLayerNorm ? layer_norm(row, how.epsilon) : rms_norm(row, how.epsilon);
-  if (!done) normalize_carefully(how, from, to);
+  const bool done = how.op == NormalizeOp::kLayerNorm ? layer_norm(row, how.epsilon, affine)
+                                                      : rms_norm(row, how.epsilon, affine);
+  if (done) return;
+  normalize_carefully(how, from, to);
+  map_affinely<NoPrefetch>({to, to, how.length}, affine, [](Floats x) { return x; });
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

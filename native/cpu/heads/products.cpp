@@ -51,8 +51,14 @@ void run_kernel(const MatmulKernel& kernel, const Threads& threads) {
       .columns = product.columns,
       .a = matrices_of(kernel.a),
       .b = matrices_of(kernel.b),
+      .is_packed = kernel.is_packed,
   };
   run_product(product, problem, active_instruction_set().matmul, threads);
+}
+
+void run_kernel(const PackKernel& kernel, const Threads& threads) {
+  auto* weights = reinterpret_cast<float*>(kernel.weights->data);
+  active_instruction_set().repack({weights, kernel.depth, kernel.columns, kernel.is_undoing}, threads);
 }
 
 void run_kernel(const AttentionKernel& kernel, const Threads& threads) {

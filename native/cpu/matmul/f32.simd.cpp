@@ -1,5 +1,5 @@
-// Products in the f32 lane. Weights are never stored twice: with few rows they are read where they lie, and
-// with many they are packed a cache's worth at a time, at a cost that the rows share.
+// Products in the f32 lane whose `b` has not been packed. With few rows it is read where it lies, and with
+// many it is packed a cache's worth at a time, at a cost that the rows share.
 #include "cpu/matmul/kernels.h"
 #include "cpu/matmul/piece.h"
 
@@ -21,29 +21,12 @@ constexpr int64_t kStripRows = 4 * kTileRows;
 constexpr int64_t kDotColumns = 256;
 // As many as stay in L1.
 constexpr int64_t kStreamedSums = 4096;
-// Rows that are a power of two apart would compete for the same few cache lines.
-constexpr int64_t kStagger = kCacheLine / sizeof(float);
-
-bool has_f32_rows(const Matrix& a) { return a.dtype == DType::kF32 && a.column_stride == 1; }
-
-// Divides a piece's scratch memory.
-struct Room {
-  float* rest;
-
-  explicit Room(const Piece& piece) : rest(reinterpret_cast<float*>(piece.scratch)) {}
-
-  Rows take(int64_t rows, int64_t columns) {
-    const Rows taken{rest, padded(columns)};
-    rest += rows * taken.stride;
-    return taken;
-  }
-};
 
 template <auto Multiply>
 void multiply_in_place(const Piece& piece) {
   Room room(piece);
   const Rows c = room.take(piece.a.rows, piece.b.columns + kStagger);
-  Multiply(copied_unless(has_f32_rows(piece.a), piece.a, room.rest), piece.b, c);
+  Multiply(copied_unless(piece.a.has_f32_rows(), piece.a, room.rest), piece.b, c);
   piece.deliver(0, piece.a.rows, c.data, c.stride);
 }
 
@@ -52,7 +35,7 @@ void stream_rows(const Matrix& a, const Matrix& b, Rows c) { multiply_by_rows(a,
 Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b, int64_t most_rows,
                 int64_t most_columns) {
   const int64_t per_row =
-      padded(least(b.columns, most_columns) + kStagger) + (has_f32_rows(a) ? 0 : padded(a.columns));
+      padded(least(b.columns, most_columns) + kStagger) + (a.has_f32_rows() ? 0 : padded(a.columns));
   return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
 }
 
@@ -80,8 +63,6 @@ void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows 
   }
 }
 
-int64_t packed_depth(int64_t depth) { return padded(divide_up(depth, divide_up(depth, kPackedDepth))); }
-
 // Partial sums must wait for the next block of depth. With only one block, each strip reuses the same rows.
 int64_t rows_of_sums(const Matrix& a) {
   return least(a.rows, a.columns > kPackedDepth ? kPackedRows : kStripRows);
@@ -89,7 +70,8 @@ int64_t rows_of_sums(const Matrix& a) {
 
 void multiply_packed(const Piece& piece) {
   const Matrix &a = piece.a, &b = piece.b;
-  const int64_t depth = packed_depth(b.rows), kept_rows = piece.direct.data ? a.rows : rows_of_sums(a);
+  const int64_t depth = even_block(b.rows, kPackedDepth),
+                kept_rows = piece.direct.data ? a.rows : rows_of_sums(a);
   Room room(piece);
   float* panels = room.take(depth, round_up(b.columns, kPanelWidth)).data;
   const Rows sums = piece.direct.data ? piece.direct : room.take(kept_rows, b.columns);
@@ -99,7 +81,7 @@ void multiply_packed(const Piece& piece) {
     for (int64_t row = 0; row < a.rows; row += kStripRows) {
       const Matrix strip = a.some_rows(row, kStripRows).some_columns(k, depth);
       const Rows c = sums.from(row % kept_rows, 0);
-      multiply_strip(copied_unless(has_f32_rows(a), strip, room.rest), panels, b.columns, c,
+      multiply_strip(copied_unless(a.has_f32_rows(), strip, room.rest), panels, b.columns, c,
                      k == 0 ? Into::kOverwrite : Into::kAccumulate);
       if (k + depth >= b.rows) piece.deliver(row, strip.rows, c.data, c.stride);
     }
@@ -107,7 +89,7 @@ void multiply_packed(const Piece& piece) {
 }
 
 Method packed(const Matrix& a, const Matrix& b) {
-  const int64_t depth = packed_depth(b.rows),
+  const int64_t depth = even_block(b.rows, kPackedDepth),
                 columns = least(kPackedColumns, round_up(b.columns, kPanelWidth));
   const int64_t floats = (depth + rows_of_sums(a)) * columns + kStripRows * depth;
   return {multiply_packed, kPackedRows, kPackedColumns, kTileRows, kPanelWidth, floats * 4};
@@ -116,6 +98,9 @@ Method packed(const Matrix& a, const Matrix& b) {
 }  // namespace
 
 Method method_for_f32(const Matrix& a, const Matrix& b) {
+  if (b.is_packable() && a.rows >= kFewestRowsForPanels) {
+    return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : packed(a, b);
+  }
   const bool is_thin = a.rows <= kMostDotRows || b.columns < kLanes;
   if (is_thin && b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
     return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows, kDotColumns);

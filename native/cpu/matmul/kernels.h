@@ -16,6 +16,8 @@ enum class Into { kOverwrite, kAccumulate };
 // The quickest, once `b` has been copied to a panel: up to kPanelWidth columns, in rows of that stride.
 // `a` is f32, with any strides.
 void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c, Into into);
+// For a whole panel. Meanwhile it asks for as many bytes from `next`, evenly, so that they come in time.
+void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into);
 
 // These two read `b` once, where it lies, so they suit few rows. `a` is f32 with adjacent columns.
 

@@ -14,9 +14,25 @@ TENSTILE_INLINE void with_constant(int64_t count, const Visit& visit) {
   if constexpr (Most > 1) with_constant<Most - 1>(count, visit);
 }
 
-template <int Height, int Vectors>
+// What a tile asks for at each step of depth.
+struct Nothing {
+  TENSTILE_INLINE void ask() {}
+};
+
+// Two streams by turns, which memory serves quicker than one.
+struct Halves {
+  const std::byte *next, *other;
+  int64_t step;
+
+  TENSTILE_INLINE void ask() {
+    __builtin_prefetch(next, 0, 2);
+    *this = {other, next + step, step};
+  }
+};
+
+template <int Height, int Vectors, typename Ahead>
 [[gnu::noinline]] void multiply_tile(const float* a, const Matrix& layout, const float* panel, Rows c,
-                                     Into into) {
+                                     Into into, Ahead ahead) {
   Floats sums[Height][Vectors];
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
     TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
@@ -28,6 +44,7 @@ template <int Height, int Vectors>
 #pragma GCC unroll 2
   for (const float* end = panel + layout.columns * kPanelWidth; panel != end;
        panel += kPanelWidth, a += step) {
+    ahead.ask();
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
       const Floats factor = splat(a[row * row_stride]);
       TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
@@ -156,10 +173,26 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
   with_constant<kPanelVectors>(divide_up(columns, kLanes), [&]<int Vectors>() {
     for (int64_t row = 0; row < a.rows; row += kTileRows) {
       with_constant<kTileRows>(least(kTileRows, a.rows - row), [&]<int Height>() {
-        multiply_tile<Height, Vectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into);
+        multiply_tile<Height, Vectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
+                                       Nothing{});
       });
     }
   });
+}
+
+void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into) {
+  const int64_t tiles = divide_up(a.rows, kTileRows);
+  const int64_t step = least(kCacheLine, divide_up(kPanelWidth * sizeof(float), tiles));
+  const int64_t half = a.columns * kPanelWidth * sizeof(float) / 2;
+  // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
+  for (int64_t row = 0, tile = 0; tile < tiles; ++tile) {
+    const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / 2 * step;
+    with_constant<kTileRows>(divide_up(a.rows - row, tiles - tile), [&]<int Height>() {
+      multiply_tile<Height, kPanelVectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
+                                           Halves{from, from + half, step});
+      row += Height;
+    });
+  }
 }
 
 void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c) {

@@ -49,6 +49,11 @@ struct Products {
     return matrix_of(problem.batches, problem.b, product * stack.batches, problem.depth, problem.columns);
   }
 
+  Method method() const {
+    if (problem.is_packed) return method_for_weights(a(0), b(0), true);
+    return problem.lane == DType::kF32 ? method_for_f32(a(0), b(0)) : method_for_other_lanes(problem.lane);
+  }
+
   // Null unless f32 results can be written to the output in whole vectors.
   Rows direct(const Matrices* output, int64_t product, int64_t row, int64_t column) const {
     if (!output || problem.lane != DType::kF32 || problem.columns % kLanes != 0) return {};
@@ -105,8 +110,7 @@ void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stri
 
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
   const Products products{problem};
-  const Method method = problem.lane == DType::kF32 ? method_for_f32(products.a(0), products.b(0))
-                                                    : method_for_other_lanes(problem.lane);
+  const Method method = products.method();
   const double work =
       static_cast<double>(products.rows + kFetchCost) * problem.depth * padded(problem.columns);
   const int sharers = work > kLeastTaskWork ? threads.count() : 1;

@@ -35,6 +35,12 @@ struct Matrix {
   TENSTILE_INLINE bool has_vector_rows() const {
     return column_stride == 1 && (dtype == DType::kF32 || dtype == DType::kBf16 || dtype == DType::kF16);
   }
+
+  TENSTILE_INLINE bool has_f32_rows() const { return column_stride == 1 && dtype == DType::kF32; }
+
+  TENSTILE_INLINE bool is_packable() const {
+    return transposed().has_f32_rows() && column_stride == rows && Packing::fits(rows, columns);
+  }
 };
 
 TENSTILE_INLINE Matrix matrix_of(const Batches& batches, const Matrices& all, int64_t batch, int64_t rows,
@@ -56,6 +62,11 @@ struct Rows {
 };
 
 TENSTILE_INLINE constexpr int64_t padded(int64_t columns) { return round_up(columns, kLanes); }
+
+// The size, in whole vectors, of the fewest blocks of up to `largest` that make up a length.
+TENSTILE_INLINE constexpr int64_t even_block(int64_t length, int64_t largest) {
+  return padded(divide_up(length, divide_up(length, largest)));
+}
 
 struct Float32 {
   static constexpr int kBytes = 4;

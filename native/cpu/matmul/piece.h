@@ -21,6 +21,22 @@ struct Piece {
   void deliver(int64_t row, int64_t count, const void* values, int64_t stride) const;
 };
 
+// Divides a piece's scratch memory.
+struct Room {
+  float* rest;
+
+  TENSTILE_INLINE explicit Room(const Piece& piece) : rest(reinterpret_cast<float*>(piece.scratch)) {}
+
+  TENSTILE_INLINE Rows take(int64_t rows, int64_t columns) {
+    const Rows taken{rest, padded(columns)};
+    rest += rows * taken.stride;
+    return taken;
+  }
+};
+
+// Rows that are a power of two apart would compete for the same few cache lines.
+inline constexpr int64_t kStagger = kCacheLine / sizeof(float);
+
 struct Method {
   void (*multiply)(const Piece& piece);
   // The largest piece that it takes, and the multiples that it likes.
@@ -31,6 +47,9 @@ struct Method {
 
 // Each is given one whole batch. Its choice may depend on nothing else, least of all on the thread count.
 Method method_for_f32(const Matrix& a, const Matrix& b);
+// For packable weights. A piece has up to this many rows.
+inline constexpr int64_t kMostPanelRows = 144;
+Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
 Method method_for_other_lanes(DType lane);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

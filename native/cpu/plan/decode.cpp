@@ -53,9 +53,24 @@ Walk read_operand(PlanReader& reader, const ProductKernel& product, int64_t rows
 }
 
 Kernel read_matmul(PlanReader& reader) {
-  MatmulKernel kernel{read_product(reader), reader.size(), {}, {}};
+  MatmulKernel kernel{read_product(reader), reader.size(), {}, {}, reader.flag()};
   kernel.a = read_operand(reader, kernel.product, kernel.product.rows, kernel.depth);
   kernel.b = read_operand(reader, kernel.product, kernel.depth, kernel.product.columns);
+  const Walk& b = kernel.b;
+  const bool is_packable = b.dtype == DType::kF32 && b.axes[b.rank - 2].stride == 1 &&
+                           b.inner().stride == kernel.depth &&
+                           Packing::fits(kernel.depth, kernel.product.columns);
+  require(is_packable || !kernel.is_packed, "packed weights make whole panels");
+  return kernel;
+}
+
+Kernel read_pack(PlanReader& reader) {
+  const PackKernel kernel{&reader.slot(), reader.size(), reader.size(), reader.flag()};
+  const int64_t bytes = times(times(kernel.depth, kernel.columns), sizeof(float));
+  require(Packing::fits(kernel.depth, kernel.columns) && bytes == kernel.weights->bytes,
+          "packed weights make whole panels");
+  require(reinterpret_cast<uintptr_t>(kernel.weights->data) % sizeof(float) == 0,
+          "a buffer is aligned for its dtype");
   return kernel;
 }
 
@@ -93,8 +108,8 @@ Kernel read_tile(PlanReader& reader) {
 }
 
 // In the order of KERNEL_KINDS in lib/backends/cpu/.
-constexpr Kernel (*kKernelReaders[])(PlanReader&) = {read_elementwise, read_reduce,    read_normalize,
-                                                     read_matmul,      read_attention, read_tile};
+constexpr Kernel (*kKernelReaders[])(PlanReader&) = {
+    read_elementwise, read_reduce, read_normalize, read_matmul, read_attention, read_tile, read_pack};
 
 }  // namespace
 

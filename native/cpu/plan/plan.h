@@ -54,6 +54,7 @@ struct MatmulKernel {
   ProductKernel product;
   int64_t depth;
   Walk a, b;
+  bool is_packed;
 };
 
 struct AttentionKernel {
@@ -71,8 +72,14 @@ struct TileKernel {
   const Slot* tiles;
 };
 
-using Kernel =
-    std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, MatmulKernel, AttentionKernel, TileKernel>;
+struct PackKernel {
+  const Slot* weights;
+  int64_t depth, columns;
+  bool is_undoing;
+};
+
+using Kernel = std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, MatmulKernel, AttentionKernel,
+                            TileKernel, PackKernel>;
 
 // A slot that the caller does not supply, and the first and last kernels that touch it.
 struct Temporary {
