@@ -14,13 +14,10 @@ import { ROWS } from "./rows/index.js";
  *
  * @typedef {object} Row
  * @property {string} name
- * @property {(settings: Settings) => Promise<{ contenders: Contender[], check: (result: any) => void }>} [prepare]
- * @property {(settings: Settings) => Promise<{ weightBytes: number, held: object }>} [weigh] In place of `prepare`,
- *   for a row about memory.
+ * @property {(settings: Settings) => Promise<{ contenders: Contender[], check: (result: any) => void }>} prepare
  *
  * @typedef {{ least: number, median: number }} Timing In milliseconds.
  * @typedef {{ timings: Record<string, Timing>, peakBytes: number }} Measurement
- * @typedef {{ weightBytes: number, keptBytes: number, peakBytes: number }} Footprint
  */
 
 // Contenders take turns, so that a change in the machine's speed reaches them all.
@@ -67,15 +64,6 @@ async function measure(row, settings) {
   return { timings, peakBytes: process.resourceUsage().maxRSS * 1024 - restingBytes };
 }
 
-/** @type {(row: Row, settings: Settings) => Promise<Footprint>} */
-async function weigh(row, settings) {
-  const restingBytes = process.memoryUsage.rss();
-  const { weightBytes, held } = await row.weigh(settings);
-  const keptBytes = process.memoryUsage.rss() - restingBytes;
-  await held.close();
-  return { weightBytes, keptBytes, peakBytes: process.resourceUsage().maxRSS * 1024 - restingBytes };
-}
-
 const { name, settings } = JSON.parse(process.argv[2]);
 const row = ROWS.find((candidate) => candidate.name === name);
-process.send(await (row.weigh ? weigh : measure)(row, settings), () => process.exit());
+process.send(await measure(row, settings), () => process.exit());

@@ -43,13 +43,14 @@ function scaling({ lines }) {
 
 /** @type {(table: Table) => string[][]} */
 function footprints({ lines }) {
-  const cells = ({ measured: { weightBytes, keptBytes, peakBytes } }) => [
+  const cells = ({ measured: { weightBytes, importedBytes, keptBytes, peakBytes } }) => [
     figure(weightBytes / 2 ** 20),
+    figure(importedBytes / 2 ** 20),
     ...[keptBytes, peakBytes].map(
       (bytes) => `${figure(bytes / 2 ** 20)} (${(bytes / weightBytes).toFixed(2)}x)`,
     ),
   ];
-  return [["Weights, MiB", "After one short input, MiB", "Peak, MiB"], ...lines.map(cells)];
+  return [["Weights, MiB", "Importing, MiB", "Loading and one input, MiB", "Peak, MiB"], ...lines.map(cells)];
 }
 
 /** @type {(table: Table) => string[][]} */

@@ -21,9 +21,11 @@ function installMissingPeers() {
   execFileSync("npm", ["ci", "--ignore-scripts"], { cwd: new URL(".", import.meta.url), stdio: "inherit" });
 }
 
-/** @type {(name: string, settings: Settings) => Promise<Measurement>} */
-async function measure(name, settings) {
-  const child = fork(new URL("measure.js", import.meta.url), [JSON.stringify({ name, settings })]);
+/** @type {(row: { name: string, model?: object }, settings: Settings) => Promise<Measurement>} */
+async function measure({ name, model }, settings) {
+  const child = fork(new URL(model ? "weigh.js" : "measure.js", import.meta.url), [
+    JSON.stringify({ name, settings }),
+  ]);
   let measurement;
   child.on("message", (message) => {
     measurement = message;
@@ -36,11 +38,12 @@ async function measure(name, settings) {
 async function measureSection({ title, rival, rows }, device, counts) {
   const lines = [];
   for (const threads of rival ? counts : counts.slice(-1)) {
-    for (const { name, weigh } of rows) {
+    for (const row of rows) {
+      const { name, model } = row;
       if (process.stderr.isTTY) process.stderr.write(`${name}, threads: ${threads}\x1b[K\r`);
-      const measured = await measure(name, { device, threads, scale: 1 });
+      const measured = await measure(row, { device, threads, scale: 1 });
       const enlarged =
-        rival || weigh ? undefined : await measure(name, { device, threads, scale: ENLARGEMENT });
+        rival || model ? undefined : await measure(row, { device, threads, scale: ENLARGEMENT });
       lines.push({ name, threads, measured, enlarged });
     }
   }

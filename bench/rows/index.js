@@ -1,11 +1,12 @@
 // Everything that is timed. To add a table, add a section.
-import { DECODING_ROWS, EMBEDDING_ROWS, MEMORY_ROWS } from "./models.js";
+import { MEMORY_ROWS } from "./memory.js";
+import { DECODING_ROWS, EMBEDDING_ROWS, MODEL_SCALING_ROW } from "./models.js";
 import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
 
 /**
  * @typedef {object} Section
  * @property {string} title
- * @property {import("../measure.js").Row[]} rows
+ * @property {import("../measure.js").Row[] | import("./memory.js").ModelRow[]} rows
  * @property {string} [rival] The contender whose time is divided by tenstile's. Without one, each row runs at
  *   two sizes instead, or is weighed.
  */
@@ -17,7 +18,7 @@ export const SECTIONS = [
   { title: "Embedding", rows: EMBEDDING_ROWS, rival: "transformers.js" },
   { title: "Decoding", rows: DECODING_ROWS, rival: "reading the weights" },
   { title: "A model in memory", rows: MEMORY_ROWS },
-  { title: "At ten times the size", rows: SCALING_ROWS },
+  { title: "At ten times the size", rows: [...SCALING_ROWS, MODEL_SCALING_ROW] },
 ];
 
 export const ROWS = SECTIONS.flatMap(({ rows }) => rows);
