@@ -90,10 +90,10 @@ export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {
   return guardCache(attachDriver(connection, 0, { timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS }));
 }
 
-function cardWorker(board: Board): StartWorker {
+function cardWorker(board: Board, system: string): StartWorker {
   const sdk = requireSdk();
   const command = requireWorker(sdk);
-  if (isVersion059(sdk) && findEndpoints().length > board.endpoints.length) {
+  if (isVersion059(sdk) && findEndpoints(system).length > board.endpoints.length) {
     throw new TenstileError(
       "UNSUPPORTED",
       "TT-Metalium 0.59 takes over every board that it finds, and there are several. " +
@@ -109,8 +109,13 @@ function cardWorker(board: Board): StartWorker {
   return (locks) => startWorker(sdk, board.endpoints[0].chip, { command, args, env, locks });
 }
 
-export async function openCardDriver(index: number, options: DriverOptions = {}): Promise<Driver> {
-  const cards = findCards();
+/** `system` is the folder that holds `dev` and `sys`. */
+export async function openCardDriver(
+  index: number,
+  options: DriverOptions = {},
+  system = "/",
+): Promise<Driver> {
+  const cards = findCards(system);
   const card = cards[index];
   if (!card) {
     const found =
@@ -121,5 +126,5 @@ export async function openCardDriver(index: number, options: DriverOptions = {})
     );
   }
   const timeoutMs = options.timeoutMs ?? CARD_TIMEOUT_MS;
-  return guardCache(openOnBoard(card, cardWorker(card.board), { timeoutMs }));
+  return guardCache(openOnBoard(card, cardWorker(card.board, system), { timeoutMs }));
 }
