@@ -10,6 +10,11 @@ namespace tenstile::cpu::TENSTILE_ISA {
 void copy_elements(int64_t bytes, const void* from, int64_t from_stride, int64_t count, void* to,
                    int64_t to_stride);
 
+// Moves 4-byte elements as they are, from columns that lie `from_stride` apart to rows that lie `to_stride`
+// apart. It fills each row up to a whole vector.
+void transpose_elements(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
+                        int64_t to_stride);
+
 // Widens `count` elements that lie `stride` apart into adjacent values of their lane. It touches no others.
 void read_elements(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
 

@@ -17,6 +17,8 @@ struct InstructionSet {
   // See convert.h.
   void (*copy_elements)(int64_t bytes, const void* from, int64_t from_stride, int64_t count, void* to,
                         int64_t to_stride);
+  void (*transpose_elements)(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
+                             int64_t to_stride);
   void (*read_elements)(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
   void (*write_elements)(DType dtype, const void* from, int64_t count, void* to, int64_t stride);
   void (*normalize_row)(const Normalization& how, Affine affine, const float* from, float* to,

@@ -13,6 +13,7 @@ extern constinit const InstructionSet kInstructionSet{
     .instructions = kVectorInstructions,
     .folds = kFolds,
     .copy_elements = copy_elements,
+    .transpose_elements = transpose_elements,
     .read_elements = read_elements,
     .write_elements = write_elements,
     .normalize_row = normalize_row,

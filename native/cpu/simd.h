@@ -95,8 +95,16 @@ TENSTILE_INLINE void store(void* to, V value) {
 
 // The first `count` lanes from memory, and the others from `rest`.
 TENSTILE_INLINE Floats load_first(const float* from, int64_t count, Floats rest = Floats{}) {
+#if defined(TENSTILE_AVX512)
+  return _mm512_mask_loadu_ps(rest, static_cast<uint16_t>((1 << count) - 1), from);
+#elif defined(TENSTILE_AVX2)
+  const Ints wanted = lane_numbers() < static_cast<int32_t>(count);
+  return _mm256_blendv_ps(rest, _mm256_maskload_ps(from, bit_cast<__m256i>(wanted)),
+                          bit_cast<__m256>(wanted));
+#else
   for (int lane = 0; lane < count; ++lane) rest[lane] = from[lane];
   return rest;
+#endif
 }
 
 TENSTILE_INLINE void store_first(float* to, Floats value, int64_t count) {

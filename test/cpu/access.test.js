@@ -11,6 +11,11 @@ const VIEWS = {
   "a length around a vector's and a block's": (make) =>
     [1, 15, 16, 17, 512, 513, 1040].map((length) => make([length])),
   "a transpose in patches": (make) => [make([130, 70]).transpose()],
+  "a batch of transposes, with ragged patches": (make) => [make([2, 261, 83]).transpose(1, 2)],
+  "a transpose of a part, and one run backwards": (make) => [
+    make([140, 90]).slice([3], [5, 75]).transpose(),
+    make([137, 70]).slice([null, null, -1]).transpose(),
+  ],
   "a permutation with short runs": (make) => [make([3, 5, 7, 2]).permute([2, 0, 3, 1])],
   "steps, backwards too": (make) => [
     make([9, 300]).slice([null, null, -2], [290, 3, -3]),

@@ -130,6 +130,17 @@ describe("the CPU's normalizations", () => {
       await expectReference(random([5, 40, 6], "bf16").softmax(axis), `axis ${axis}`, { ulps: 1 });
   });
 
+  it("softmax across rows takes fused work, and may write over its input", async () => {
+    for (const op of ["softmax", "logSoftmax"]) {
+      const x = await random([3, 700, 45]).eval();
+      const result = x
+        .mul(3)
+        [op](1)
+        .add(random([45]));
+      await expectReference(tt.assign(x, result), op, { absolute: 3e-6 });
+    }
+  });
+
   it("treat infinities and NaN as the reference does", async () => {
     const rows = [
       [-Infinity, 0],
@@ -145,6 +156,11 @@ describe("the CPU's normalizations", () => {
       [rows.length, 41],
     );
     for (const op of NORMS) await expectReference(x[op](), op, { absolute: 3e-6 });
+    const columns = await tt.concat(Array(7).fill(x)).transpose().add(0).eval();
+    for (const op of ["softmax", "logSoftmax"]) {
+      await expectReference(x.slice([null], [0, 3])[op](), `${op} of short rows`, { absolute: 3e-6 });
+      await expectReference(columns[op](0), `${op} of columns`, { absolute: 3e-6 });
+    }
   });
 
   it("give the same bits with a weight and a bias as with those applied afterwards", async () => {

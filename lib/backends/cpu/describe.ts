@@ -9,8 +9,8 @@ import type { LoweredHead, LoweredKernel } from "./lowered.js";
 import type { Operation, Program } from "./program.js";
 
 export function describeKernel(kernel: Kernel): KernelDescription {
-  const unusedSlot = Math.max(kernel.output.slot, ...readsOf(kernel).map(({ slot }) => slot)) + 1;
-  const passes = lowerKernel(kernel, () => unusedSlot);
+  let unusedSlot = Math.max(kernel.output.slot, ...readsOf(kernel).map(({ slot }) => slot)) + 1;
+  const passes = lowerKernel(kernel, () => unusedSlot++);
   return { sources: [passes.flatMap(listKernel).join("\n")], tileFunctions: [], notes: [] };
 }
 

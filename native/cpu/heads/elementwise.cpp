@@ -1,12 +1,7 @@
-#include <cstdlib>
-
 #include "cpu/heads/heads.h"
 
 namespace tenstile::cpu {
 namespace {
-
-// Under this, copying rows together costs less than interpreting each alone.
-constexpr int64_t kShortestRow = 128;
 
 // The shortest run that is long enough to be a row.
 int64_t row_of(const Body& body) {
@@ -17,40 +12,6 @@ int64_t row_of(const Body& body) {
   consider(body.output.walk);
   for (const Access& load : body.expression.loads) consider(load.walk);
   return row;
-}
-
-// A walk that takes one element from each cache line, and comes back for the next a row later.
-bool is_transposed(const Walk& walk) {
-  constexpr int64_t kCacheLine = 64;
-  const auto in_bytes = [&](const Axis& axis) { return std::abs(axis.stride) * bytes_of(walk.dtype); };
-  return walk.rank > 1 && walk.inner().length >= kShortestRow && in_bytes(walk.inner()) >= kCacheLine &&
-         in_bytes(walk.axes[walk.rank - 2]) < kCacheLine;
-}
-
-const Walk* find_transposed(const Body& body) {
-  if (body.output.lookup) return nullptr;
-  for (const Access& load : body.expression.loads) {
-    if (is_transposed(load.walk)) return &load.walk;
-  }
-  return is_transposed(body.output.walk) ? &body.output.walk : nullptr;
-}
-
-// Goes by patches, so that a line is used up while it is in cache.
-void write_patches(BodyWriter& writer, const Walk& transposed, int64_t size, int64_t steps) {
-  constexpr int64_t kPatchRows = 64;
-  constexpr int64_t kPage = 4096;
-  const int64_t columns = transposed.inner().length;
-  // Lines that are whole pages apart compete for the same few places in a cache.
-  const int64_t width = transposed.inner().stride * bytes_of(transposed.dtype) % kPage == 0 ? 32 : 128;
-  writer.share(size / columns, columns * steps, kPatchRows, [&](int64_t first, int64_t end, int thread) {
-    for (int64_t top = first; top < end; top += kPatchRows) {
-      for (int64_t column = 0; column < columns; column += width) {
-        for (int64_t row = top; row < least(end, top + kPatchRows); ++row) {
-          writer.write(row * columns + column, least(width, columns - column), nullptr, thread);
-        }
-      }
-    }
-  });
 }
 
 }  // namespace
@@ -80,11 +41,9 @@ void BodyWriter::write(int64_t position, int64_t count, const std::byte* head, i
 
 void run_kernel(const ElementwiseKernel& kernel, const Threads& threads) {
   const Body& body = kernel.body;
-  const int64_t steps = std::ssize(body.expression.steps) + 1;
+  if (write_if_transposed(body, threads)) return;
   BodyWriter writer(body, threads);
-  if (const Walk* transposed = find_transposed(body))
-    return write_patches(writer, *transposed, body.size, steps);
-  writer.share(body.size, steps, kBlock, [&](int64_t first, int64_t end, int thread) {
+  writer.share(body.size, steps_of(body), kBlock, [&](int64_t first, int64_t end, int thread) {
     writer.write(first, end - first, nullptr, thread);
   });
 }

@@ -17,6 +17,15 @@ inline void run_kernel(const TileKernel& kernel, const Threads& threads) {
   layout::change_layout(kernel.tiling, kernel.direction, kernel.row_major->data, kernel.tiles->data, threads);
 }
 
+// Under this, copying rows together costs less than interpreting each alone.
+inline constexpr int64_t kShortestRow = 128;
+
+// The store counts as one.
+inline int64_t steps_of(const Body& body) { return std::ssize(body.expression.steps) + 1; }
+
+// Does nothing, and says so, unless an operand or the output runs across the body's rows.
+bool write_if_transposed(const Body& body, const Threads& threads);
+
 // Evaluates a kernel's body and stores it.
 class BodyWriter {
  public:

@@ -26,6 +26,7 @@ LANEWISE(__m512d, _mm512_min_pd, (__m512d a, __m512d b), a[i] < b[i] ? a[i] : b[
 LANEWISE(__m512, _mm512_sqrt_ps, (__m512 a), __builtin_sqrtf(a[i]))
 LANEWISE(__m512d, _mm512_sqrt_pd, (__m512d a), __builtin_sqrt(a[i]))
 LANEWISE(__m512, _mm512_roundscale_ps, (__m512 a, int), __builtin_nearbyintf(a[i]))
+LANEWISE(__m512, _mm512_mask_loadu_ps, (__m512 a, uint16_t mask, const float* b), mask >> i & 1 ? b[i] : a[i])
 LANEWISE(__m512i, _mm512_cvtepu16_epi32, (__m256i a), a[i])
 LANEWISE(__m512, _mm512_cvtph_ps, (__m256i a), __builtin_bit_cast(_Float16, uint16_t{a[i]}))
 LANEWISE(__m256i, _mm512_cvtps_ph, (__m512 a, int), __builtin_bit_cast(uint16_t, static_cast<_Float16>(a[i])))
