@@ -50,6 +50,8 @@ export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
   readonly target: Target;
   /** The SDK that a card's kernels are written for. */
   readonly sdkVersion?: string;
+  /** Whether its executables have `runInto`, which is worth knowing before a plan is made for that. */
+  readonly canRunInto?: boolean;
   /** Takes `bytes` over, unless it fails. */
   upload(bytes: ArrayBuffer, type: TensorType): Promise<Buffer>;
   /** A copy, which the caller owns. */

@@ -112,7 +112,7 @@ export async function readInto(value: Value, destination: Uint8Array): Promise<v
 }
 
 async function computeInto(value: Value, destination: Uint8Array, backend: Backend): Promise<boolean> {
-  if (value.state.kind !== "pending" || value.references > 1) return false;
+  if (!backend.canRunInto || value.state.kind !== "pending" || value.references > 1) return false;
   const ancestors = ancestorsOf([value]);
   if (survivorsOf([value], ancestors).assigned.length > 0) return false;
   const { graph, leaves } = capture([value], ancestors);

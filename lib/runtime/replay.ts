@@ -50,6 +50,7 @@ export class Replay extends Call {
 
   override runInto(destination: Uint8Array): Promise<boolean> {
     return this.routine.session.exclusively(async (backend) => {
+      if (!backend.canRunInto) return false;
       const untouched = this.inputs.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
       const { executable } = await this.routine.preparedFor(untouched, backend);
       if (!executable.runInto) return false;

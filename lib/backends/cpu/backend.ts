@@ -40,6 +40,7 @@ export function createCpuBackend({ threads = availableParallelism() }: CpuOption
 
 class CpuBackend implements Backend<CpuBuffer> {
   readonly target = CPU_TARGET;
+  readonly canRunInto = true;
   readonly describe = describeKernel;
   readonly #threads: number;
   readonly #buffers = new Buffers();
