@@ -5,6 +5,7 @@ import { sizeOf } from "../../dist/graph/shape.js";
 
 const { onnx } = proto;
 const { FLOAT } = onnx.TensorProto.DataType;
+const { INT, INTS } = onnx.AttributeProto.AttributeType;
 const OPSET = 17;
 
 /** @import { Operand, Work } from "../rows/tensors.js" */
@@ -23,6 +24,10 @@ const initializer = ([name, { shape, data }]) => ({
   rawData: new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
 });
 
+/** @type {(entry: [string, number | number[]]) => object} */
+const attribute = ([name, value]) =>
+  Array.isArray(value) ? { name, type: INTS, ints: value } : { name, type: INT, i: value };
+
 /**
  * The weights are constants of the model, so the runtime packs them once, before any timing.
  * @param {Work} work
@@ -30,7 +35,12 @@ const initializer = ([name, { shape, data }]) => ({
 function encode({ onnx: nodes, input, weights, constants = {}, outputShape }) {
   const graph = {
     name: "bench",
-    node: nodes.map(([opType, inputs, output]) => ({ opType, input: inputs, output: [output] })),
+    node: nodes.map(([opType, inputs, output, attributes = {}]) => ({
+      opType,
+      input: inputs,
+      output: [output],
+      attribute: Object.entries(attributes).map(attribute),
+    })),
     initializer: Object.entries({ ...weights, ...constants }).map(initializer),
     input: [port("x", input.shape)],
     output: [port("y", outputShape)],

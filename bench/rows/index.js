@@ -1,7 +1,7 @@
 // Everything that is timed. To add a table, add a section.
 import { MEMORY_ROWS } from "./memory.js";
 import { DECODING_ROWS, EMBEDDING_ROWS, MODEL_SCALING_ROW } from "./models.js";
-import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
+import { AWKWARD_ROWS, COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
 
 /**
  * @typedef {object} Section
@@ -14,6 +14,7 @@ import { COPY_ROWS, SCALING_ROWS, TENSOR_ROWS } from "./tensors.js";
 /** @type {Section[]} */
 export const SECTIONS = [
   { title: "Tensor ops", rows: TENSOR_ROWS, rival: "onnxruntime-node" },
+  { title: "Awkward shapes", rows: AWKWARD_ROWS, rival: "onnxruntime-node" },
   { title: "Beside a plain copy", rows: COPY_ROWS, rival: "copy" },
   { title: "Embedding", rows: EMBEDDING_ROWS, rival: "transformers.js" },
   { title: "Decoding", rows: DECODING_ROWS, rival: "reading the weights" },

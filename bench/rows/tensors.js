@@ -16,7 +16,7 @@ import { tenstile } from "../contenders/tenstile.js";
  * @property {boolean} [timesUpload] Whether each call starts from a JavaScript array.
  * @property {Function} tenstile Takes the input and the weights.
  * @property {Function} [jax] Takes the library, the input and the weights.
- * @property {[op: string, inputs: string[], output: string][]} [onnx] Nodes that lead from "x" to "y".
+ * @property {[op: string, inputs: string[], output: string, attributes?: object][]} [onnx] Nodes that lead from "x" to "y".
  * @property {Record<string, Operand>} [constants] For those nodes.
  */
 
@@ -41,6 +41,10 @@ const sumOf = (values, term) => values.reduce((sum, x, index) => sum + term(x, i
 
 /** @type {(operand: Operand, row: number) => Float32Array} */
 const rowOf = ({ shape, data }, row) => data.subarray(row * shape[1], (row + 1) * shape[1]);
+
+/** @type {(operand: Operand, column: number) => Float32Array} */
+const columnOf = ({ shape, data }, column) =>
+  Float32Array.from({ length: shape[0] }, (_, row) => data[row * shape[1] + column]);
 
 /** @type {(length: number, formula: (x: number) => number) => Partial<Work>} */
 function elementwise(length, formula) {
@@ -73,17 +77,44 @@ const exp = (length) => ({
   onnx: [["Exp", ["x"], "y"]],
 });
 
-/** @type {(rows: number, columns: number) => Work} */
-function softmax(rows, columns) {
+/** @type {(rows: number, columns: number, axis?: number) => Work} */
+function softmax(rows, columns, axis = 1) {
   const input = random([rows, columns], 8);
+  const lineAt = (i) => (axis === 1 ? rowOf(input, Math.floor(i / columns)) : columnOf(input, i % columns));
   return {
     input,
     weights: {},
     outputShape: input.shape,
-    expected: (i) => Math.exp(input.data[i]) / sumOf(rowOf(input, Math.floor(i / columns)), Math.exp),
-    tenstile: (x) => x.softmax(),
-    jax: ({ nn }, x) => nn.softmax(x),
-    onnx: [["Softmax", ["x"], "y"]],
+    expected: (i) => Math.exp(input.data[i]) / sumOf(lineAt(i), Math.exp),
+    tenstile: (x) => x.softmax(axis),
+    jax: ({ nn }, x) => nn.softmax(x, axis),
+    onnx: [["Softmax", ["x"], "y", { axis }]],
+  };
+}
+
+/** @type {(rows: number, columns: number) => Work} */
+function maxOfColumns(rows, columns) {
+  const input = random([rows, columns], 8);
+  return {
+    input,
+    weights: {},
+    outputShape: [1, columns],
+    expected: (i) => Math.max(...columnOf(input, i)),
+    tenstile: (x) => x.max(0),
+    onnx: [["ReduceMax", ["x"], "y", { axes: [0] }]],
+  };
+}
+
+/** @type {(rows: number, columns: number) => Work} */
+function transpose(rows, columns) {
+  const input = random([rows, columns], 8);
+  return {
+    input,
+    weights: {},
+    outputShape: [columns, rows],
+    expected: (i) => input.data[(i % rows) * columns + Math.floor(i / rows)],
+    tenstile: (x) => x.transpose(),
+    onnx: [["Transpose", ["x"], "y"]],
   };
 }
 
@@ -187,6 +218,7 @@ const rowWith = (entrants) => (name, build) => ({
 });
 
 const besidePeers = rowWith([onnxruntime, jaxJs]);
+const besideOnnxruntime = rowWith([onnxruntime]);
 const besideCopy = rowWith([plainCopy]);
 const alone = rowWith([]);
 
@@ -199,6 +231,14 @@ export const TENSOR_ROWS = [
   besidePeers("matmul, 128x384x1536", () => matmul(128, 384, 1536)),
   besidePeers("matmul, 1x768x3072", () => matmul(1, 768, 3072)),
   besidePeers("chain, 1024, call to result", () => ({ ...chain(1024), timesUpload: true })),
+];
+
+export const AWKWARD_ROWS = [
+  besideOnnxruntime("transpose, 2048x2048", () => transpose(2048, 2048)),
+  besideOnnxruntime("transpose, 3x400000", () => transpose(3, 400_000)),
+  besideOnnxruntime("max of columns, 4096x1024", () => maxOfColumns(4096, 1024)),
+  besideOnnxruntime("softmax of columns, 1024x4096", () => softmax(1024, 4096, 0)),
+  besideOnnxruntime("softmax, 400000x10", () => softmax(400_000, 10)),
 ];
 
 export const COPY_ROWS = [
