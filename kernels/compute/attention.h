@@ -2,6 +2,7 @@
 // rescaled whenever a query meets a larger score.
 #pragma once
 
+#include "compute/bf16.h"
 #include "compute/exponentials.h"
 #include "math/divide.h"
 
@@ -77,7 +78,8 @@ class Attention {
         slot_(arguments.next()),
         depth_tiles_(arguments.next()),
         scale_bits_(arguments.next()),
-        masked_(arguments.next() != 0) {}
+        masked_(arguments.next() != 0),
+        mask_is_bf16_(arguments.next() != 0) {}
 
   void run() const {
     start_matmul(kOutput);
@@ -114,6 +116,7 @@ class Attention {
     MATH((Scores::scale(scale_bits_)));
     if (masked_) {
       take_tiles(kMask, kHidingTile);
+      if (mask_is_bf16_) widen_tile<Order::kKept>(kHidingTile);
       MATH((Scores::add_mask()));
     }
     if (seen_by_all) return;
@@ -175,6 +178,7 @@ class Attention {
   uint32_t depth_tiles_;
   uint32_t scale_bits_;
   bool masked_;
+  bool mask_is_bf16_;
 };
 
 template <typename Body>

@@ -35,8 +35,14 @@ struct Exponentials {
   }
 
   [[gnu::noinline]] static void exponentiate() {
-    for_each_vector(
-        [] { store(kValueTile, math::exp(math::sub(load<vFloat>(kValueTile), load<vFloat>(kLargest)))); });
+    from_first_vector([] {
+      math::hold(math::kExpConstants);
+#pragma GCC unroll 1
+      for (uint32_t vector = 0; vector < math::kRowsPerTile; ++vector, math::next_row()) {
+        const vFloat shifted = math::sub(load<vFloat>(kValueTile), load<vFloat>(kLargest));
+        store(kValueTile, math::exp<math::Tuning<math::kF32, math::kExpConstants>>(shifted));
+      }
+    });
   }
 
  private:

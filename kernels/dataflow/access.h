@@ -4,6 +4,7 @@
 #include "prelude/dataflow.h"
 
 #include "common/walk.h"
+#include "dataflow/block_float.h"
 
 namespace tenstile {
 
@@ -11,12 +12,15 @@ struct Place {
   uint32_t matrix;
   uint32_t row;
   uint32_t column;
+
+  uint32_t in_tile() const { return index_in_tile(row % kTileSide, column % kTileSide); }
 };
 
 // A stack of tiled matrices, a page to a tile.
 struct Buffer {
   uint32_t address;
-  uint32_t element_bytes;
+  uint32_t element_bytes;  // In L1, and unless it is packed in DRAM too.
+  bool packed;             // As bfp8_b.
   uint32_t rows;
   uint32_t columns;
 
@@ -32,9 +36,14 @@ struct Buffer {
   [[gnu::noinline]] uint64_t noc_address(const Place& place) const {
     const uint32_t tile_row = place.matrix * tiles_in(rows) + place.row / kTileSide;
     const uint32_t page = tile_row * tiles_in(columns) + place.column / kTileSide;
-    const InterleavedAddrGen<true> pages{.bank_base_address = address, .page_size = tile_bytes()};
+    const InterleavedAddrGen<true> pages{.bank_base_address = address,
+                                         .page_size = packed ? kPackedTileBytes : tile_bytes()};
     return pages.get_noc_addr(page,
-                              element_bytes * index_in_tile(place.row % kTileSide, place.column % kTileSide));
+                              packed ? kSharedExponents + place.in_tile() : element_bytes * place.in_tile());
+  }
+
+  uint32_t past_exponent(const Place& place) const {
+    return packed ? kSharedExponents + place.in_tile() - place.in_tile() / kFaceSide : 0;
   }
 };
 
@@ -66,14 +75,23 @@ struct Window {
 
   // The lower faces need not move when they are all padding.
   uint32_t page_bytes() const { return buffer.tile_bytes() / (extent.rows > kFaceSide ? 1 : 2); }
+
+  // The address of the page of a packed buffer that it starts.
+  uint64_t packed_page() const { return buffer.noc_address(buffer.place_of(origin)) - kSharedExponents; }
 };
+
+// One argument holds the size of an element, and above it whether the buffer is packed.
+inline Buffer read_buffer(Arguments& arguments) {
+  constexpr uint32_t kPacked = 8;
+  const uint32_t address = common_argument(arguments.next());
+  const uint32_t encoding = arguments.next();
+  return {address, encoding % kPacked, encoding >= kPacked, arguments.next(), arguments.next()};
+}
 
 struct View {
   View() = default;
   View(Arguments& arguments, uint32_t axes)
-      : buffer{common_argument(arguments.next()), arguments.next(), arguments.next(), arguments.next()},
-        offset(arguments.next()),
-        strides(arguments, axes) {}
+      : buffer(read_buffer(arguments)), offset(arguments.next()), strides(arguments, axes) {}
 
   Window window(const Tile& tile) const {
     return {buffer, offset + strides.distance_to(tile), strides.down(), strides.across(), tile.extent};

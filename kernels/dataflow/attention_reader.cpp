@@ -94,7 +94,7 @@ class AttentionReader {
     cb_reserve_back(kMask, 1);
     fetcher_.request(mask_.access, tile, get_write_ptr(kMask));
     fetcher_.wait();
-    Fetcher::complete(mask_.access, tile.extent, get_write_ptr(kMask), true);
+    Fetcher::complete(mask_.access, tile.extent, get_write_ptr(kMask));
     cb_push_back(kMask, 1);
   }
 

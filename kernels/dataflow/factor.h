@@ -18,11 +18,12 @@ class Factor {
       : access_(arguments, axes),
         length_(arguments.next()),
         depth_(arguments.next()),
-        depth_runs_down_(arguments.next() != 0) {}
+        depth_runs_down_(arguments.next() != 0),
+        stays_packed_(arguments.next() != 0) {}
 
   uint32_t length() const { return length_; }
   uint32_t depth() const { return depth_; }
-  uint32_t tile_bytes() const { return access_.view.buffer.tile_bytes(); }
+  uint32_t tile_bytes() const { return stays_packed_ ? kPackedTileBytes : access_.view.buffer.tile_bytes(); }
 
   // Fetches a panel of the matrix that `tile` is in, depth innermost, with zeros past the end of the depth.
   [[gnu::noinline]] void fetch(Fetcher& fetcher, Tile tile, Span along, Span deep, uint32_t address) const {
@@ -31,12 +32,17 @@ class Factor {
       place(tile, along.first + index / deep.count, deep.first + index % deep.count);
       return address + index * tile_bytes();
     };
-    for (uint32_t index = 0; index < tiles; ++index) fetcher.request(access_, tile, move_to(index));
+    for (uint32_t index = 0; index < tiles; ++index) request(fetcher, tile, move_to(index));
     fetcher.wait();
     for (uint32_t index = 0; index < tiles; ++index) complete(tile, move_to(index));
   }
 
  private:
+  void request(Fetcher& fetcher, const Tile& tile, uint32_t address) const {
+    if (!stays_packed_) return fetcher.request(access_, tile, address);
+    noc_async_read(access_.view.window(tile).packed_page(), address, kPackedTileBytes);
+  }
+
   void place(Tile& tile, uint32_t along, uint32_t deep) const {
     const uint32_t length = clipped(along * kTileSide, kTileSide, length_);
     const uint32_t depth = clipped(deep * kTileSide, kTileSide, depth_);
@@ -46,8 +52,9 @@ class Factor {
   }
 
   void complete(const Tile& tile, uint32_t address) const {
+    if (stays_packed_) return;
     const Extent kept = tile.extent;
-    Fetcher::complete(access_, kept, address, false);
+    Fetcher::complete(access_, kept, address);
     if ((depth_runs_down_ ? kept.rows : kept.columns) == kTileSide) return;
     const Extent summed = depth_runs_down_ ? Extent{kTileSide, kept.columns} : Extent{kept.rows, kTileSide};
     clear_padding(address, access_.view.buffer.element_bytes, kept, summed);
@@ -57,6 +64,8 @@ class Factor {
   uint32_t length_;
   uint32_t depth_;
   bool depth_runs_down_;
+  // Its tiles are whole pages of bfp8_b, whose padding is zeros already.
+  bool stays_packed_;
 };
 
 }  // namespace tenstile

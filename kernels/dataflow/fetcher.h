@@ -1,4 +1,4 @@
-// Brings tiles of any view from DRAM into L1.
+// Brings tiles of any view from DRAM into L1. Those of a packed buffer are unpacked on the way.
 #pragma once
 
 #include "dataflow/pieces.h"
@@ -21,21 +21,22 @@ class Fetcher {
     noc_async_read_barrier();
     for (uint32_t slot = 0; slot < staging_.used(); ++slot) {
       const volatile Staged& piece = staged(slot);
-      copy_elements(piece.element_bytes, piece.from, 1, piece.to, piece.step, piece.count);
+      if (piece.exponent == 0) {
+        copy_elements(piece.element_bytes, piece.from, 1, piece.to, piece.step, piece.count);
+      } else {
+        unpack_elements(piece.from, *in_l1<uint8_t>(piece.exponent), piece.element_bytes, piece.to,
+                        piece.step, piece.count);
+      }
     }
     staging_.clear();
   }
 
-  // Fills in what a broadcast repeats and, if asked, makes bf16 into f32.
-  [[gnu::noinline]] static void complete(const Access& access, Extent extent, uint32_t address, bool widen) {
+  // Fills in what a broadcast repeats.
+  [[gnu::noinline]] static void complete(const Access& access, Extent extent, uint32_t address) {
     const bool repeats_row = !access.has_lookup && access.view.strides.down() == 0;
     const bool repeats_column = !access.has_lookup && access.view.strides.across() == 0;
     const uint32_t rows = repeats_row ? 1 : extent.rows;
-    uint32_t element_bytes = access.view.buffer.element_bytes;
-    if (widen && element_bytes == 2) {
-      widen_bf16(address, {rows, repeats_column ? 1 : extent.columns});
-      element_bytes = 4;
-    }
+    const uint32_t element_bytes = access.view.buffer.element_bytes;
     if (repeats_column) repeat_first_column(address, element_bytes, {rows, extent.columns});
     if (repeats_row) repeat_first_row(address, element_bytes, extent.rows);
   }
@@ -50,7 +51,7 @@ class Fetcher {
 
   void move(const Piece& piece) {
     uint32_t to = piece.in_tile;
-    if (!piece.moves_directly(kDramReadAlignment)) {
+    if (piece.is_packed() || !piece.moves_directly(kDramReadAlignment)) {
       if (staging_.used() == Staging::kSlots) wait();
       volatile Staged& note = staged(staging_.used());
       to = staging_.claim(piece);
@@ -59,6 +60,7 @@ class Fetcher {
       note.element_bytes = piece.element_bytes;
       note.count = piece.count;
       note.step = piece.step;
+      note.exponent = piece.is_packed() ? request_exponent(piece) : 0;
     }
     noc_async_read(piece.in_dram, to, piece.bytes());
   }
@@ -70,6 +72,7 @@ class Fetcher {
     uint32_t element_bytes;
     uint32_t count;
     uint32_t step;
+    uint32_t exponent;  // Its address, or 0 if the piece is not packed.
   };
 
   // These are kept in L1, since Wormhole leaves a data-movement core only 2 KiB of stack.
@@ -77,9 +80,16 @@ class Fetcher {
     return in_l1<Staged>(scratch_ + kStagedPieces * kWideTileBytes)[slot];
   }
 
+  uint32_t request_exponent(const Piece& piece) {
+    const uint64_t in_dram = piece.in_dram - piece.past_exponent;
+    const uint32_t address = staging_.beside_last(in_dram);
+    noc_async_read(in_dram, address, 1);
+    return address;
+  }
+
   [[gnu::noinline]] void request(const Window& window, uint32_t address) {
     const Place place = window.buffer.place_of(window.origin);
-    if (!window.starts_page(place)) return move_pieces(*this, window, address);
+    if (window.buffer.packed || !window.starts_page(place)) return move_pieces(*this, window, address);
     noc_async_read(window.buffer.noc_address(place), address, window.page_bytes());
   }
 

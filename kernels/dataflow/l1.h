@@ -24,37 +24,6 @@ inline void copy_as(uint32_t from, uint32_t from_step, uint32_t to, uint32_t to_
   copy_as<uint32_t>(from, from_step, to, to_step, count);
 }
 
-// How many rows of a face are not padding.
-inline uint32_t rows_of_face(uint32_t face, Extent extent) {
-  return face % 2 * kFaceSide < extent.columns ? clipped(face / 2 * kFaceSide, kFaceSide, extent.rows) : 0;
-}
-
-// The unpacker and the packer both turn a bf16 NaN into an infinity, so tiles for the vector unit change
-// width here. Both conversions are in place.
-inline void widen_bf16(uint32_t tile, Extent extent) {
-  volatile uint32_t* words = in_l1(tile);
-  for (uint32_t face = 4; face-- > 0;) {
-    const uint32_t first = face * kFaceElements / 2;
-    for (uint32_t pair = first + rows_of_face(face, extent) * kFaceSide / 2; pair-- > first;) {
-      const uint32_t both = words[pair];
-      words[2 * pair + 1] = both & 0xffff0000;
-      words[2 * pair] = both << 16;
-    }
-  }
-}
-
-// The values have been rounded already.
-inline void narrow_to_bf16(uint32_t tile, Extent extent) {
-  volatile uint32_t* words = in_l1(tile);
-  for (uint32_t face = 0; face < 4; ++face) {
-    const uint32_t first = face * kFaceElements / 2;
-    const uint32_t end = first + rows_of_face(face, extent) * kFaceSide / 2;
-    for (uint32_t pair = first; pair < end; ++pair) {
-      words[pair] = words[2 * pair] >> 16 | (words[2 * pair + 1] & 0xffff0000);
-    }
-  }
-}
-
 // Fills a row of a tile from column `first` to the end of the face that holds column `end - 1`.
 template <typename T>
 inline void fill_row_as(uint32_t tile, uint32_t row, uint32_t first, uint32_t end, T value) {

@@ -40,10 +40,7 @@ class Operands {
     });
     fetcher.wait();
     for_each([&](const Access& access, uint32_t buffer) {
-      // A copy goes straight to the output's buffer, as it is.
-      const bool widen = buffer != kOutput;
-      for (uint32_t i = 0; i < batch.size(); ++i)
-        Fetcher::complete(access, batch[i].extent, slot(buffer, i), widen);
+      for (uint32_t i = 0; i < batch.size(); ++i) Fetcher::complete(access, batch[i].extent, slot(buffer, i));
       cb_push_back(buffer, batch.size());
     });
   }

@@ -16,8 +16,11 @@ struct Piece {
   uint32_t element_bytes;
   uint32_t count;
   uint32_t step;
+  // In a packed buffer, how far it lies past the exponent that its elements share. Otherwise 0.
+  uint32_t past_exponent;
 
-  uint32_t bytes() const { return count * element_bytes; }
+  bool is_packed() const { return past_exponent != 0; }
+  uint32_t bytes() const { return is_packed() ? count : count * element_bytes; }
 
   // The NoC moves any number of bytes, but only between addresses that agree in their low bits.
   bool moves_directly(uint32_t alignment) const {
@@ -35,14 +38,20 @@ class Staging {
   uint32_t used() const { return used_; }
   void clear() { used_ = 0; }
 
-  uint32_t claim(const Piece& piece) {
-    const uint32_t slot = address_ + kSlotBytes * used_++;
-    return slot + (static_cast<uint32_t>(piece.in_dram) - slot) % kLargestAlignment;
+  uint32_t claim(const Piece& piece) { return aligned_with(piece.in_dram, address_ + kSlotBytes * used_++); }
+
+  // A packed piece leaves the second half of its slot free.
+  uint32_t beside_last(uint64_t in_dram) const {
+    return aligned_with(in_dram, address_ + kSlotBytes * used_ - kSlotBytes / 2);
   }
 
  private:
   static constexpr uint32_t kLargestAlignment = 64;
   static constexpr uint32_t kSlotBytes = kWideTileBytes / kSlots;
+
+  static uint32_t aligned_with(uint64_t in_dram, uint32_t from) {
+    return from + (static_cast<uint32_t>(in_dram) - from) % kLargestAlignment;
+  }
 
   uint32_t address_;
   uint32_t used_ = 0;
@@ -67,7 +76,7 @@ template <typename Mover>
     const uint32_t in_face = lesser(line.length, kFaceSide - along % kFaceSide);
     const uint32_t count = line.stride == 1 ? lesser(in_dram, in_face) : 1;
     mover.move({buffer.noc_address(place), tile + buffer.element_bytes * index_in_tile(line.row, line.column),
-                buffer.element_bytes, count, line.runs_down ? kFaceSide : 1});
+                buffer.element_bytes, count, line.runs_down ? kFaceSide : 1, buffer.past_exponent(place)});
     line.element += count * line.stride;
     line.length -= count;
     along += count;
@@ -97,7 +106,7 @@ inline void report_bad_index(uint32_t scratch, uint32_t index, uint32_t length) 
   in_l1(report)[0] = 1;
   in_l1(report)[1] = index;
   in_l1(report)[2] = length;
-  const Buffer faults{common_argument(0), sizeof(uint32_t), 1, kTileSide};
+  const Buffer faults{common_argument(0), sizeof(uint32_t), false, 1, kTileSide};
   noc_async_write(report, faults.noc_address({}), 3 * sizeof(uint32_t));
   noc_async_write_barrier();
 }

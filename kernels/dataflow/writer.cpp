@@ -5,12 +5,10 @@
 
 namespace tenstile {
 
-inline void store_batch(Storer& storer, const Access& output, bool narrow, const Batch& batch) {
+inline void store_batch(Storer& storer, const Access& output, const Batch& batch) {
   cb_wait_front(kOutput, batch.size());
   for (uint32_t i = 0; i < batch.size(); ++i) {
-    const uint32_t address = get_read_ptr(kOutput) + i * kWideTileBytes;
-    if (narrow) narrow_to_bf16(address, batch[i].extent);
-    storer.store(output, batch[i], address);
+    storer.store(output, batch[i], get_read_ptr(kOutput) + i * kWideTileBytes);
   }
   storer.flush();
   cb_pop_front(kOutput, batch.size());
@@ -23,7 +21,6 @@ void kernel_main() {
   Arguments arguments;
   const Walk walk(arguments);
   const Access output(arguments, walk.axes());
-  const bool narrow = arguments.next() != 0;
   const Operands operands(arguments, walk.axes());
   Fetcher fetcher(get_write_ptr(kWriterScratch));
   Storer storer(get_write_ptr(kWriterScratch), fetcher);
@@ -35,7 +32,7 @@ void kernel_main() {
     due = ahead;
     ahead.advance(walk);
     operands.feed(fetcher, ahead);
-    if (due.size() > 0) store_batch(storer, output, narrow, due);
+    if (due.size() > 0) store_batch(storer, output, due);
   } while (ahead.size() > 0);
   noc_async_write_barrier();
 }

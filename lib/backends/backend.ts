@@ -23,6 +23,15 @@ export interface Stats {
   dramWrittenBytes?: number;
 }
 
+export type Resource = "DRAM" | "NoC" | "matrix unit" | "vector unit";
+
+/** Worked out from a kernel's counted work and its chip's published peaks. Nothing in it was timed. */
+export interface TimeModel {
+  /** The resource that needs longest. */
+  readonly limit: Resource;
+  readonly leastSeconds: number;
+}
+
 export interface KernelDescription {
   /** The code that runs: reader, compute and writer on a card, a listing on the CPU. */
   readonly sources: string[];
@@ -30,6 +39,8 @@ export interface KernelDescription {
   readonly tileFunctions: string[];
   /** What a user should know of it, such as its accuracy. */
   readonly notes: string[];
+  /** Only on a card. */
+  readonly model?: TimeModel;
 }
 
 export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {

@@ -36,7 +36,7 @@ export function repeated(value: string, earlier: readonly string[] = []): string
 
 export function dtypeOption(): Option {
   const help = "of the weights (default: bf16 on a card, the file's on the CPU)";
-  return new Option("--dtype <name>", help).choices(["f32", "bf16"]);
+  return new Option("--dtype <name>", help).choices(["f32", "bf16", "bfp8_b"]);
 }
 
 /** A command that runs one model. */

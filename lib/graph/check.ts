@@ -130,6 +130,15 @@ function* headRules(node: Node): Rules {
     yield [sameShape(first.shape, node.shape) && node.axis in node.shape, "the axis must exist"];
   } else if (node.op === "matmul" || node.op === "attention") {
     yield* productRules(node);
+  } else if (node.op === "quantize") {
+    yield [
+      laneOf(first.dtype) === "f32" && node.dtype === first.dtype,
+      "the input must be of its dtype, f32 or narrower",
+    ];
+    yield [
+      sameShape(first.shape, node.shape) && node.shape.length >= 2,
+      "the input must be matrices of its shape",
+    ];
   } else {
     const [plain, tiled] = node.op === "tilize" ? [first, node] : [node, first];
     yield [

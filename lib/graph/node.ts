@@ -30,7 +30,9 @@ export type Operation =
   | { readonly op: "matmul"; readonly precision: Precision }
   /** `(q, k, v, ...extras)`, all with the same batch axes. */
   | { readonly op: "attention"; readonly scale: number; readonly extras: readonly AttentionExtra[] }
-  | { readonly op: "tilize" | "untilize" };
+  | { readonly op: "tilize" | "untilize" }
+  /** Rounds matrices of floats to bfp8_b, and keeps their dtype. */
+  | { readonly op: "quantize" };
 
 /** One immutable value of a graph. None is empty: the tensor API settles those without computing. */
 export type Node = Operation & TensorType & { readonly inputs: readonly Node[] };
@@ -52,7 +54,7 @@ export function makeNode(
   return { ...operation, dtype, shape, inputs };
 }
 
-const HEAD_OPS = ["reduce", "normalize", "matmul", "attention", "tilize", "untilize"] as const;
+const HEAD_OPS = ["reduce", "normalize", "matmul", "attention", "tilize", "untilize", "quantize"] as const;
 
 /** A node whose elements each depend on many others, so that a kernel can hold only one, at its head. */
 export type HeadNode = NodeOf<(typeof HEAD_OPS)[number]>;

@@ -6,6 +6,8 @@ export type Shape = readonly number[];
 export interface TensorType {
   readonly dtype: DType;
   readonly shape: Shape;
+  /** Only of a buffer: it is packed as bfp8_b, by `quantize`. Nothing else writes such a buffer. */
+  readonly isBfp8?: true;
 }
 
 export const MAX_RANK = 8;
@@ -17,6 +19,10 @@ export function sizeOf(shape: Shape): number {
 
 export function bytesOf({ dtype, shape }: TensorType): number {
   return sizeOf(shape) * DTYPES[dtype].bytes;
+}
+
+export function unpacked({ dtype, shape }: TensorType): TensorType {
+  return { dtype, shape };
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {

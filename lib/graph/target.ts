@@ -21,6 +21,8 @@ export interface Target {
   readonly limits: FusionLimits;
   /** Whether it has kernels for tilize and untilize. Without them they become strided copies. */
   readonly tileKernels: boolean;
+  /** Whether it has a kernel for `quantize`, and buffers of bfp8_b. Without them it rounds by plain ops. */
+  readonly storesBfp8?: boolean;
   /** Lets exp and log be computed in base 2 where the target lacks them, at a cost in accuracy. */
   readonly allowBase2?: boolean;
   /** Runs only the passes that it cannot do without, which is how the others are checked. */

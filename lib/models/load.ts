@@ -17,7 +17,7 @@ export interface LoadOptions {
   /** A branch, tag or commit on the Hub. "main" by default. */
   readonly revision?: string;
   /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
-  readonly dtype?: "f32" | "bf16";
+  readonly dtype?: "f32" | "bf16" | "bfp8_b";
   /** Called as a file downloads. Without it, a line is drawn on stderr if that is a terminal. */
   readonly onProgress?: (progress: Progress) => void;
 }
@@ -36,7 +36,7 @@ const KINDS = {
 const CHECKS = {
   device: ANYTHING,
   revision: A_STRING,
-  dtype: oneOf("f32", "bf16"),
+  dtype: oneOf("f32", "bf16", "bfp8_b"),
   onProgress: ["a function", (value: unknown) => typeof value === "function"],
 } as const;
 

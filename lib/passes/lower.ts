@@ -1,9 +1,12 @@
 // Rewrites that spell an op in simpler ones.
+import type { DType } from "../graph/dtype.js";
 import { castElement } from "../graph/element.js";
 import { makeNode, type Node } from "../graph/node.js";
+import type { UniformOp } from "../graph/ops.js";
+import { BFP8 } from "../graph/reference/block-float.js";
 import { raiseBySquaring } from "../graph/reference/elementwise.js";
 import { type Shape, sameShape, sizeOf, type TensorType, TILE_SIDE } from "../graph/shape.js";
-import { contiguousView, type View } from "../graph/view.js";
+import { broadcastView, contiguousView, type View } from "../graph/view.js";
 import { definePass, type Pass } from "./rewrite.js";
 
 /** `powi` with a constant exponent becomes its multiplications. */
@@ -43,6 +46,42 @@ export const tilesToCopies: Pass = definePass("tilesToCopies", {
     return sameShape(tiled.shape, node.shape) ? padded : viewed(padded, corner);
   },
 });
+
+/** `quantize` becomes the rounding that it means, for a target that does not store bfp8_b. */
+export const quantizeByOps: Pass = definePass("quantizeByOps", {
+  quantize(node) {
+    const { dtype, shape, inputs } = node;
+    const blockCount = Math.ceil(shape[shape.length - 1] / BFP8.blockLength);
+    const whole = { dtype, shape: shape.with(-1, blockCount * BFP8.blockLength) };
+    const corner = { ...contiguousView(whole.shape), shape };
+    const padded = sameShape(whole.shape, shape) ? inputs[0] : updated(filled(0, whole), corner, inputs[0]);
+    const blocks = viewed(padded, contiguousView([sizeOf(whole.shape) / BFP8.blockLength, BFP8.blockLength]));
+    const step = viewed(stepsOf(blocks), broadcastView(contiguousView([blocks.shape[0], 1]), blocks.shape));
+    const steps = apply("round", apply("div", cast(blocks, "f32"), step));
+    const kept = apply("minimum", apply("maximum", steps, -BFP8.mostSteps), BFP8.mostSteps);
+    return viewed(cast(apply("add", apply("mul", kept, step), 0), dtype), corner);
+  },
+});
+
+/** Each block's step, or NaN. In f64, the logarithm of an f32 never rounds up to a whole number. */
+function stepsOf(blocks: Node): Node {
+  const type = { dtype: blocks.dtype, shape: [blocks.shape[0], 1] };
+  const reduce = { op: "reduce", kind: "max", axes: [1], correction: 0 } as const;
+  const largest = cast(makeNode(reduce, type, [apply("abs", blocks)]), "f64");
+  const exponent = apply("maximum", apply("floor", apply("log2", largest)), BFP8.leastExponent);
+  const zeroIfFinite = apply("sub", largest, largest);
+  return cast(apply("add", apply("exp2", apply("sub", exponent, BFP8.places)), zeroIfFinite), "f32");
+}
+
+function apply(op: UniformOp, first: Node, ...others: (Node | number)[]): Node {
+  const scalar = { dtype: first.dtype, shape: [] };
+  const rest = others.map((other) => (typeof other === "number" ? filled(other, scalar) : other));
+  return makeNode({ op }, first, [first, ...rest]);
+}
+
+function cast(node: Node, dtype: DType): Node {
+  return node.dtype === dtype ? node : makeNode({ op: "cast" }, { dtype, shape: node.shape }, [node]);
+}
 
 /** Walks a padded row-major tensor in the order of the tile layout. */
 function facesOf(padded: Shape): View {

@@ -53,8 +53,8 @@ export function workFor(values: readonly Value[]): Work | undefined {
   const { graph, leaves } = capture(outputs, ancestors);
   const mayFail = ancestors.some((value) => value.mayFail && value.state.kind === "pending");
   const inputs = leaves.map((leaf): ProgramInput => {
-    if (!kept.has(leaf)) return { type: leaf.type, fate: "spent" };
-    return { type: leaf.type, fate: mayFail || wanted.has(leaf) ? "untouched" : "kept" };
+    if (!kept.has(leaf)) return { type: leaf.storedType, fate: "spent" };
+    return { type: leaf.storedType, fate: mayFail || wanted.has(leaf) ? "untouched" : "kept" };
   });
   return { inputs: leaves, outputs, mayFail, compile: (target) => compile(graph, inputs, target) };
 }

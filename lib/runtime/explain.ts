@@ -1,4 +1,4 @@
-import type { Backend, KernelDescription } from "../backends/backend.js";
+import type { Backend, KernelDescription, TimeModel } from "../backends/backend.js";
 import { formatShape } from "../graph/shape.js";
 import { runsOnDevice } from "../schedule/placement.js";
 import { printKernel } from "../schedule/print.js";
@@ -32,13 +32,19 @@ export class Explanation {
     const rewrites = Object.entries(this.rewrites).flatMap(([name, count]) =>
       count ? [`${name} x${count}`] : [],
     );
-    const kernels = this.kernels.flatMap(({ device, summary, tileFunctions, notes }, number) => [
+    const kernels = this.kernels.flatMap(({ device, summary, tileFunctions, notes, model }, number) => [
       `kernel ${number} on ${device}: ${summary}`,
       ...(tileFunctions.length > 0 ? [`  calls ${tileFunctions.join(", ")}`] : []),
+      ...(model ? [`  ${formatModel(model)}`] : []),
       ...notes.map((note) => `  ${note}`),
     ]);
     return [`rewrites: ${rewrites.join(", ") || "none"}`, ...kernels].join("\n");
   }
+}
+
+function formatModel({ limit, leastSeconds }: TimeModel): string {
+  const microseconds = Number((leastSeconds * 1e6).toPrecision(3));
+  return `model, not a measurement: at least ${microseconds} µs, ${limit} being the limit`;
 }
 
 export async function explainValue(value: Value): Promise<Explanation> {

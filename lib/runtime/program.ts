@@ -25,7 +25,8 @@ export interface ProgramInput {
 export function compile(graph: Graph, inputs: readonly ProgramInput[], target: Target): Compiled {
   // A plan that is shared with the CPU runs in parts, and could fail between them with an input half overwritten.
   const isShared = nodesOf(graph).some(({ dtype }) => !target.holds(dtype));
-  const fateOf = (index: number): ProgramInput["fate"] => (isShared ? "untouched" : inputs[index].fate);
+  const fateOf = (index: number): ProgramInput["fate"] =>
+    isShared || inputs[index].type.isBfp8 ? "untouched" : inputs[index].fate;
 
   const { outputs, undos } = planUndos(graph.outputs, (index) => fateOf(index) === "kept");
   const undone = new Set(undos.map(({ input }) => input));

@@ -26,7 +26,7 @@ export class Routine {
   }
 
   async preparedFor(inputs: readonly ProgramInput[], backend: Backend): Promise<Prepared> {
-    const key = inputs.map(({ fate }) => fate[0]).join("");
+    const key = inputs.map(({ type, fate }) => (type.isBfp8 ? "q" : fate[0])).join("");
     const prepared =
       this.plans.get(key) ?? (await prepare(compile(this.graph, inputs, backend.target), backend));
     this.plans.set(key, prepared);
@@ -73,7 +73,7 @@ export class Replay extends Call {
 
   private programInputs(): ProgramInput[] {
     return this.inputs.map((value, index) => {
-      const { type, references } = value;
+      const { storedType: type, references } = value;
       if (references === 1) return { type, fate: "spent" };
       const isRepeated = this.inputs.indexOf(value) !== index || this.inputs.lastIndexOf(value) !== index;
       return { type, fate: isRepeated || this.routine.mayFail ? "untouched" : "kept" };

@@ -21,6 +21,7 @@ const INDIFFERENT_OPS = [
 
 const DEFINED_ON = new Map<string, Categories>([
   ...Object.entries({ ...OPS, ...REDUCTIONS, ...NORMALIZATIONS, ...OTHER_ARITHMETIC }),
+  ["quantize", { float: true }],
   ...INDIFFERENT_OPS.map((op): [string, Categories] => [op, EVERY]),
 ]);
 
@@ -30,6 +31,7 @@ export function supports(op: string, dtype: DType, target: Target): boolean {
   const working = acceptedDType(defined, dtype);
   if (!working || !target.holds(dtype)) return false;
   if (defined === EVERY) return true;
+  if (op === "quantize") return working === dtype;
   if (op === "attention") return laneOf(working) === "f32";
   if (isUniformOp(op) && !target.holds(resultDType(op, working))) return false;
   return !isElementwise(op) || target.cost(op, laneOf(working)) !== undefined;

@@ -37,6 +37,8 @@ export class Value {
   isAssigned = false;
   /** It looks up indices that could not be checked beforehand, so computing it may fail half way. */
   mayFail = false;
+  /** It is a result of `quantize`. */
+  isQuantized = false;
 
   constructor(
     readonly session: Session,
@@ -44,6 +46,12 @@ export class Value {
     public state: State,
   ) {
     this.awaitsCall = state.kind === "promised" || inputsOf(state).some((input) => input.awaitsCall);
+  }
+
+  /** The type that a plan must expect of its buffer, which may be bfp8_b. */
+  get storedType(): TensorType {
+    if (this.state.kind === "resident") return this.state.buffer.type;
+    return this.isQuantized ? { ...this.type, isBfp8: true } : this.type;
   }
 
   retain(): this {

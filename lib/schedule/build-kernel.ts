@@ -57,6 +57,8 @@ function buildHead(node: HeadNode, group: Group, locate: Locate): Head {
       const named = Object.fromEntries(node.extras.map((name, i) => [name, extras[i]]));
       return { kind: "attention", q, k, v, scale: node.scale, ...named };
     }
+    case "quantize":
+      return { kind: "quantize", source: address(first, locate) };
     default:
       return { kind: node.op, source: locate(first) };
   }

@@ -157,7 +157,7 @@ class Fusion {
   private canLead(head: HeadNode, region: Region): boolean {
     const { group } = region;
     if (region !== group.body || group.head || !sameShape(head.shape, group.shape)) return false;
-    if (head.op === "tilize" || head.op === "untilize") return false;
+    if (head.op === "tilize" || head.op === "untilize" || head.op === "quantize") return false;
     if (head.op === "attention") return group.result === head;
     return region.waiting === 0 || region.mostWaiting < this.target.limits.liveValues;
   }

@@ -104,9 +104,12 @@ export interface AttentionHead {
   readonly keyEnd?: Access;
 }
 
-/** Moves a whole buffer to or from the tile layout, bit for bit. Only a target with `tileKernels` gets these. */
+/**
+ * Moves a whole buffer to or from the tile layout, bit for bit, on a target with `tileKernels`. Or, on one that
+ * `storesBfp8`, rounds a view into such a buffer.
+ */
 export interface TileHead {
-  readonly kind: "tilize" | "untilize";
+  readonly kind: "tilize" | "untilize" | "quantize";
   readonly source: Access;
 }
 

@@ -3,7 +3,7 @@ import { laneOf } from "../graph/dtype.js";
 import { isNarrowFloat } from "../graph/narrow-float.js";
 import { makeNode, type Node, type NodeOf, nodesOf } from "../graph/node.js";
 import { isElementwise } from "../graph/ops.js";
-import { sameShape, type TensorType } from "../graph/shape.js";
+import { sameShape, type TensorType, unpacked } from "../graph/shape.js";
 import type { Target } from "../graph/target.js";
 import { contiguousView, sameWalk } from "../graph/view.js";
 import { buildKernel, copyKernel, wholeBuffer } from "./build-kernel.js";
@@ -85,7 +85,7 @@ class Planner {
 
   add(group: Group, reads: ReadonlySet<Node>): void {
     const { root } = group;
-    const type = { dtype: this.unrounded.has(root) ? laneOf(root.dtype) : root.dtype, shape: root.shape };
+    const type = this.typeFor(root);
     const draft = buildKernel(group, (node) => this.locate(node), wholeBuffer(UNDECIDED, type));
     for (const node of reads) this.countReader(node, -1);
 
@@ -100,6 +100,12 @@ class Planner {
   finish(): Plan {
     const outputs = this.outputs.map((node) => this.locate(node).slot);
     return { slots: this.slots, inputs: this.inputs.length, kernels: this.kernels, outputs };
+  }
+
+  private typeFor(root: Node): TensorType {
+    const { op, dtype, shape } = root;
+    if (op === "quantize") return { dtype, shape, isBfp8: true };
+    return { dtype: this.unrounded.has(root) ? laneOf(dtype) : dtype, shape };
   }
 
   private locate(node: Node): Access {
@@ -117,6 +123,7 @@ class Planner {
   }
 
   private isSpent(node: Node): boolean {
+    if (this.locate(node).buffer.isBfp8) return false;
     return this.readers.get(node) === 0 && (node.op !== "input" || this.inputs[node.index].consumable);
   }
 
@@ -124,7 +131,7 @@ class Planner {
   private writableBase(update: NodeOf<"update">): number {
     const base = this.locate(update.inputs[0]);
     if (this.isSpent(update.inputs[0])) return base.slot;
-    const copy = this.newBuffer(base.buffer);
+    const copy = this.newBuffer(unpacked(base.buffer));
     this.kernels.push(copyKernel(base, copy));
     return copy.slot;
   }
@@ -132,6 +139,7 @@ class Planner {
   /** An operand's buffer that is needed no more, and that the kernel can overwrite as it goes. */
   private reusableSlot(kernel: Kernel, reads: ReadonlySet<Node>): number | undefined {
     const { buffer } = kernel.output;
+    if (buffer.isBfp8) return undefined;
     for (const node of reads) {
       if (node.op === "blank" || !this.isSpent(node)) continue;
       const { slot, buffer: spent } = this.locate(node);

@@ -6,6 +6,7 @@ export { attention } from "./attention.js";
 export { cast, conj, imag, powi, real, where } from "./elementwise.js";
 export { matmul } from "./matmul.js";
 export { gather, pad, tilize, untilize } from "./movement.js";
+export { quantize } from "./quantize.js";
 export {
   argmax,
   layerNorm,

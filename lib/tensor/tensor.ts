@@ -18,7 +18,7 @@ import { Transfer } from "../runtime/transfer.js";
 import { holding, type Value } from "../runtime/value.js";
 import { track, untrack } from "./scope.js";
 import { isTracing, Storage } from "./storage.js";
-import { converted, filled, rounded, viewed } from "./values.js";
+import { converted, filled, quantized, rounded, viewed } from "./values.js";
 
 export type Nested<T> = T | Nested<T>[];
 
@@ -106,11 +106,10 @@ export class Tensor {
     const value = this.value("to");
     if (session === value.session) return new Tensor(device, value);
     if (isTracing()) throw new TenstileError("UNSUPPORTED", "to: a jitted function must stay on one device");
-    const isEmpty = sizeOf(this.shape) === 0;
-    return new Tensor(
-      device,
-      isEmpty ? filled(session, value.type, 0) : new Transfer(value, session).outputs[0],
-    );
+    if (sizeOf(this.shape) === 0) return new Tensor(device, filled(session, value.type, 0));
+    const [moved] = new Transfer(value, session).outputs;
+    // Quantizing again changes no value, and has a card pack them.
+    return new Tensor(device, value.isQuantized ? quantized(moved) : moved);
   }
 
   /** Frees its memory now, and not when it is collected. Tensors that were made from it stay valid. */

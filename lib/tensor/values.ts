@@ -39,9 +39,14 @@ export function converted(value: Value, dtype: DType): Value {
 /** Within a kernel a narrow float has f32's precision. This gives what storing it would. */
 export function rounded(value: Value): Value {
   const { state, type } = value;
-  const isStored =
-    state.kind !== "pending" || state.operation.op === "view" || state.operation.op === "update";
+  const isStored = state.kind !== "pending" || ["view", "update", "quantize"].includes(state.operation.op);
   return isStored || !isNarrowFloat(type.dtype) ? value : derive({ op: "cast" }, type, [value]);
+}
+
+export function quantized(matrices: Value): Value {
+  const made = derive({ op: "quantize" }, matrices.type, [matrices]);
+  made.isQuantized = true;
+  return made;
 }
 
 export function viewed(base: Value, view: View): Value {

@@ -26,6 +26,8 @@ struct Work {
   uint64_t dram_read_bytes = 0;
   uint64_t dram_written_bytes = 0;
   uint64_t noc_bytes = 0;
+  uint64_t reads = 0;
+  uint64_t read_barriers = 0;
   uint64_t tile_products = 0;
   uint64_t vector_instructions = 0;
   uint64_t packed_tiles = 0;

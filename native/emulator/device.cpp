@@ -57,11 +57,15 @@ void count(Counters& counters, const std::vector<Core*>& cores) {
   add_up("dramReadBytes", &Work::dram_read_bytes);
   add_up("dramWrittenBytes", &Work::dram_written_bytes);
   add_up("nocBytes", &Work::noc_bytes);
+  add_up("reads", &Work::reads);
+  add_up("readBarriers", &Work::read_barriers);
   add_up("tileProducts", &Work::tile_products);
   add_up("vectorInstructions", &Work::vector_instructions);
   counters["busyCores"] = busy.size();
   spread("PackedTiles", &Work::packed_tiles);
   spread("TileProducts", &Work::tile_products);
+  spread("VectorInstructions", &Work::vector_instructions);
+  spread("DramReadBytes", &Work::dram_read_bytes);
 }
 
 }  // namespace

@@ -62,6 +62,18 @@ onEachCard("an embedder's weights", (on) => {
     }
     expect(uploaded.default).to.be.below(0.7 * uploaded.f32);
   });
+
+  it("stay packed in bfp8_b", async () => {
+    const held = {};
+    for (const dtype of ["bf16", "bfp8_b"]) {
+      const model = await loadEmbedder(await tinyModel("bert"), { device: on.device, dtype });
+      held[dtype] = -(await counted(on.device, () => model.close())).liveBytes;
+    }
+    // Biases and scales stay f32, so the saving is in whole tiles of the matrices.
+    expect((held.bf16 - held.bfp8_b) / (2048 - 1088))
+      .to.be.above(0)
+      .and.satisfy(Number.isInteger);
+  });
 });
 
 describe("embedding", () => {

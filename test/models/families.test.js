@@ -8,6 +8,12 @@ onEachDevice("tiny models beside PyTorch", (on) => {
   for (const name of ["bert-reranker", "distilbert-reranker", "roberta-reranker"])
     it(`scores with ${name}`, () => expectScores(`tiny/${name}`, on));
 
+  it("scores and generates with weights in bfp8_b", async () => {
+    await expectScores("tiny/bert-reranker", on, { dtype: "bfp8_b" });
+    for (const name of ["gpt2", "llama"])
+      await expectLogits(`tiny/${name}`, on, { within: 0.2, prompts: 1, dtype: "bfp8_b" });
+  });
+
   for (const name of ["gpt2", "llama", "llama-3", "llama-biased"]) {
     // The third prompt is long, and slow to emulate.
     const prompts = name === "llama" && !on.isSimulator ? 3 : 1;

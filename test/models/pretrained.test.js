@@ -8,5 +8,14 @@ onEachDevice("pretrained models beside PyTorch", (on) => {
       texts: on.isSimulator ? 3 : undefined,
     }));
 
+  // Quantizing 22 million weights would take the simulator hours.
+  if (!on.isSimulator) {
+    it("embeds with MiniLM in bfp8_b", () =>
+      expectEmbeddings("sentence-transformers/all-MiniLM-L6-v2", on, {
+        dtype: "bfp8_b",
+        texts: on.isCard ? 6 : undefined,
+      }));
+  }
+
   if (!on.isCard) it("scores with MiniLM", () => expectScores("cross-encoder/ms-marco-MiniLM-L6-v2", on));
 });

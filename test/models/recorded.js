@@ -44,8 +44,11 @@ async function withModel(load, name, options, work) {
 }
 
 /** `texts` limits it to that many of the texts, of which the over-long one is the last. */
-export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.length } = {}) {
-  return withModel(loadEmbedder, name, { device }, async (model, { maxLength, ids, embeddings }) => {
+export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.length, dtype } = {}) {
+  const isExact = !isCard && !dtype;
+  const roughCosine = dtype === "bfp8_b" ? 0.995 : 0.999;
+  const leastCosine = isExact ? 0.99999 : roughCosine;
+  return withModel(loadEmbedder, name, { device, dtype }, async (model, { maxLength, ids, embeddings }) => {
     expect(model.maxLength).to.equal(maxLength);
     for (const [index, text] of INPUTS.texts.entries()) {
       const whole = numbers(ids[index]);
@@ -57,14 +60,14 @@ export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.lengt
     for (const [index, vector] of vectors.entries()) {
       const exact = floats(embeddings[index]);
       expect(vector).to.have.length(exact.length).and.length(model.dimensions);
-      expect(cosine(vector, exact), `the cosine of text ${index}`).to.be.at.least(isCard ? 0.999 : 0.99999);
-      expect(lengthOf(vector) / lengthOf(exact)).to.be.closeTo(1, isCard ? 0.02 : 1e-4);
+      expect(cosine(vector, exact), `the cosine of text ${index}`).to.be.at.least(leastCosine);
+      expect(lengthOf(vector) / lengthOf(exact)).to.be.closeTo(1, isExact ? 1e-4 : 0.02);
     }
   });
 }
 
-export function expectScores(name, { device, isCard }, { texts = TEXTS.length } = {}) {
-  return withModel(loadReranker, name, { device }, async (model, { scores, scoresForLongQuery }) => {
+export function expectScores(name, { device, isCard }, { texts = TEXTS.length, dtype } = {}) {
+  return withModel(loadReranker, name, { device, dtype }, async (model, { scores, scoresForLongQuery }) => {
     const cases = [[INPUTS.query, scores]];
     if (!isCard) cases.push([LONG_TEXT.slice(4), scoresForLongQuery]);
     for (const [query, exact] of cases) {
@@ -72,7 +75,7 @@ export function expectScores(name, { device, isCard }, { texts = TEXTS.length } 
       expect(ranking.map(({ index }) => index)).to.have.members([...Array(texts).keys()]);
       expect(ranking).to.deep.equal(ranking.toSorted((a, b) => b.score - a.score));
       for (const { index, score } of ranking)
-        expect(score, `text ${index}`).to.be.closeTo(exact[index], isCard ? 0.1 : 0.001);
+        expect(score, `text ${index}`).to.be.closeTo(exact[index], isCard || dtype ? 0.1 : 0.001);
     }
   });
 }

@@ -83,6 +83,16 @@ onEachDevice("matmul", (on) => {
     });
   }
 
+  it("adds a bf16 operand to a product in its place, and rounds to bf16", async () => {
+    const whole = (shape, seed) => random(shape, { dtype: "bf16", low: -4, high: 5, whole: true, seed });
+    await expectReference(
+      whole([37, 5], 1)
+        .matmul(whole([5, 70], 2))
+        .add(whole([37, 70], 3))
+        .add(0.5),
+    );
+  });
+
   it("keeps what lies beside its operands out of the sum", async () => {
     const poisoned = (shape) =>
       random(shape, { dtype: "i32", low: -3, high: 4 }).cast("f32").pad(1, NaN).eval();
@@ -125,6 +135,12 @@ onEachDevice("attention", (on) => {
     await expectAttention(tt.attention(...inputs(), { causal: true, lengths: [45, 9] }));
     await expectAttention(tt.attention(...inputs(), { mask: random([4, 1, 45], 4).greater(0) }));
     await expectAttention(tt.attention(...inputs(), { mask: random([37, 45], 4), keyStart: 3 }));
+  });
+
+  it("takes a mask in bf16", async () => {
+    const [q, k] = [random([37, 8]), random([40, 8], { seed: 2 })];
+    const mask = random([37, 40], { dtype: "bf16", low: -4, high: 4, seed: 3 });
+    await expectReference(tt.attention(q, k, k, { mask }), { absolute: on.isCard ? 4e-3 : 1e-5 });
   });
 
   it("ignores what hidden keys hold, and gives zeros to a query that sees none", async () => {

@@ -48,11 +48,10 @@ export class Card {
       const before = this.driver.counters();
       const [output] = await executable.run(buffers);
       const after = this.driver.counters();
-      const since = (total) => after[total] - before[total];
+      const totals = ["dramReadBytes", "dramWrittenBytes", "reads", "readBarriers"];
       this.counted = {
         ...after,
-        dramReadBytes: since("dramReadBytes"),
-        dramWrittenBytes: since("dramWrittenBytes"),
+        ...Object.fromEntries(totals.map((name) => [name, after[name] - before[name]])),
       };
       return new ARRAYS[output.type.dtype](await backend.surrender(output));
     } finally {

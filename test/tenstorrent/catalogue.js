@@ -38,7 +38,8 @@ function chainOf(first, links) {
   for (const { others = [], ...step } of links.flat()) {
     steps.push({ ...step, args: [steps.length - 1, ...others.map((lane) => LANES.indexOf(lane))] });
   }
-  return { steps, operands: LANES.map((dtype) => operand(dtype)), scalars: [] };
+  // Floats come as bf16, whose widening takes room too.
+  return { steps, operands: LANES.map((lane) => operand(lane === "f32" ? "bf16" : lane)), scalars: [] };
 }
 
 /** Every op of a lane, in as few groups as the limit on cost allows. */
@@ -98,6 +99,14 @@ function attention(dtype) {
   return [`attention ${dtype}`, { shape: SHAPE, head, body: justHead("f32"), output: operand(dtype) }];
 }
 
+function quantizing() {
+  const output = { ...operand("f32"), buffer: { dtype: "f32", shape: SHAPE, isBfp8: true } };
+  return [
+    "quantize",
+    { shape: SHAPE, head: { kind: "quantize", source: operand("f32") }, body: justHead("f32"), output },
+  ];
+}
+
 function preciseKernels() {
   const folds = ["sum", "prod", "max", "min", "argmax"];
   const products = [
@@ -109,6 +118,7 @@ function preciseKernels() {
   ];
   return [
     ["copy", { shape: SHAPE, body: loadOf(operand("f32")), output: operand("f32") }],
+    quantizing(),
     ...LANES.flatMap((lane) => elementwiseKernels(lane, CARD_TARGET)),
     ...["f32", "i32", "u32"].flatMap((lane) => folds.map((op) => reduction(op, lane))),
     ...["mean", "var", "std"].map((op) => reduction(op, "f32")),

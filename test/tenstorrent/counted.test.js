@@ -1,10 +1,14 @@
 // What decides a kernel's time on a card, as the emulator counts it.
 import { expect } from "chai";
+import * as tt from "tenstile";
 import { sizeOf } from "#lib/graph/shape.js";
 import { broadcastView, permuteView } from "#lib/graph/view.js";
+import { Device } from "#lib/runtime/device.js";
+import { Session } from "#lib/runtime/session.js";
 import { onEachBackend } from "./card.js";
 import {
   justHead,
+  loadOf,
   matmulKernel,
   normalizeKernel,
   reduceKernel,
@@ -69,6 +73,72 @@ onEachBackend(
         });
       }
     }
+
+    it("keeps at least four reads in flight for each barrier", async () => {
+      const [a, b] = [0, 1].map((slot) => whole(slot, "f32", [512, 512]));
+      const long = whole(0, "f32", [32 * cores(), 256]);
+      for (const [kernel, ...inputs] of [
+        [sumKernel([long], { ...long, slot: 1 }), long],
+        [normalizeKernel("softmax", long.buffer.shape, 1), long],
+        [matmulKernel(a, b, "low"), a, b],
+      ]) {
+        await runOnZeros(kernel, ...inputs);
+        expect(card.counted.reads / card.counted.readBarriers).to.be.at.least(4);
+      }
+    });
+
+    /** For each of a tile's 32 vectors, without what is done once for the tile. */
+    async function instructionsFor(dtype, ...ops) {
+      const body = loadOf(whole(0, "f32", [32, 32]));
+      for (const op of ops) {
+        const args = [body.steps.length - 1];
+        if (op === "mul")
+          args.push(
+            body.steps.push({ op: "scalar", scalar: body.scalars.push(0.1) - 1, lane: "f32", args: [] }) - 1,
+          );
+        body.steps.push({ op, lane: "f32", args });
+      }
+      await runOnZeros({ shape: [32, 32], body, output: whole(1, dtype, [32, 32]) }, ...body.operands);
+      return card.counted.mostVectorInstructions / 32;
+    }
+
+    it("takes shorter polynomials for a result that is bf16", async () => {
+      const [moving, rounding] = [await instructionsFor("f32", "neg"), await instructionsFor("bf16", "neg")];
+      for (const op of ["exp", "log", "tanh", "gelu"]) {
+        const [full, short] = [await instructionsFor("f32", op), await instructionsFor("bf16", op)];
+        expect(short - rounding, op).to.be.below(0.85 * (full - moving));
+      }
+    });
+
+    it("loads scalars, and three constants of exp or log, once for a tile", async () => {
+      // A load, a multiplication and a store.
+      expect(Math.floor(await instructionsFor("f32", "mul"))).to.equal(3);
+      // Together, only one of the two can have its constants held. Each costs the other two loads.
+      const apart = (await instructionsFor("f32", "exp")) + (await instructionsFor("f32", "log")) - 2;
+      expect((await instructionsFor("f32", "exp", "log")) - apart).to.be.at.least(5);
+    });
+
+    it("sends a jitted graph's launches as one message, and waits once", async () => {
+      const device = new Device(new Session("card", async () => card.backend));
+      const layers = tt.jit((x) => x.matmul(x).softmax().matmul(x).sum(-1));
+      const x = await tt.ones([32, 32], { device }).eval();
+      await layers(x).eval();
+
+      const { connection } = card.driver;
+      const messages = [];
+      const launched = [];
+      const [send, launch] = [connection.send.bind(connection), card.driver.launch.bind(card.driver)];
+      connection.send = (request) => messages.push(request) && send(request);
+      card.driver.launch = (...args) => launched.push(messages.length) && launch(...args);
+      try {
+        await layers(x).eval();
+      } finally {
+        delete connection.send;
+        delete card.driver.launch;
+      }
+      expect(launched, "messages before each launch").to.deep.equal([0, 0, 0, 0]);
+      expect(messages, "the launches, and then the wait").to.have.length(2);
+    });
 
     it("writes only attention's output, and reads no tile of keys that is not seen", async () => {
       const shape = [256, 64];

@@ -1,4 +1,5 @@
 // Writes a plan as numbers, in the order that native/cpu/plan/{reader,decode}.cpp read them.
+import { TenstileError } from "../../errors.js";
 import { categoryOf, type Element, type Lane, laneOf } from "../../graph/dtype.js";
 import type { NormalizeOp } from "../../graph/ops.js";
 import { bytesOf, sizeOf, type TensorType } from "../../graph/shape.js";
@@ -75,6 +76,7 @@ class Writer {
 
   kernel(kernel: LoweredKernel): void {
     const { shape, head } = kernel;
+    if (head?.kind === "quantize") throw new TenstileError("INTERNAL", "The CPU quantizes by plain ops");
     this.words.push(KERNEL_KINDS[head?.kind ?? "elementwise"]);
     if (!head) {
       this.words.push(sizeOf(shape));

@@ -10,6 +10,8 @@ const MAX_ARGUMENTS = 256;
 const MAX_AXES = 12;
 /** Room for a walk, and for each view with its address, at any rank up to 8. */
 const [WALK_ROOM, VIEW_ROOM] = [72, 16];
+/** As in `read_buffer` of kernels/dataflow/access.h. */
+const PACKED = 8;
 
 /** One kernel's arguments, with the plan's slots in place of buffers. */
 export interface SlotArguments {
@@ -61,10 +63,15 @@ export class ArgumentList {
   }
 
   /** An operand of the matrix unit, and the axis that the product sums over. */
-  factor(access: Access, summed: number): this {
+  factor(access: Access, summed: number, staysPacked = false): this {
     const { shape } = access.view;
     const other = summed === DOWN ? ACROSS : DOWN;
-    return this.access(access).add(lengthOf(shape, other), lengthOf(shape, summed), summed === DOWN);
+    return this.access(access).add(
+      lengthOf(shape, other),
+      lengthOf(shape, summed),
+      summed === DOWN,
+      staysPacked,
+    );
   }
 
   /** For a reader or writer, whose addresses are that of the fault report and then the slots'. */
@@ -79,7 +86,8 @@ export class ArgumentList {
   #view({ slot, buffer, view }: Access): this {
     const { stored, rows, columns } = storageOf(buffer);
     const addressArgument = this.#slots.push(slot);
-    return this.add(addressArgument, DTYPES[stored].bytes, rows, columns, view.offset).strides(view.strides);
+    const encoding = DTYPES[stored].bytes + (buffer.isBfp8 ? PACKED : 0);
+    return this.add(addressArgument, encoding, rows, columns, view.offset).strides(view.strides);
   }
 
   /** Pads to a length that does not depend on the rank, since a program's is fixed. */

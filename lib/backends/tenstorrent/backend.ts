@@ -1,14 +1,16 @@
 // The Tenstorrent backend: fused kernels become reader, compute and writer programs for a driver to run.
 import type { Driver, ProgramId } from "../../drivers/driver.js";
-import { bytesOf, type TensorType } from "../../graph/shape.js";
+import { bytesOf, type TensorType, unpacked } from "../../graph/shape.js";
 import type { Target } from "../../graph/target.js";
 import { releaseHost } from "../../native/memory.js";
+import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
 import type { Kernel, Plan } from "../../schedule/kernel.js";
 import type { Backend, Executable, KernelDescription, MathMode, Stats } from "../backend.js";
 import { type Built, CardExecutable } from "./executable.js";
 import { FaultReport } from "./faults.js";
 import { lower } from "./lower/index.js";
 import { type CardBuffer, CardMemory } from "./memory.js";
+import { modelTime } from "./model/time.js";
 import { placeSlots } from "./placement.js";
 import { type Context, type Lowered, withWholeSources } from "./program.js";
 import { CARD_TARGET, NATIVE_CARD_TARGET } from "./target.js";
@@ -42,6 +44,7 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   }
 
   async download(buffer: CardBuffer): Promise<ArrayBuffer> {
+    if (buffer.type.isBfp8) return this.#downloadPacked(buffer);
     const bytes = await this.#memory.download(buffer);
     this.#counts.downloadedBytes += bytes.byteLength;
     return bytes;
@@ -67,9 +70,10 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   }
 
   describe(kernel: Kernel): KernelDescription {
-    const { program, tileFunctions, notes } = lower(kernel, this.#context);
+    const { program, tileFunctions, notes, work } = lower(kernel, this.#context);
     const { reader, compute, writer } = withWholeSources(program, this.#driver.info.sdkVersion);
-    return { sources: compute ? [reader, compute.source, writer] : [reader, writer], tileFunctions, notes };
+    const sources = compute ? [reader, compute.source, writer] : [reader, writer];
+    return { sources, tileFunctions, notes, model: modelTime(work(), this.#driver.info.chip) };
   }
 
   stats(): Stats {
@@ -82,6 +86,17 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   close(): Promise<void> {
     this.#memory.forgetAll();
     return this.#driver.close();
+  }
+
+  async #downloadPacked(buffer: CardBuffer): Promise<ArrayBuffer> {
+    const slots = [buffer.type, unpacked(buffer.type)];
+    const kernels = [copyKernel(wholeBuffer(0, slots[0]), wholeBuffer(1, slots[1]))];
+    const [copy] = await (await this.prepare({ slots, inputs: 1, kernels, outputs: [1] })).run([buffer]);
+    try {
+      return await this.download(copy);
+    } finally {
+      this.free(copy);
+    }
   }
 
   /** A program is built for one number of arguments, which its number of views decides. */

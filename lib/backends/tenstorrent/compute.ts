@@ -1,14 +1,17 @@
 // Writes the part of a compute kernel that varies: its expressions, and the call of a template in kernels/compute/.
 import type { DType } from "../../graph/dtype.js";
-import { type Expression, expressionsOf, type Kernel } from "../../schedule/kernel.js";
+import { type Access, type Expression, expressionsOf, type Kernel } from "../../schedule/kernel.js";
 import { printKernel } from "../../schedule/print.js";
 import type { MathMode } from "../backend.js";
 import { bitsOfFloat } from "./arguments.js";
 import type { ExpressionCode } from "./expression/code.js";
 import { emitExpression } from "./expression/emit.js";
+import { travelsAsBf16 } from "./storage.js";
 
 /** With no more than half of DST in use, the other half is packed meanwhile. */
 const HALF_OF_DST = 4;
+/** To widen or narrow a tile of bf16, as the emulator counts them. */
+const WIDTH_INSTRUCTIONS = { kKept: 604, kAny: 124 };
 
 export interface Dialect {
   readonly math: MathMode;
@@ -25,6 +28,8 @@ export interface ComputeCode {
   readonly source: string;
   readonly fullSync: boolean;
   readonly scalars: readonly number[];
+  /** The vector instructions of each expression, for a tile. */
+  readonly instructions: Partial<Record<Part["name"], number>>;
   readonly tileFunctions: string[];
   readonly notes: string[];
 }
@@ -39,7 +44,11 @@ interface Part {
 export function writeCompute(kernel: Kernel, template: Template, dialect: Dialect): ComputeCode {
   const parts = emitParts(kernel, dialect);
   const codes = parts.map(({ code }) => code);
-  const headers = new Set([`compute/${template.name}.h`, ...codes.flatMap(({ headers }) => headers)]);
+  const headers = new Set([
+    `compute/${template.name}.h`,
+    ...(convertedBy(kernel).some(travelsAsBf16) ? ["compute/bf16.h"] : []),
+    ...codes.flatMap(({ headers }) => headers),
+  ]);
   const templateArguments = [template.fold ?? [], parts.map(({ name }) => name)].flat();
   const paragraphs = [
     [`// ${printKernel(kernel)}`, ...[...headers].map((header) => `#include "${header}"`)].join("\n"),
@@ -54,15 +63,33 @@ export function writeCompute(kernel: Kernel, template: Template, dialect: Dialec
     source: paragraphs.filter((paragraph) => paragraph !== "").join("\n\n"),
     fullSync: codes.some(({ dstTiles }) => dstTiles > HALF_OF_DST),
     scalars: parts.flatMap(({ expression }) => scalarBitsOf(expression)),
+    instructions: Object.fromEntries(parts.map((part) => [part.name, instructionsOf(part, kernel)])),
     tileFunctions: [...new Set(codes.flatMap(({ tileFunctions }) => tileFunctions))],
     notes: [...new Set(codes.flatMap(({ notes }) => notes))],
   };
+}
+
+/** The accesses whose tiles pass through the vector unit. */
+function convertedBy(kernel: Kernel): Access[] {
+  return [kernel.output, ...expressionsOf(kernel).flatMap(({ operands }) => operands)];
+}
+
+/** As in kernels/compute/bf16.h. */
+function orderFor(kernel: Kernel): "kKept" | "kAny" {
+  return !kernel.head && convertedBy(kernel).every(travelsAsBf16) ? "kAny" : "kKept";
+}
+
+function instructionsOf({ name, expression, code }: Part, kernel: Kernel): number {
+  const changed = [...expression.operands, ...(name === "Body" ? [kernel.output] : [])].filter(travelsAsBf16);
+  return code.instructions + changed.length * WIDTH_INSTRUCTIONS[orderFor(kernel)];
 }
 
 /** The body's operands and scalars are numbered on from those of the head's input. */
 function emitParts(kernel: Kernel, dialect: Dialect): Part[] {
   const parts: Part[] = [];
   const expressions = expressionsOf(kernel);
+  const changeWidth = (change: "widen" | "narrow", access: Access, dstTile: number): string[] =>
+    travelsAsBf16(access) ? [`${change}_tile<Order::${orderFor(kernel)}>(${dstTile});`] : [];
   for (const [index, expression] of expressions.entries()) {
     const isBody = index === expressions.length - 1;
     const name = isBody ? "Body" : "Input";
@@ -75,10 +102,19 @@ function emitParts(kernel: Kernel, dialect: Dialect): Part[] {
       ...dialect,
       name: name.toLowerCase(),
       roundTo,
-      load: (operand, dstTile) => `load_tile(${firstOperand + operand}, ${dstTile});`,
+      load: (operand, dstTile) => [
+        `load_tile(${firstOperand + operand}, ${dstTile});`,
+        ...changeWidth("widen", expression.operands[operand], dstTile),
+      ],
       scalar: (scalar) => `scalar(${firstScalar + scalar})`,
     });
-    parts.push({ name, expression, firstOperand, code });
+    const narrowing = isBody ? changeWidth("narrow", kernel.output, code.resultTile) : [];
+    parts.push({
+      name,
+      expression,
+      firstOperand,
+      code: { ...code, statements: [...code.statements, ...narrowing] },
+    });
   }
   return parts;
 }

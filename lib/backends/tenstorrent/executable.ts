@@ -1,5 +1,6 @@
 // Runs a plan on a card as one message: its allocations, then its launches.
 import type { BufferId, Driver, KernelArguments, Launch, ProgramId } from "../../drivers/driver.js";
+import { TenstileError } from "../../errors.js";
 import { type Plan, readsOf, type Slot } from "../../schedule/kernel.js";
 import type { Executable } from "../backend.js";
 import type { SlotArguments } from "./arguments.js";
@@ -35,7 +36,9 @@ export class CardExecutable implements Executable<CardBuffer> {
     );
   }
 
-  run(inputs: readonly CardBuffer[]): Promise<CardBuffer[]> {
+  async run(inputs: readonly CardBuffer[]): Promise<CardBuffer[]> {
+    if (inputs.some(({ type }, slot) => type.isBfp8 !== this.#plan.slots[slot].isBfp8))
+      throw new TenstileError("INTERNAL", "A plan was made for inputs that are packed otherwise");
     const bytes = this.#placement.allocations.reduce((sum, storage) => sum + bytesIn(storage), 0);
     return this.#card.memory.withRoom(bytes, "a computation's results", () => this.#attempt(inputs));
   }

@@ -10,8 +10,8 @@ import { expressionsOf, type Kernel } from "../../schedule/kernel.js";
 import type { MathMode } from "../backend.js";
 import { ArgumentList, type SlotArguments } from "./arguments.js";
 import { type Template, writeCompute } from "./compute.js";
+import { type HeadWork, type Work, workOf } from "./model/work.js";
 import { inlineHeaders, readKernelFile } from "./sources.js";
-import { storageOf } from "./storage.js";
 import type { Walk } from "./walk.js";
 
 /** As in kernels/common/tile.h. Operands take the circular buffers below these. */
@@ -48,6 +48,7 @@ export interface Lowered {
   readonly compute?: SlotArguments;
   readonly tileFunctions: string[];
   readonly notes: string[];
+  work(): Work;
 }
 
 /** What one kind of kernel adds to the parts that all share. */
@@ -64,6 +65,7 @@ export interface Design {
   readonly circularBuffers?: readonly CircularBuffer[];
   readonly semaphores?: number;
   readonly notes?: readonly string[];
+  work(): HeadWork;
 }
 
 /** A circular buffer whose tiles reach DST with all 32 bits. */
@@ -101,7 +103,9 @@ export function assemble(kernel: Kernel, design: Design, { info, math }: Context
       circularBuffers: [...sharedBuffers(kernel), ...circularBuffers],
       semaphores,
       reader: readKernelFile(reader.file),
-      writer: readKernelFile("dataflow/writer.cpp"),
+      writer: readKernelFile(
+        kernel.output.buffer.isBfp8 ? "dataflow/packing_writer.cpp" : "dataflow/writer.cpp",
+      ),
       compute: code && { source: code.source, fidelity, dst32: true, fullSync: code.fullSync },
     },
     reader: reader.arguments,
@@ -109,16 +113,15 @@ export function assemble(kernel: Kernel, design: Design, { info, math }: Context
     compute: code && compute.arguments.forCompute(code.scalars),
     tileFunctions: code?.tileFunctions ?? [],
     notes: [...notes, ...(code?.notes ?? [])],
+    work: () => workOf(kernel, design.outputWalk, design.work(), code, fidelity),
   };
 }
 
 /** After a head, the writer reads the body's operands. */
-function writerArguments({ head, body, output }: Kernel, { outputWalk, compute }: Design): SlotArguments {
-  const narrows = compute !== undefined && storageOf(output.buffer).format === "bf16";
+function writerArguments({ head, body, output }: Kernel, { outputWalk }: Design): SlotArguments {
   const firstBuffer = head && "input" in head ? head.input.operands.length : 0;
   return new ArgumentList(outputWalk)
     .access(output)
-    .add(narrows)
     .operands(firstBuffer, head ? body.operands : [])
     .forDataflow();
 }

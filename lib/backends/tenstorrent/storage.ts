@@ -3,6 +3,8 @@ import { TILE_BYTES } from "../../drivers/driver.js";
 import { TenstileError } from "../../errors.js";
 import type { DType } from "../../graph/dtype.js";
 import { formatType, sizeOf, type TensorType, TILE_SIDE } from "../../graph/shape.js";
+import { contiguousView, sameWalk } from "../../graph/view.js";
+import type { Access } from "../../schedule/kernel.js";
 
 /** The dtype inside the tiles, for each that a card holds. */
 const STORED_AS: Partial<Record<DType, DType>> = {
@@ -26,7 +28,7 @@ export const MAX_COUNT = 2 ** 31 - 1;
 /** A stack of matrices, each padded to whole tiles, a page to a tile. */
 export interface Storage {
   readonly stored: DType;
-  /** Integers travel as f32 tiles too: nothing on their way looks at the bits. */
+  /** Of its tiles in L1. Integers travel as f32 tiles too: nothing on their way looks at the bits. */
   readonly format: "f32" | "bf16";
   readonly matrices: number;
   readonly rows: number;
@@ -57,7 +59,23 @@ export function storageOf(type: TensorType): Storage {
   const matrices = sizeOf(type.shape.slice(0, -2));
   const format = stored === "bf16" ? "bf16" : "f32";
   const pages = sizeOf([matrices, tilesIn(rows), tilesIn(columns)]);
-  return { stored, format, matrices, rows, columns, pageBytes: TILE_BYTES[format], pages };
+  const pageBytes = TILE_BYTES[type.isBfp8 ? "bfp8_b" : format];
+  return { stored, format, matrices, rows, columns, pageBytes, pages };
+}
+
+/** Whether each tile of the view is a page of its buffer, and ends where that does. */
+export function isWholeMatrices({ buffer, view: { shape, strides, offset }, lookup }: Access): boolean {
+  const { rows, columns } = storageOf(buffer);
+  const matrix = { shape: shape.slice(-2), strides: strides.slice(-2), offset: 0 };
+  return (
+    !lookup &&
+    sameWalk(matrix, contiguousView([rows, columns])) &&
+    [offset, ...strides.slice(0, -2)].every((distance) => distance % (rows * columns) === 0)
+  );
+}
+
+export function travelsAsBf16({ buffer }: Access): boolean {
+  return STORED_AS[buffer.dtype] === "bf16";
 }
 
 export function bytesIn({ pageBytes, pages }: Pick<Storage, "pageBytes" | "pages">): number {

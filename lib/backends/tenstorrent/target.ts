@@ -11,6 +11,7 @@ export const CARD_TARGET: Target = {
   cost,
   limits: { ...limits, operands: Math.min(limits.operands, MOST_OPERANDS) },
   tileKernels: false,
+  storesBfp8: true,
 };
 
 export const NATIVE_CARD_TARGET: Target = { ...CARD_TARGET, cost: nativeCost };

@@ -5,6 +5,7 @@ import type { HeadNode, NodeOf } from "../node.js";
 import type { NormalizeOp, ReduceOp, UniformOp } from "../ops.js";
 import { roundUpToTile, type Shape, sizeOf, TILE_SIDE } from "../shape.js";
 import { contiguousView, permuteView, positionsOf } from "../view.js";
+import { BFP8, quantizeBlock } from "./block-float.js";
 import { uniformMeaning } from "./elementwise.js";
 
 type Values = readonly Element[];
@@ -27,6 +28,10 @@ export function interpretHead(node: HeadNode, inputs: readonly Values[]): Values
         tiled[position] = inputs[0][i];
       return tiled;
     }
+    case "quantize":
+      return chunks(inputs[0] as number[], node.shape[node.shape.length - 1]).flatMap((row) =>
+        chunks(row, BFP8.blockLength).flatMap(quantizeBlock),
+      );
     case "untilize":
       return pick(inputs[0], tiledPositions(node.shape));
   }
@@ -37,7 +42,9 @@ export function pick<T>(values: readonly T[], positions: readonly number[]): T[]
 }
 
 function chunks<T>(values: readonly T[], length: number): T[][] {
-  return Array.from({ length: values.length / length }, (_, i) => values.slice(i * length, (i + 1) * length));
+  return Array.from({ length: Math.ceil(values.length / length) }, (_, i) =>
+    values.slice(i * length, (i + 1) * length),
+  );
 }
 
 /** The positions of a tensor, in groups that differ only along `axes`. */

@@ -5,7 +5,7 @@ import { concat, type Device, type DType, type Shape, scope, type Tensor, tensor
 export interface Placement {
   readonly device: Device;
   /** What the matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
-  readonly dtype?: DType;
+  readonly dtype?: DType | "bfp8_b";
 }
 
 const STORED_DTYPES: readonly DType[] = ["f32", "bf16", "f16"];
@@ -15,7 +15,7 @@ export class Weights {
   /** The tensors handed out, which are yet to be computed. */
   readonly placed: Tensor[] = [];
   readonly device: Device;
-  readonly #dtype?: DType;
+  readonly #dtype: Placement["dtype"];
   readonly #unused: Map<string, Tensor>;
 
   constructor(
@@ -80,7 +80,11 @@ export class Weights {
   #place(make: () => Tensor): Tensor {
     const placed = scope(() => {
       const source = make();
-      return source.cast(source.shape.length > 1 ? (this.#dtype ?? source.dtype) : "f32").to(this.device);
+      const dtype = source.shape.length > 1 ? (this.#dtype ?? source.dtype) : "f32";
+      if (dtype !== "bfp8_b") return source.cast(dtype).to(this.device);
+      const quantized = source.to(this.device).quantize(dtype);
+      // The CPU has no packed form, and bf16 holds each such value exactly.
+      return this.device.name === "cpu" ? quantized.cast("bf16") : quantized;
     });
     this.placed.push(placed);
     return placed;

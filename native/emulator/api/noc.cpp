@@ -157,6 +157,7 @@ void noc_async_read(uint64_t noc_address, uint32_t to, uint32_t bytes) {
   core.writable(__func__, to, bytes);
   running_kernel->reads.push_back({to, bytes, source});
   core.arriving.add(to, bytes);
+  core.work.reads++;
   core.work.noc_bytes += bytes;
 }
 
@@ -172,6 +173,7 @@ void noc_async_write_multicast_loopback_src(uint32_t from, uint64_t to, uint32_t
 }
 
 void noc_async_read_barrier() {
+  if (!running_kernel->reads.empty()) own_core().work.read_barriers++;
   for (const Transfer& read : running_kernel->reads)
     std::memmove(pointer_to(read.address), read.source, read.bytes);
   running_kernel->forget_reads();

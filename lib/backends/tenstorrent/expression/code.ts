@@ -13,8 +13,8 @@ export interface ExpressionContext {
   readonly sdkVersion: string;
   /** The dtype to round the value to, so that packing it loses nothing more. */
   readonly roundTo: DType;
-  /** A statement that copies an operand's current tile into a DST tile. It may be asked for twice. */
-  load(operand: number, dstTile: number): string;
+  /** Statements that copy an operand's current tile into a DST tile. They may be asked for twice. */
+  load(operand: number, dstTile: number): string[];
   /** A `uint32_t` C++ expression, valid in the kernel's main function, for a scalar's bits. */
   scalar(index: number): string;
 }
@@ -30,6 +30,8 @@ export interface ExpressionCode {
   readonly resultTile: number;
   /** How many DST tiles it uses: at most 8, and more than 4 needs full sync. */
   readonly dstTiles: number;
+  /** The vector instructions of its passes, for each tile. The SDK's tile functions count for nothing. */
+  readonly instructions: number;
   readonly tileFunctions: readonly string[];
   readonly notes: readonly string[];
 }

@@ -4,7 +4,7 @@ import type { Expression } from "../../../schedule/kernel.js";
 import { type Allocation, allocate, type Pass, type Stage } from "./allocate.js";
 import type { ExpressionCode, ExpressionContext } from "./code.js";
 import { callOf, headerOf, type TileFunction, tileFunctionsOf } from "./native.js";
-import { definePass, scalarsOf } from "./pass.js";
+import { definePass, instructionsOf, scalarsOf } from "./pass.js";
 import { type Call, type Computation, computationOf } from "./values.js";
 
 const HALF_DST_TILES = 4;
@@ -29,7 +29,7 @@ export function emitExpression(expression: Expression, context: ExpressionContex
     passes.length === 1 ? `${context.name}_pass` : `${context.name}_pass${passes.indexOf(pass) + 1}`;
 
   function statementsOf(stage: Stage): string[] {
-    if (stage.kind === "load") return [context.load(stage.operand.index, stage.tile)];
+    if (stage.kind === "load") return context.load(stage.operand.index, stage.tile);
     if (stage.kind === "native") return callOf(stage.tileFunction, stage.tiles);
     const scalars = scalarsOf(stage).map(({ index }) => context.scalar(index));
     return [`MATH((${NAMESPACE}::run_pass(${[`${NAMESPACE}::${nameOf(stage)}`, ...scalars].join(", ")})));`];
@@ -44,6 +44,7 @@ export function emitExpression(expression: Expression, context: ExpressionContex
     statements: stages.flatMap(statementsOf),
     resultTile,
     dstTiles,
+    instructions: passes.reduce((sum, pass) => sum + instructionsOf(pass, computation), 0),
     tileFunctions: theirs.map(({ name }) => name),
     notes: isNative ? [...theirs.map(accuracyNote), ...fallbackNotes(ours, context.sdkVersion)] : [],
   };

@@ -3,6 +3,8 @@ import { type Action, type Pass, VECTOR_REGISTERS } from "./allocate.js";
 import { ROUND_TO_BF16 } from "./routines.js";
 import type { Call, Computation, Leaf, Value } from "./values.js";
 
+const VECTORS_IN_TILE = 32;
+
 function callsOf({ actions }: Pass): Call[] {
   return actions.flatMap((action) => (action.kind === "call" ? [action.value] : []));
 }
@@ -29,17 +31,28 @@ function constantsToHold(calls: readonly Call[]): string | undefined {
 }
 
 /** A short polynomial will do only if nothing but the rounding sees the value: a later step could magnify its error. */
-function isOnlyRoundedToBf16(call: Call, { calls }: Computation): boolean {
+function resultOf(call: Call, { calls }: Computation): "kBf16" | "kF32" {
   const users = calls.filter(({ args }) => args.includes(call));
-  return users.length > 0 && users.every(({ routine }) => routine === ROUND_TO_BF16);
+  return users.length > 0 && users.every(({ routine }) => routine === ROUND_TO_BF16) ? "kBf16" : "kF32";
 }
 
 function calleeOf(call: Call, computation: Computation, held: string | undefined): string {
   const { name, tuning } = call.routine;
   if (!tuning) return name;
-  const result = isOnlyRoundedToBf16(call, computation) ? "kBf16" : "kF32";
+  const result = resultOf(call, computation);
   if (held && tuning.holds === held) return `${name}<Tuning<${result}, ${held}>>`;
   return result === "kBf16" ? `${name}<Tuning<kBf16>>` : name;
+}
+
+/** For one tile. A load or a store is one. */
+export function instructionsOf({ actions }: Pass, computation: Computation): number {
+  const inRow = actions.map((action) => {
+    if (action.kind !== "call") return 1;
+    const { tuning, instructions } = action.value.routine;
+    // The no-op that may follow a lone multiply-add is not always needed.
+    return tuning?.[resultOf(action.value, computation)] ?? (instructions > 2 ? instructions : 1);
+  });
+  return VECTORS_IN_TILE * inRow.reduce((sum, count) => sum + count, 0);
 }
 
 export function definePass(name: string, pass: Pass, computation: Computation): string {

@@ -9,8 +9,11 @@ export interface Routine {
   /** The most vector registers that it uses at once, its arguments included. */
   readonly registers: number;
   readonly instructions: number;
-  /** Set if it takes a `Tuning`, to the constants that it would like held. */
-  readonly tuning?: { readonly holds?: string };
+  /**
+   * Set if it takes a `Tuning`: the constants that it would like held, and the instructions that the emulator then
+   * counts for each kind of result.
+   */
+  readonly tuning?: { readonly holds?: string; readonly kF32: number; readonly kBf16: number };
 }
 
 export type CardLane = "f32" | "i32" | "u32" | "bool";
@@ -44,8 +47,7 @@ const round = inHeader("round");
 const trigonometry = inHeader("trigonometry");
 const vector = inHeader("vector");
 
-const HOLDS_EXP = { holds: "kExpConstants" };
-const HOLDS_LOG = { holds: "kLogConstants" };
+const [EXP, LOG] = ["kExpConstants", "kLogConstants"];
 
 /** An op that changes nothing is null. */
 type Table<Op extends string> = Readonly<Record<Op, Routine | null>>;
@@ -62,11 +64,11 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   reciprocal: divide("reciprocal", 7, 48),
   sqrt: root("sqrt", 7, 54),
   rsqrt: root("rsqrt", 4, 44),
-  exp: exp("exp", 5, 49, HOLDS_EXP),
-  exp2: exp("exp2", 4, 45, {}),
+  exp: exp("exp", 5, 49, { holds: EXP, kF32: 44, kBf16: 36 }),
+  exp2: exp("exp2", 4, 45, { kF32: 45, kBf16: 35 }),
   expm1: exp("expm1", 7, 60),
-  log: log("log", 6, 59, HOLDS_LOG),
-  log2: log("log2", 5, 55, {}),
+  log: log("log", 6, 59, { holds: LOG, kF32: 55, kBf16: 41 }),
+  log2: log("log2", 5, 55, { kF32: 55, kBf16: 39 }),
   log1p: log("log1p", 7, 75),
   sin: trigonometry("sin", 6, 69),
   cos: trigonometry("cos", 6, 69),
@@ -76,7 +78,7 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   atan: inverseTrigonometry("atan", 6, 67),
   sinh: hyperbolic("sinh", 6, 96),
   cosh: hyperbolic("cosh", 5, 73),
-  tanh: hyperbolic("tanh", 6, 92, HOLDS_EXP),
+  tanh: hyperbolic("tanh", 6, 92, { holds: EXP, kF32: 79, kBf16: 60 }),
   asinh: inverseHyperbolic("asinh", 8, 147),
   acosh: inverseHyperbolic("acosh", 8, 132),
   atanh: inverseHyperbolic("atanh", 8, 110),
@@ -88,9 +90,9 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   floor: round("floor", 5, 17),
   round: round("round_to_even", 4, 9),
   erf: activation("erf", 5, 93),
-  sigmoid: activation("sigmoid", 6, 77, HOLDS_EXP),
-  silu: activation("silu", 7, 88, HOLDS_EXP),
-  gelu: activation("gelu", 8, 133, HOLDS_EXP),
+  sigmoid: activation("sigmoid", 6, 77, { holds: EXP, kF32: 64, kBf16: 49 }),
+  silu: activation("silu", 7, 88, { holds: EXP, kF32: 77, kBf16: 62 }),
+  gelu: activation("gelu", 8, 133, { holds: EXP, kF32: 121, kBf16: 76 }),
   relu: compare("relu", 4, 10),
   equal: compare("equal", 4, 17),
   notEqual: compare("not_equal", 4, 19),

@@ -2,7 +2,8 @@
 import { TILE_SIDE } from "../../../graph/shape.js";
 import { type Access, type Kernel, readsOf } from "../../../schedule/kernel.js";
 import { ArgumentList } from "../arguments.js";
-import { assemble, BUFFER, type Context, type Lowered } from "../program.js";
+import { bytesReadFor } from "../model/traffic.js";
+import { assemble, BUFFER, type Context, type Design, type Lowered } from "../program.js";
 import { axesOf, loopsOver, spreadWalk } from "../walk.js";
 import { changeBody, wrapped } from "./accesses.js";
 
@@ -13,9 +14,10 @@ export function lowerElementwise(given: Kernel, context: Context): Lowered {
   const copies = isCopy(kernel);
   const operands = new ArgumentList(walk).operands(copies ? BUFFER.output : 0, body.operands);
   const reader = { file: "dataflow/reader.cpp", arguments: operands.forDataflow() };
-  if (copies) return assemble(kernel, { reader, outputWalk: walk }, context);
+  const design: Design = { reader, outputWalk: walk, work: () => ({ readBytes: bytesReadFor(body) }) };
+  if (copies) return assemble(kernel, design, context);
   const compute = { template: { name: "elementwise" } as const, arguments: new ArgumentList(walk) };
-  return assemble(kernel, { reader, compute, outputWalk: walk }, context);
+  return assemble(kernel, { ...design, compute }, context);
 }
 
 function isCopy({ body: { steps, operands }, output }: Kernel): boolean {

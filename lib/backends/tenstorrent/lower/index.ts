@@ -1,4 +1,5 @@
 import { TenstileError } from "../../../errors.js";
+import { copyKernel } from "../../../schedule/build-kernel.js";
 import type { Kernel } from "../../../schedule/kernel.js";
 import type { Context, Lowered } from "../program.js";
 import { lowerAttention } from "./attention.js";
@@ -19,6 +20,9 @@ export function lower(kernel: Kernel, context: Context): Lowered {
       return lowerMatmul(kernel, head, context);
     case "attention":
       return lowerAttention(kernel, head, context);
+    case "quantize":
+      // The writer of a packed buffer does the rounding.
+      return lowerElementwise(copyKernel(head.source, kernel.output), context);
     default:
       throw new TenstileError("INTERNAL", `A card has no ${head.kind} kernel: it is scheduled as a copy`);
   }

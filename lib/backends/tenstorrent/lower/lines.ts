@@ -5,6 +5,8 @@ import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
 import { contiguousView } from "../../../graph/view.js";
 import type { Expression, Kernel, NormalizeHead, ReduceHead } from "../../../schedule/kernel.js";
 import { ArgumentList, bitsOfFloat } from "../arguments.js";
+import { bytesReadFor } from "../model/traffic.js";
+import type { HeadWork } from "../model/work.js";
 import {
   assemble,
   BUFFER,
@@ -51,6 +53,22 @@ const NORMALIZATIONS: Record<NormalizeOp, string> = {
   rmsNorm: "RmsNorm",
 };
 
+/** A fold's vector instructions for each tile, and to finish a line along rows, as the emulator counts them in f32. */
+const INSTRUCTIONS: Record<ReduceOp | NormalizeOp, readonly [tile: number, line: number]> = {
+  sum: [128, 360],
+  prod: [128, 360],
+  max: [352, 696],
+  min: [352, 696],
+  argmax: [1792, 4096],
+  mean: [128, 2568],
+  var: [352, 8248],
+  std: [352, 10296],
+  softmax: [3698, 4672],
+  logSoftmax: [2217, 5152],
+  layerNorm: [672, 9720],
+  rmsNorm: [384, 4040],
+};
+
 interface Lines {
   /** The loops over the lines, and those along one. */
   readonly outer: readonly Loop[];
@@ -83,6 +101,7 @@ export function lowerReduce(given: Kernel, head: ReduceHead, context: Context): 
     },
     outputWalk: spreadWalk(grid, kernel.shape, lines.outer),
     circularBuffers: [exactBuffer(BUFFER.kept, REDUCTION_CHUNK_TILES), STATE],
+    work: () => workOfLines(head.op, input, lines, walk, 1),
   };
   return assemble({ ...kernel, head }, design, context);
 }
@@ -105,6 +124,7 @@ export function lowerNormalize(given: Kernel, head: NormalizeHead, context: Cont
     outputWalk: walk,
     circularBuffers: [exactBuffer(BUFFER.kept, chunkTiles), STATE],
     notes: fits ? [] : [`${head.op} reads its input twice: ${lines.count} elements do not fit in L1`],
+    work: () => workOfLines(head.op, input, lines, walk, passes.count),
   };
   return assemble({ ...kernel, head }, design, context);
 }
@@ -135,6 +155,23 @@ function linesOf(shape: Shape, axes: readonly number[]): Lines {
     inner: loopsOver(shape, axesOf(shape).filter(folds)),
     count: sizeOf(lengths),
     positions: lengths.map((length, axis) => (length > 1 ? sizeOf(lengths.slice(axis + 1)) : 0)),
+  };
+}
+
+function workOfLines(
+  op: ReduceOp | NormalizeOp,
+  input: Expression,
+  lines: Lines,
+  walk: Walk,
+  passes: number,
+): HeadWork {
+  const [forTile, forLine] = INSTRUCTIONS[op];
+  const tiles = walk.shares[0].count;
+  const linesAlongRows = lines.positions.at(ACROSS) ? tiles / turnsOf(lines.inner) : 0;
+  return {
+    readBytes: passes * bytesReadFor(input),
+    inputTiles: passes * tiles,
+    vectorInstructions: tiles * forTile + linesAlongRows * forLine,
   };
 }
 

@@ -1,5 +1,11 @@
 // Matmul: on the matrix unit, or as a sum of products on the vector unit where that is not exact enough.
-import { type ChipInfo, type CircularBuffer, type Fidelity, TILE_BYTES } from "../../../drivers/driver.js";
+import {
+  type ChipInfo,
+  type CircularBuffer,
+  type Fidelity,
+  type Grid,
+  TILE_BYTES,
+} from "../../../drivers/driver.js";
 import { laneOf } from "../../../graph/dtype.js";
 import type { Precision } from "../../../graph/ops.js";
 import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
@@ -12,6 +18,8 @@ import {
   readsOf,
 } from "../../../schedule/kernel.js";
 import { ArgumentList } from "../arguments.js";
+import { bytesMoved, tilesOf } from "../model/traffic.js";
+import type { HeadWork } from "../model/work.js";
 import {
   assemble,
   BUFFER,
@@ -21,10 +29,10 @@ import {
   type Lowered,
   spareTiles,
 } from "../program.js";
-import { storageOf, tilesIn } from "../storage.js";
-import { ACROSS, DOWN, lengthOf } from "../walk.js";
+import { isWholeMatrices, storageOf, tilesIn } from "../storage.js";
+import { ACROSS, DOWN, lengthOf, type Walk } from "../walk.js";
 import { changeAccess, changeBody, transposed, withAxis } from "./accesses.js";
-import { chooseBlocking, type Problem } from "./blocking.js";
+import { type Blocking, chooseBlocking, type Problem } from "./blocking.js";
 import { lowerReduce } from "./lines.js";
 import { channelsOf, teamWalk } from "./teams.js";
 
@@ -77,19 +85,20 @@ function stackBatches(kernel: Matmul): Matmul {
 
 function designBlocks(kernel: Matmul, fidelity: Fidelity, info: ChipInfo): Design {
   const { a, b } = kernel.head;
-  const panels = [panelBuffer(BUFFER.left, a), panelBuffer(BUFFER.right, b)];
+  const transposes = isStoredTransposed(b);
+  const right = transposes ? changeAccess(b, transposed) : b;
+  const panels = [panelBuffer(BUFFER.left, a), panelBuffer(BUFFER.right, right)];
   const problem = problemOf(kernel, panels, spareTiles(kernel, info, panels));
   const blocking = chooseBlocking(problem, info.grid);
   const walk = teamWalk(kernel.shape, blocking, info.grid);
-  const transposes = isStoredTransposed(b);
   const { block, panelDepth } = blocking;
   const blockArguments = (): ArgumentList =>
     new ArgumentList(walk)
       .add(block.rows, block.columns, problem.depth, panelDepth)
       .add(problem.leftSlot, problem.rightSlot, transposes);
   const factors = blockArguments()
-    .factor(a, ACROSS)
-    .factor(transposes ? changeAccess(b, transposed) : b, transposes ? ACROSS : DOWN);
+    .factor(a, ACROSS, staysPacked(a))
+    .factor(right, transposes ? ACROSS : DOWN, staysPacked(right));
   return {
     reader: {
       file: "dataflow/matmul_reader.cpp",
@@ -99,12 +108,46 @@ function designBlocks(kernel: Matmul, fidelity: Fidelity, info: ChipInfo): Desig
     outputWalk: walk,
     circularBuffers: [...panels, exactBuffer(BUFFER.kept, problem.keptTiles)],
     semaphores: 4,
+    work: () => workOfBlocks(a, right, problem, blocking, walk),
   };
 }
 
-function panelBuffer(index: number, { buffer }: Access): CircularBuffer {
-  const { format } = storageOf(buffer);
-  return { index, format, tiles: (2 * SLOT_BYTES) / TILE_BYTES[format] };
+/** An operand is read once for each patch along the other. The first core has the first block of its patches. */
+function workOfBlocks(
+  left: Access,
+  right: Access,
+  problem: Problem,
+  blocking: Blocking,
+  walk: Walk,
+): HeadWork {
+  const { team, block, patches } = blocking;
+  const [leftBytes, rightBytes] = [left, right].map((factor) =>
+    staysPacked(factor) ? tilesOf(factor) * TILE_BYTES.bfp8_b : bytesMoved(factor),
+  );
+  const inside = (side: keyof Grid, patch: number): number =>
+    Math.min(block[side], problem[side] - (patch % patches[side]) * team[side] * block[side]);
+  let [outputTiles, bytesInStep] = [0, 0];
+  for (let job = 0; job < walk.shares[0].count / (block.rows * block.columns); job++) {
+    const [rows, columns] = [inside("rows", Math.floor(job / patches.columns)), inside("columns", job)];
+    outputTiles += rows * columns;
+    bytesInStep += (rows * leftBytes) / tilesOf(left) + (columns * rightBytes) / tilesOf(right);
+  }
+  return {
+    readBytes: leftBytes * patches.columns + rightBytes * patches.rows,
+    receivedBytes: bytesInStep * problem.depth,
+    tileProducts: outputTiles * problem.depth,
+    outputTiles,
+  };
+}
+
+/** The matrix unit takes bfp8_b as it is stored, if the view is whole matrices. Any other is unpacked by the reader. */
+function staysPacked(access: Access): boolean {
+  return access.buffer.isBfp8 === true && isWholeMatrices(access);
+}
+
+function panelBuffer(index: number, access: Access): CircularBuffer {
+  const format = staysPacked(access) ? "bfp8_b" : storageOf(access.buffer).format;
+  return { index, format, tiles: 2 * Math.floor(SLOT_BYTES / TILE_BYTES[format]) };
 }
 
 function problemOf({ shape, head }: Matmul, [left, right]: CircularBuffer[], keptTiles: number): Problem {
