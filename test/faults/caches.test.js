@@ -68,6 +68,18 @@ for (const name of WORKER_DEVICES) {
 
     const isCompiling = () => pathsIn(kind.folder()).some(kind.isUnfinished);
 
+    /** Starts the script again if its compile went by unseen. It lives until its stdin ends. */
+    async function catchCompiling(prologue = "") {
+      const script = startScript(name, `${prologue}${SCRIPT}; process.stdin.resume()`);
+      const isOver = () => script.child.stdout.bytesRead > 0 || script.child.exitCode !== null;
+      await until(() => isOver() || isCompiling());
+      if (!isOver()) return script;
+      script.child.stdin.end();
+      expect(await script.outcome).to.deep.equal(SUCCESS);
+      rmSync(kind.folder(), { recursive: true });
+      return catchCompiling(prologue);
+    }
+
     it("says that its disk is full, and works once there is room", async function () {
       await onSmallDisk(this, kind.folder(), async () => {
         const device = await tt.openDevice(name);
@@ -92,11 +104,10 @@ for (const name of WORKER_DEVICES) {
     });
 
     it("serves two processes at once after Node and its compilers were killed at work", async () => {
-      const { child, outcome } = startScript(name, SCRIPT);
-      await until(isCompiling);
+      const { child, outcome } = await catchCompiling();
       const groups = [child.pid, ...workersOf(child.pid)];
       for (const group of groups) process.kill(-group, "SIGKILL");
-      expect((await outcome).stdout).to.equal("");
+      await outcome;
       await until(() => groups.flatMap(livingMembers).length === 0);
 
       const outcomes = [1, 2].map(() => startScript(name, SCRIPT).outcome);
@@ -104,9 +115,9 @@ for (const name of WORKER_DEVICES) {
     });
 
     it("finishes a compile through a Ctrl-C that Node handles", async () => {
-      const { child, outcome } = startScript(name, `process.on("SIGINT", () => {}); ${SCRIPT}`);
-      await until(isCompiling);
+      const { child, outcome } = await catchCompiling('process.on("SIGINT", () => {});');
       process.kill(-child.pid, "SIGINT");
+      child.stdin.end();
       expect(await outcome).to.deep.equal(SUCCESS);
     });
   });
