@@ -119,4 +119,16 @@ void fold_line(const Line& line, uint32_t first) {
   MATH((Fold::finish(line)));
 }
 
+// A whole kernel: folds each of this core's lines, and has `finish(line)` release DST and drop the chunk.
+template <typename Fold, typename Input, typename Finish>
+void for_each_line(const Finish& finish) {
+  Arguments arguments;
+  const Line line(arguments);
+  start_compute(kOutput, kOutput);
+  for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
+    fold_line<Fold, Input>(line, first);
+    finish(line);
+  }
+}
+
 }  // namespace tenstile

@@ -116,11 +116,7 @@ void normalize_chunk(uint32_t tiles) {
 
 template <typename Fold, typename Input, typename Body>
 void normalize() {
-  Arguments arguments;
-  const Line line(arguments);
-  start_compute(kOutput, kOutput);
-  for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
-    fold_line<Fold, Input>(line, first);
+  for_each_line<Fold, Input>([](const Line& line) {
     finish_into(kState, kStateTile, kStateTiles);
     ckernel::cb_wait_front(kState, kStateTiles);
     for (uint32_t done = 0; done < line.tiles; done += line.chunk_tiles) {
@@ -133,7 +129,7 @@ void normalize() {
     }
     drop_chunk(line);
     ckernel::cb_pop_front(kState, kStateTiles);
-  }
+  });
 }
 
 }  // namespace tenstile

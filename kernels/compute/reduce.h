@@ -108,14 +108,10 @@ struct ArgMax {
 
 template <typename Fold, typename Input, typename Body>
 void reduce() {
-  Arguments arguments;
-  const Line line(arguments);
-  start_compute(kOutput, kOutput);
-  for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
-    fold_line<Fold, Input>(line, first);
+  for_each_line<Fold, Input>([](const Line& line) {
     drop_chunk(line);
     finish_with<Body>();
-  }
+  });
 }
 
 }  // namespace tenstile
