@@ -35,6 +35,8 @@ for (const chip of CHIPS) {
         dramReadBytes: 4 * TILE_BYTES,
         dramWrittenBytes: 4 * TILE_BYTES,
         nocBytes: 8 * TILE_BYTES,
+        reads: 4,
+        readBarriers: 4,
         tileProducts: 0,
         // Three set the constant; each of a tile's 32 rows takes a load, a multiply and a store.
         vectorInstructions: 3 + 4 * 32 * 3,
@@ -43,6 +45,10 @@ for (const chip of CHIPS) {
         mostPackedTiles: 4,
         leastTileProducts: 0,
         mostTileProducts: 0,
+        leastVectorInstructions: 3 + 4 * 32 * 3,
+        mostVectorInstructions: 3 + 4 * 32 * 3,
+        leastDramReadBytes: 4 * TILE_BYTES,
+        mostDramReadBytes: 4 * TILE_BYTES,
       });
     });
 

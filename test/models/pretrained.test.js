@@ -8,7 +8,7 @@ onEachDevice("pretrained models beside PyTorch", (on) => {
       texts: on.isSimulator ? 3 : undefined,
     }));
 
-  // Quantizing 22 million weights would take the simulator hours.
+  // Quantizing 22 million weights is too slow on the simulator.
   if (!on.isSimulator) {
     it("embeds with MiniLM in bfp8_b", () =>
       expectEmbeddings("sentence-transformers/all-MiniLM-L6-v2", on, {

@@ -79,6 +79,14 @@ onEachDevice("elementwise ops", (on) => {
     });
   }
 
+  it("keeps many bf16 operands at hand, each in its place", async () => {
+    const operands = [1, 2, 3, 4, 5, 6, 7].map((seed) =>
+      random([37, 45], { dtype: "bf16", low: 1, high: 4, whole: true, seed }),
+    );
+    const total = operands.reduce((sum, x) => sum.add(x));
+    await expectReference(operands.reduce((product, x) => product.mul(x), total).cast("f32"));
+  });
+
   it("rounds at a cast in the middle of a chain", async () => {
     await expectElements(tensor([1.00390625, 1.01171875]).cast("bf16").cast("f32").sub(1), [0, 0.015625]);
   });

@@ -160,6 +160,14 @@ onEachCard("quantized weights", (on) => {
     }
   });
 
+  it("are said to be slow where the matrix unit cannot take them as they are", async () => {
+    const [x, packed] = [tt.ones([3, 40], { device: on.device }), quantize(weights([40, 70], on.device))];
+    expect(String(await tt.explain(x.matmul(packed))))
+      .to.include("quantize")
+      .and.not.include("unpacked");
+    expect(String(await tt.explain(x.matmul(packed.slice(null, [1]))))).to.include("bfp8_b is unpacked");
+  });
+
   if (on.isSimulator) return;
   it("reach the matrix unit at that size", async () => {
     const [packed] = await twins(weights([96, 96], on.device));

@@ -6,7 +6,7 @@ import {
   type Program,
   TILE_BYTES,
 } from "../../drivers/driver.js";
-import { expressionsOf, type Kernel } from "../../schedule/kernel.js";
+import { expressionsOf, type Kernel, readsOf } from "../../schedule/kernel.js";
 import type { MathMode } from "../backend.js";
 import { ArgumentList, type SlotArguments } from "./arguments.js";
 import { type Template, writeCompute } from "./compute.js";
@@ -112,9 +112,16 @@ export function assemble(kernel: Kernel, design: Design, { info, math }: Context
     writer: writerArguments(kernel, design),
     compute: code && compute.arguments.forCompute(code.scalars),
     tileFunctions: code?.tileFunctions ?? [],
-    notes: [...notes, ...(code?.notes ?? [])],
+    notes: [...notes, ...unpackingNotes(kernel, circularBuffers), ...(code?.notes ?? [])],
     work: () => workOf(kernel, design.outputWalk, design.work(), code, fidelity),
   };
+}
+
+/** Each operand that reaches the matrix unit as bfp8_b has a circular buffer of that format. */
+function unpackingNotes(kernel: Kernel, buffers: readonly CircularBuffer[]): string[] {
+  const stored = readsOf(kernel).filter(({ buffer }) => buffer.isBfp8);
+  if (stored.length === buffers.filter(({ format }) => format === "bfp8_b").length) return [];
+  return ["bfp8_b is unpacked element by element here, which is slow and which the model leaves out"];
 }
 
 /** After a head, the writer reads the body's operands. */
