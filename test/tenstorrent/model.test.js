@@ -20,6 +20,8 @@ const LAUNCHES = {
   "a long vector": async (make) => (await make([100_003])).log(),
   "a transposed copy": async (make) => (await make([70, 100])).transpose().reshape([7000]),
   "a gather": async (make) => (await make([50, 100])).gather(await make([45], "i32")),
+  "a scatter": async (make) =>
+    tt.assign(await make([50, 100]), await make([1, 100]), { indices: await make([1], "i32") }),
   quantizing: async (make) => (await make([100, 70])).quantize("bfp8_b"),
   unpacking: async (make) => (await (await make([100, 64])).quantize("bfp8_b").eval()).neg(),
   "a matmul with a bias": async (make) =>

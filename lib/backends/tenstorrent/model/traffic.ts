@@ -11,7 +11,7 @@ export function tilesOf({ view: { shape } }: Access): number {
 }
 
 export function bytesReadFor({ operands }: Expression): number {
-  return operands.reduce((bytes, operand) => bytes + bytesMoved(operand), 0);
+  return operands.reduce((bytes, operand) => bytes + bytesMoved(operand) + bytesOfIndices(operand), 0);
 }
 
 /** Exact, but that a slice's ragged tiles may move with their padding, and a packed piece may be short. */
@@ -22,8 +22,12 @@ export function bytesMoved(access: Access): number {
       bytes += down * across * bytesOfTile(access, rows, columns);
     }
   }
-  const { view, lookup } = access;
-  return sizeOf(view.shape.slice(0, DOWN)) * bytes + (lookup ? bytesMoved(lookup.indices) : 0);
+  return sizeOf(access.view.shape.slice(0, DOWN)) * bytes;
+}
+
+/** A scatter reads them too. */
+export function bytesOfIndices({ lookup }: Access): number {
+  return lookup ? bytesMoved(lookup.indices) : 0;
 }
 
 /** The distinct elements of a tile along an axis, and how many tiles have that many. */

@@ -4,7 +4,7 @@ import type { Kernel } from "../../../schedule/kernel.js";
 import type { ComputeCode } from "../compute.js";
 import { bytesIn, storageOf } from "../storage.js";
 import type { Walk } from "../walk.js";
-import { bytesMoved, bytesReadFor } from "./traffic.js";
+import { bytesMoved, bytesOfIndices, bytesReadFor } from "./traffic.js";
 
 /** The part that depends on the kind of kernel. All but `readBytes` is of the first core, which has the most. */
 export interface HeadWork {
@@ -40,7 +40,7 @@ export function workOf(
   const cores = shares.filter(({ count }) => count > 0).length;
   const { readBytes, receivedBytes = readBytes / cores, tileProducts = 0, vectorInstructions = 0 } = headWork;
   const { inputTiles = 0, outputTiles = shares[0].count } = headWork;
-  const readByWriters = head ? bytesReadFor(body) : 0;
+  const readByWriters = (head ? bytesReadFor(body) : 0) + bytesOfIndices(output);
   const dramWrittenBytes = output.buffer.isBfp8 ? bytesIn(storageOf(output.buffer)) : bytesMoved(output);
   const { Input = 0, Body = 0 } = code?.instructions ?? {};
   return {
