@@ -1,5 +1,13 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { loadEmbedder } from "tenstile/models";
@@ -83,11 +91,16 @@ describe("models from the Hub", () => {
 
   it("load offline with a warning from a cache that does not say what they lack", async () => {
     await load();
-    rmSync(join(cache, ".no_exist"), { recursive: true });
+    const notes = join(cache, ".no_exist", readdirSync(join(cache, "snapshots"))[0]);
+    rmSync(notes, { recursive: true });
     process.env.HF_HUB_OFFLINE = "1";
-    const [[warning], model] = await Promise.all([once(process, "warning"), load()]);
-    expect(warning.message).to.match(/\.json of owner\/model.*taken to have none/);
-    expect(model.dimensions).to.equal(64);
+    for (const hasPythonsNotes of [false, true]) {
+      if (hasPythonsNotes) mkdirSync(notes);
+      if (hasPythonsNotes) writeFileSync(join(notes, "added_tokens.json"), "");
+      const [[warning], model] = await Promise.all([once(process, "warning"), load()]);
+      expect(warning.message).to.match(/\.json of owner\/model.*taken to have none/);
+      expect(model.dimensions).to.equal(64);
+    }
   });
 
   it("use the token and the cache that the environment names", async () => {

@@ -4,6 +4,8 @@ import { mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promise
 import { dirname, join, relative, resolve } from "node:path";
 import type { ListFileEntry } from "@huggingface/hub";
 
+const OUR_MARK = ".tenstile";
+
 export function isCommit(text: unknown): text is string {
   return typeof text === "string" && /^[0-9a-f]{40}$/.test(text);
 }
@@ -32,9 +34,9 @@ export class HubCache {
     return isCommit(commit) && existsSync(this.snapshot(commit)) ? commit : undefined;
   }
 
-  /** False if only whole snapshots were downloaded, by a client that has no need to note what a commit lacks. */
+  /** Other clients note only what they looked for, if anything, so their silence about a file means nothing. */
   notesAbsences(commit: string): boolean {
-    return existsSync(this.#absences(commit));
+    return this.isAbsent(commit, OUR_MARK);
   }
 
   isAbsent(commit: string, name: string): boolean {
@@ -42,7 +44,7 @@ export class HubCache {
   }
 
   async startNotingAbsences(commit: string): Promise<void> {
-    await mkdir(this.#absences(commit), { recursive: true }).catch(() => {});
+    await this.noteAbsent(commit, OUR_MARK);
   }
 
   async noteAbsent(commit: string, name: string): Promise<void> {
