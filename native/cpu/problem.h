@@ -57,7 +57,7 @@ struct ResultBlock {
 // Runs the kernel's body on results and stores them.
 class Epilogue {
  public:
-  // Takes each element once, in any order, from inside Threads::for_each. Long rows are the quickest.
+  // Takes each element once, in any order, from any of the threads. Long rows are the quickest.
   void finish(const ResultBlock& block, int thread) const;
 
   // Set when the body does nothing and the output has the lane's dtype and adjacent columns. The results may

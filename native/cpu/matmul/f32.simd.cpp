@@ -19,8 +19,6 @@ constexpr int64_t kPackedRows = 170 * kTileRows;
 constexpr int64_t kStripRows = 4 * kTileRows;
 
 constexpr int64_t kDotColumns = 256;
-// As many as stay in L1.
-constexpr int64_t kStreamedSums = 4096;
 
 template <auto Multiply>
 void multiply_in_place(const Piece& piece) {

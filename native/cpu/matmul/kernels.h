@@ -25,6 +25,8 @@ void multiply_panel_before(const void* next, const Matrix& a, const float* panel
 void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c);
 // For a `b` with vector rows, and up to this many rows of `a`.
 inline constexpr int64_t kMostStreamedRows = 16;
+// As many elements of `c` as stay in L1.
+inline constexpr int64_t kStreamedSums = 4096;
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -110,6 +110,10 @@ void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stri
 
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
   const Products products{problem};
+  if (products.count == 1 && suits_layers(products.a(0), products.b(0))) {
+    return multiply_in_layers({products.a(0), products.b(0), nullptr, {}, epilogue, 0, 0, 0, problem.rows},
+                              threads);
+  }
   const Method method = products.method();
   const double work =
       static_cast<double>(products.rows + kFetchCost) * problem.depth * padded(problem.columns);

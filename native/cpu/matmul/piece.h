@@ -52,4 +52,8 @@ inline constexpr int64_t kMostPanelRows = 144;
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
 Method method_for_other_lanes(DType lane);
 
+// The one way that cuts a product's depth, and so shares it among the threads itself.
+bool suits_layers(const Matrix& a, const Matrix& b);
+void multiply_in_layers(const Piece& whole, const Threads& threads);
+
 }  // namespace tenstile::cpu::TENSTILE_ISA
