@@ -8,13 +8,14 @@ import type { Tokens } from "./tokenizer.js";
 /** Bounds a pass's memory, and how long other work waits for the device. A longer sequence has a pass to itself. */
 export const TOKENS_PER_PASS = 2048;
 
-const SMALLEST_STEP = 4;
+const SMALLEST_BUCKET = 4;
+const SMALLEST_STEP = 2;
 const STEPS_PER_DOUBLING = 8;
 
 /** `jit` plans once for each size, so sizes are rounded up, by at most an eighth, to fewer than it keeps plans for. */
 export function bucketOf(size: number): number {
   const step = Math.max(2 ** Math.floor(Math.log2(size)) / STEPS_PER_DOUBLING, SMALLEST_STEP);
-  return Math.ceil(size / step) * step;
+  return Math.max(Math.ceil(size / step) * step, SMALLEST_BUCKET);
 }
 
 export function integers(values: ArrayLike<number>, device: Device): Tensor {

@@ -72,11 +72,12 @@ export class Replay extends Call {
   }
 
   private programInputs(): ProgramInput[] {
-    return this.inputs.map((value, index) => {
+    const { inputs, routine } = this;
+    return inputs.map((value) => {
       const { storedType: type, references } = value;
       if (references === 1) return { type, fate: "spent" };
-      const isRepeated = this.inputs.indexOf(value) !== index || this.inputs.lastIndexOf(value) !== index;
-      return { type, fate: isRepeated || this.routine.mayFail ? "untouched" : "kept" };
+      const mustStay = routine.mayFail || inputs.indexOf(value) !== inputs.lastIndexOf(value);
+      return { type, fate: mustStay ? "untouched" : "kept" };
     });
   }
 }
