@@ -1,5 +1,5 @@
-// Products in the f32 lane whose `b` has not been packed. With few rows it is read where it lies, and with
-// many it is packed a cache's worth at a time, at a cost that the rows share.
+// Products in the f32 lane. With few rows `b` is read where it lies, and with many it is copied a
+// cache's worth at a time, at a cost that the rows share.
 #include "cpu/matmul/kernels.h"
 #include "cpu/matmul/piece.h"
 
@@ -49,6 +49,14 @@ void pack(const Matrix& b, float* panels) {
   }
 }
 
+// The same for `depth` rows from `k` of weights that are panels already. Side by side, they share out the
+// cache.
+void gather_panels(const Matrix& b, int64_t k, int64_t depth, float* panels) {
+  for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
+    __builtin_memcpy(panels + column * depth, panel_at(b, k, column), depth * kPanelWidth * sizeof(float));
+  }
+}
+
 void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
   // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
   const int64_t height = divide_up(a.rows, divide_up(a.rows, kTileRows));
@@ -66,7 +74,8 @@ int64_t rows_of_sums(const Matrix& a) {
   return least(a.rows, a.columns > kPackedDepth ? kPackedRows : kStripRows);
 }
 
-void multiply_packed(const Piece& piece) {
+template <bool IsPacked>
+void multiply_in_blocks(const Piece& piece) {
   const Matrix &a = piece.a, &b = piece.b;
   const int64_t depth = even_block(b.rows, kPackedDepth),
                 kept_rows = piece.direct.data ? a.rows : rows_of_sums(a);
@@ -75,7 +84,8 @@ void multiply_packed(const Piece& piece) {
   const Rows sums = piece.direct.data ? piece.direct : room.take(kept_rows, b.columns);
 
   for (int64_t k = 0; k < b.rows; k += depth) {
-    pack(b.some_rows(k, depth), panels);
+    const Matrix block = b.some_rows(k, depth);
+    IsPacked ? gather_panels(b, k, block.rows, panels) : pack(block, panels);
     for (int64_t row = 0; row < a.rows; row += kStripRows) {
       const Matrix strip = a.some_rows(row, kStripRows).some_columns(k, depth);
       const Rows c = sums.from(row % kept_rows, 0);
@@ -86,18 +96,23 @@ void multiply_packed(const Piece& piece) {
   }
 }
 
-Method packed(const Matrix& a, const Matrix& b) {
+Method in_blocks(const Matrix& a, const Matrix& b, bool is_packed) {
   const int64_t depth = even_block(b.rows, kPackedDepth),
                 columns = least(kPackedColumns, round_up(b.columns, kPanelWidth));
   const int64_t floats = (depth + rows_of_sums(a)) * columns + kStripRows * depth;
-  return {multiply_packed, kPackedRows, kPackedColumns, kTileRows, kPanelWidth, floats * 4};
+  return {is_packed ? multiply_in_blocks<true> : multiply_in_blocks<false>,
+          kPackedRows,
+          kPackedColumns,
+          kTileRows,
+          kPanelWidth,
+          floats * 4};
 }
 
 }  // namespace
 
-Method method_for_f32(const Matrix& a, const Matrix& b) {
-  if (b.is_packable() && a.rows >= kFewestRowsForPanels) {
-    return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : packed(a, b);
+Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
+  if (is_packed || (b.is_packable() && a.rows >= kFewestRowsForPanels)) {
+    return a.rows <= kMostPanelRows ? method_for_weights(a, b, is_packed) : in_blocks(a, b, is_packed);
   }
   const bool is_thin = a.rows <= kMostDotRows || b.columns < kLanes;
   if (is_thin && b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
@@ -107,7 +122,7 @@ Method method_for_f32(const Matrix& a, const Matrix& b) {
     return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,
                     round_up(kStreamedSums / a.rows, kPanelWidth));
   }
-  return packed(a, b);
+  return in_blocks(a, b, false);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -11,6 +11,11 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kPanelVectors = kRegisters / 8;
 inline constexpr int kPanelWidth = kPanelVectors * kLanes;
 
+// Row `k` of the panel from `column`, in weights that have been packed.
+TENSTILE_INLINE const float* panel_at(const Matrix& b, int64_t k, int64_t column) {
+  return reinterpret_cast<const float*>(b.at(k * kPanelWidth, column));
+}
+
 enum class Into { kOverwrite, kAccumulate };
 
 // The quickest, once `b` has been copied to a panel: up to kPanelWidth columns, in rows of that stride.

@@ -50,8 +50,8 @@ struct Products {
   }
 
   Method method() const {
-    if (problem.is_packed) return method_for_weights(a(0), b(0), true);
-    return problem.lane == DType::kF32 ? method_for_f32(a(0), b(0)) : method_for_other_lanes(problem.lane);
+    return problem.lane == DType::kF32 ? method_for_f32(a(0), b(0), problem.is_packed)
+                                       : method_for_other_lanes(problem.lane);
   }
 
   // Null unless f32 results can be written to the output in whole vectors.

@@ -46,8 +46,8 @@ struct Method {
 };
 
 // Each is given one whole batch. Its choice may depend on nothing else, least of all on the thread count.
-Method method_for_f32(const Matrix& a, const Matrix& b);
-// For packable weights. A piece has up to this many rows.
+Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed);
+// For packable weights, and up to this many rows of `a`.
 inline constexpr int64_t kMostPanelRows = 144;
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
 Method method_for_other_lanes(DType lane);

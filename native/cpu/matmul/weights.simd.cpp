@@ -21,13 +21,10 @@ void multiply_by_panels(const Piece& piece) {
   Room room(piece);
   const Rows sums = piece.direct.data ? piece.direct : room.take(a.rows, b.columns + kStagger);
   const Rows copy = room.take(depth, kPanelWidth);
-  const auto panel_at = [&](int64_t k, int64_t column) {
-    return reinterpret_cast<const float*>(b.at(k * kPanelWidth, column));
-  };
   // After the piece's last panel comes the first of the next piece.
   const auto panel_after = [&](int64_t k, int64_t column) {
-    if (column + kPanelWidth < b.columns) return panel_at(k, column + kPanelWidth);
-    return k + depth < b.rows ? panel_at(k + depth, 0) : panel_at(0, b.columns);
+    if (column + kPanelWidth < b.columns) return panel_at(b, k, column + kPanelWidth);
+    return k + depth < b.rows ? panel_at(b, k + depth, 0) : panel_at(b, 0, b.columns);
   };
 
   for (int64_t k = 0; k < b.rows; k += depth) {
@@ -35,7 +32,7 @@ void multiply_by_panels(const Piece& piece) {
     const Into into = k == 0 ? Into::kOverwrite : Into::kAccumulate;
     for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
       if (!IsPacked) copy_to_rows(b.some_rows(k, depth).some_columns(column, kPanelWidth), copy);
-      multiply_panel_before(panel_after(k, column), block, IsPacked ? panel_at(k, column) : copy.data,
+      multiply_panel_before(panel_after(k, column), block, IsPacked ? panel_at(b, k, column) : copy.data,
                             sums.from(0, column), into);
     }
   }
@@ -45,7 +42,7 @@ void multiply_by_panels(const Piece& piece) {
 }  // namespace
 
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed) {
-  const int64_t sums = least(a.rows, kMostPanelRows) * (least(b.columns, kMostColumns) + kStagger);
+  const int64_t sums = a.rows * (least(b.columns, kMostColumns) + kStagger);
   const int64_t floats = sums + least(b.rows, kMostDepth) * kPanelWidth + (a.has_f32_rows() ? 0 : kMostHeld);
   return {is_packed ? multiply_by_panels<true> : multiply_by_panels<false>,
           kMostPanelRows,
