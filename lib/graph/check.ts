@@ -118,7 +118,7 @@ function* headRules(node: Node): Rules {
   if (node.op === "reduce") {
     yield [category in REDUCTIONS[node.kind], `the op must be defined on ${first.dtype}`];
     yield [
-      node.dtype === (node.kind === "argmax" ? "i32" : first.dtype),
+      node.kind === "argmax" ? node.dtype === "i32" : [node.dtype, laneOf(node.dtype)].includes(first.dtype),
       "the dtype must be the reduction's",
     ];
     yield [node.axes.length > 0 && node.axes.every((axis) => axis in first.shape), "the axes must exist"];

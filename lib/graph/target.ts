@@ -23,6 +23,8 @@ export interface Target {
   readonly tileKernels: boolean;
   /** Whether it has a kernel for `quantize`, and buffers of bfp8_b. Without them it rounds by plain ops. */
   readonly storesBfp8?: boolean;
+  /** Whether one core must fold all the tiles that give one tile of results. */
+  readonly foldsLinesWhole?: boolean;
   /** Lets exp and log be computed in base 2 where the target lacks them, at a cost in accuracy. */
   readonly allowBase2?: boolean;
   /** Runs only the passes that it cannot do without, which is how the others are checked. */

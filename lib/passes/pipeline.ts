@@ -5,6 +5,7 @@ import { exp2ToExp, expToExp2, lnToLog2, log2ToLn } from "./bases.js";
 import { quantizeByOps, tilesToCopies, unrollPowers } from "./lower.js";
 import type { Pass } from "./rewrite.js";
 import { foldConstants, mergeCommonSubexpressions, storeThroughPermutation } from "./simplify.js";
+import { spreadReductions } from "./spread.js";
 
 /** The passes for a target, in order. Of each pair between the bases it gets one at most. */
 export function passesFor(target: Target): Pass[] {
@@ -23,6 +24,7 @@ export function passesFor(target: Target): Pass[] {
     ...towards("log", log2ToLn, lnToLog2),
     foldConstants,
     ...lowering,
+    ...(target.foldsLinesWhole ? [spreadReductions(target)] : []),
     storeThroughPermutation,
     mergeCommonSubexpressions,
   ];

@@ -12,6 +12,7 @@ export const CARD_TARGET: Target = {
   limits: { ...limits, operands: Math.min(limits.operands, MOST_OPERANDS) },
   tileKernels: false,
   storesBfp8: true,
+  foldsLinesWhole: true,
 };
 
 export const NATIVE_CARD_TARGET: Target = { ...CARD_TARGET, cost: nativeCost };
