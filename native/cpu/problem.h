@@ -69,7 +69,7 @@ class Epilogue {
 };
 
 // Weights that are f32 and `[columns, depth]` can be rearranged where they lie, into the panels that the
-// inner loop reads. See lib/backends/cpu/packing.ts.
+// inner loop reads. See lib/backends/cpu/packed-weights.ts.
 struct Packing {
   float* weights;
   int64_t depth, columns;

@@ -190,6 +190,20 @@ describe("the CPU's normalizations", () => {
     }
   });
 
+  it("may store a row over its own weight or bias, in f64 too", async () => {
+    for (const x of [random([40]), random([40]).mul(2 ** 100), tensorOf(Array(768).fill(1000.1), "f32")]) {
+      for (const op of ["layerNorm", "rmsNorm"]) {
+        for (const overwritten of ["weight", "bias"]) {
+          const parts = { weight: await random(x.shape).eval(), bias: await random(x.shape).eval() };
+          tt.scope(() => {
+            tt.assign(parts[overwritten], x[op]({ epsilon: 1e-12 }).mul(parts.weight).add(parts.bias));
+          });
+          await expectReference(parts[overwritten], `${op} over its ${overwritten}`, { absolute: 3e-6 });
+        }
+      }
+    }
+  });
+
   it("stay accurate under a large mean, and where squares leave the range of f32", async () => {
     await expectReference(random([4, 1000], "f32", 1e6).layerNorm(), "mean", { absolute: 1e-6 });
     for (const scale of [2 ** 100, 2 ** -100]) {

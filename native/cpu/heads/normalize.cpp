@@ -8,10 +8,13 @@ namespace tenstile::cpu {
 namespace {
 
 // Where a step's values lie, if it loads the same row of f32 for every row.
-const float* repeated_row(const Expression& expression, int step, int64_t length) {
+const float* repeated_row(const Body& body, int step, int64_t length) {
+  const Expression& expression = body.expression;
   if (expression.steps[step].kind != Step::Kind::kLoad) return nullptr;
   const Access& access = expression.loads[expression.steps[step].load];
   const Walk& walk = access.walk;
+  // A row that falls back to f64 is stored before its weight is read.
+  if (walk.slot == body.output.walk.slot) return nullptr;
   const bool repeats = walk.rank == 1 || (walk.rank == 2 && walk.axes[0].stride == 0);
   if (!repeats || access.lookup || walk.dtype != DType::kF32 || walk.inner().length != length) return nullptr;
   return reinterpret_cast<const float*>(access.adjacent(0, length));
@@ -27,7 +30,9 @@ std::optional<Affine> affine_of(const NormalizeKernel& kernel) {
   const std::string_view name = last.instruction->name;
   if ((name != "mul" && name != "mulAdd") || body.steps[last.operands[0]].kind != Step::Kind::kHead)
     return std::nullopt;
-  const auto row = [&](int operand) { return repeated_row(body, last.operands[operand], kernel.how.length); };
+  const auto row = [&](int operand) {
+    return repeated_row(kernel.body, last.operands[operand], kernel.how.length);
+  };
   const Affine affine{row(1), name == "mulAdd" ? row(2) : nullptr};
   if (affine.weight == nullptr || (name == "mulAdd" && affine.bias == nullptr)) return std::nullopt;
   return affine;
