@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import * as tt from "tenstile";
 import { runAlone } from "./support.js";
 
 /** AddressSanitizer holds freed memory back, and maps fresh pages for every tensor. */
@@ -20,6 +21,29 @@ describe("a process that computes on the CPU", () => {
     expect(peaks[1])
       .to.be.below(peaks[0] + 200)
       .and.below(800);
+  });
+
+  it("lets the event loop turn during work that is slow for its count of products", async () => {
+    const device = await tt.openDevice("cpu");
+    const ones = (shape, dtype) => tt.ones(shape, { dtype, device }).eval();
+    for (const [name, work, ...operands] of [
+      ["many tiny products", tt.matmul, await ones([40_000, 2, 2]), await ones([40_000, 2, 2])],
+      ["f8 weights", tt.matmul, await ones([1, 2048]), await ones([2048, 1200], "f8e4m3")],
+      ["many tiny attentions", (x) => tt.attention(x, x, x), await ones([10_000, 2, 4])],
+      ["many short rows", tt.layerNorm, await ones([50_000, 2])],
+    ]) {
+      // This one is handed over, so the next is not merely the one that ends a turn.
+      await ones([2048, 2048]);
+      let isDone = false;
+      const done = work(...operands)
+        .eval()
+        .then(() => {
+          isDone = true;
+        });
+      for (let step = 0; step < 1000; step++) await null;
+      expect(isDone, name).to.equal(false);
+      await done;
+    }
   });
 
   it("gives the pool's idle memory back when it falls quiet", async function () {

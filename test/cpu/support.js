@@ -35,6 +35,6 @@ export async function runAlone(main, variables) {
 }
 
 /** The tests whose results depend on the instruction set. */
-export const KERNEL_TESTS = ["instructions", "access", "reductions", "layout", "packing"].map(
+export const KERNEL_TESTS = ["instructions", "access", "reductions", "layout", "packed-weights"].map(
   (name) => `test/cpu/${name}.test.js`,
 );

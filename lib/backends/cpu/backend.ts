@@ -10,7 +10,7 @@ import type { Backend, Executable, Stats } from "../backend.js";
 import { Buffers, type CpuBuffer } from "./buffers.js";
 import { describeKernel } from "./describe.js";
 import { type EncodedPlan, encodePlan, encodeRepacking } from "./encode.js";
-import { weightsOf } from "./packing.js";
+import { weightsOf } from "./packed-weights.js";
 import { CPU_TARGET } from "./target.js";
 
 export interface CpuOptions {
@@ -24,8 +24,8 @@ interface Prepared {
   readonly weights: ReadonlySet<Slot>;
 }
 
-/** Half a millisecond. Handing a plan to another thread and back would add a tenth to that. */
-const LARGEST_COST_AT_ONCE = 5_000_000;
+/** A third of a millisecond. Handing a plan to another thread and back would add a fifth to that. */
+const LARGEST_COST_AT_ONCE = 3_000_000;
 /** Some 2 milliseconds. After that much in small plans, one is handed over, so that the event loop turns. */
 const LARGEST_COST_IN_ONE_TURN = 20_000_000;
 const COST_OF_A_CALL = 50_000;

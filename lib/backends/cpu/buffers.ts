@@ -2,7 +2,7 @@ import { TenstileError } from "../../errors.js";
 import type { TensorType } from "../../graph/shape.js";
 import { releaseHost } from "../../native/memory.js";
 import type { DeviceBuffer } from "../backend.js";
-import { Packing } from "./packing.js";
+import { Packing } from "./packed-weights.js";
 
 /** Apart from its buffer, so that it can still be freed after the buffer has been collected. */
 interface Contents {

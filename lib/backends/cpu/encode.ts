@@ -6,7 +6,8 @@ import { bytesOf, sizeOf, type TensorType } from "../../graph/shape.js";
 import { DTYPE_NUMBERS } from "../../native/dtype.js";
 import { foldNumber, instructionNumber } from "../../native/plan.js";
 import type { Access, AttentionHead, Plan, Slot, TileHead } from "../../schedule/kernel.js";
-import { costOfKernel, lowerKernel } from "./lower.js";
+import { costOfKernel } from "./cost.js";
+import { lowerKernel } from "./lower.js";
 import { type Body, type LoweredKernel, lastLength } from "./lowered.js";
 import type { Operation, Program } from "./program.js";
 
@@ -58,10 +59,8 @@ export function encodePlan(plan: Plan): EncodedPlan {
 /** A plan that packs its one buffer, or undoes that. */
 export function encodeRepacking(type: TensorType, isUndoing: boolean): EncodedPlan {
   const [columns, depth] = type.shape;
-  const [slots, kernel] = [
-    [1, bytesOf(type), 0],
-    [KERNEL_KINDS.pack, 0, depth, columns, Number(isUndoing)],
-  ];
+  const slots = [1, bytesOf(type), 0];
+  const kernel = [KERNEL_KINDS.pack, 0, depth, columns, Number(isUndoing)];
   return {
     words: Float64Array.of(...slots, ...kernel),
     fresh: [],

@@ -23,7 +23,8 @@ export class Packing {
   }
 
   get shouldChange(): boolean {
-    return this.isPacked !== this.#runs >= this.#runsToWait;
+    const shouldBePacked = this.#runs >= this.#runsToWait;
+    return this.isPacked !== shouldBePacked;
   }
 
   noteChange(): void {
