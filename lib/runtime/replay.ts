@@ -41,6 +41,8 @@ export class Replay extends Call {
   ) {
     const types = routine.graph.outputs.map(({ dtype, shape }) => ({ dtype, shape }));
     super(inputs, routine.session, types);
+    for (const [i, output] of this.outputs.entries())
+      output.isQuantized = routine.graph.outputs[i].op === "quantize";
   }
 
   /** The plan that would run now. */

@@ -36,7 +36,9 @@ async function discard(folder: string): Promise<void> {
 
 /** Those of an SDK that has been replaced would otherwise stay for ever. One that is distrusted goes at once. */
 async function discardForgotten(parent: string): Promise<void> {
-  for (const name of readdirSync(parent).filter((entry) => !entry.endsWith(".lock"))) {
+  for (const { name } of readdirSync(parent, { withFileTypes: true }).filter((entry) =>
+    entry.isDirectory(),
+  )) {
     const folder = join(parent, name);
     const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && tryLock(`${folder}.lock`);

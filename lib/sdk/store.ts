@@ -61,7 +61,8 @@ export async function store(name: string, make: (folder: string) => Promise<void
   const lock = await waitForLock(`${folder}.lock`);
   try {
     if (findStored(name)) return folder;
-    await discardOldSiblings(name);
+    // One that cannot be removed only takes room.
+    await discardOldSiblings(name).catch(() => {});
     await discard(folder);
     await mkdir(folder);
     await make(folder);

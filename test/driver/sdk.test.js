@@ -156,6 +156,10 @@ describe("the SDK's caches", () => {
       expect(await survives(() => {})).to.equal(true);
     });
 
+    it("pass over a stray file beside them", async () => {
+      expect(await survives((folder) => writeFileSync(join(folder, "..", ".DS_Store"), ""))).to.equal(true);
+    });
+
     it("are emptied when distrusted, too large or long unused", async () => {
       for (const nextKind of ["kind", "other"]) expect(await survives(distrust, nextKind)).to.equal(false);
       expect(await survives((folder) => truncateSync(join(folder, "kernel"), 257 << 20))).to.equal(false);

@@ -105,6 +105,13 @@ describe("the emulator's cache of compiled kernels", () => {
     expect(readdirSync(folder)).to.have.members(["new", "recent", "older", "scratch-busy"]);
   });
 
+  it("gives up on a compiler that is always ended by a signal", async () => {
+    process.env.CXX = `${process.execPath} -e process.kill(process.pid) --`;
+    const error = await failureOf(compile());
+    expect(error.code).to.equal("COMPILE_FAILED");
+    expect(error.message).to.include("SIGTERM");
+  });
+
   it("says so when there is no compiler", async () => {
     process.env.CXX = "no-such-compiler";
     const error = await failureOf(compile());

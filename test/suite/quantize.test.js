@@ -150,9 +150,14 @@ onEachDevice("quantize", (on) => {
 
 onEachCard("quantized weights", (on) => {
   it("take 1,088 bytes a tile, also when they come from another device", async () => {
-    for (const home of [on.device, await sharedDevice("cpu")]) {
+    const cpu = await sharedDevice("cpu");
+    for (const [home, pack] of [
+      [on.device, quantize],
+      [cpu, quantize],
+      [cpu, tt.jit(quantize)],
+    ]) {
       const packed = await tt.scope(() =>
-        quantize(randomTensor([64, 90], { device: home }))
+        pack(randomTensor([64, 90], { device: home }))
           .to(on.device)
           .eval(),
       );

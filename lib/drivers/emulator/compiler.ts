@@ -16,6 +16,7 @@ export type KernelRole = "reader" | "compute" | "writer";
 
 const HEADERS = join(PACKAGE_ROOT, "native", "emulator", "include");
 const TIMEOUT_MS = 180_000;
+const RETRIES = 2;
 const LINES_SHOWN = 30;
 
 const COMMON_FLAGS = [
@@ -77,7 +78,13 @@ function inTurn(task: () => Promise<void>): Promise<void> {
   return turn;
 }
 
-async function compile(role: KernelRole, source: string, flags: string[], library: string): Promise<void> {
+async function compile(
+  role: KernelRole,
+  source: string,
+  flags: string[],
+  library: string,
+  retries = RETRIES,
+): Promise<void> {
   const folder = dirname(library);
   const [compiler = "", ...given] = compilerCommand();
   await writeFile(join(folder, `${role}.cpp`), source);
@@ -92,7 +99,8 @@ async function compile(role: KernelRole, source: string, flags: string[], librar
       },
     );
   } catch (failure) {
-    if (wasInterrupted(failure as ExecFileException)) return compile(role, source, flags, library);
+    if (retries > 0 && wasInterrupted(failure as ExecFileException))
+      return compile(role, source, flags, library, retries - 1);
     throw explain(failure as ExecFileException, compiler, role);
   }
 }
@@ -103,7 +111,7 @@ function wasInterrupted({ killed, signal }: ExecFileException): boolean {
 }
 
 function explain(
-  { code, killed, message, stderr = "" }: ExecFileException,
+  { code, killed, signal, message, stderr = "" }: ExecFileException,
   compiler: string,
   role: KernelRole,
 ): Error {
@@ -120,5 +128,6 @@ function explain(
   const unknown = UNKNOWN_NAME.exec(stderr)?.slice(1).find(Boolean);
   let problem = unknown ? `uses ${unknown}, which the emulator does not model` : "did not compile";
   if (killed) problem += ` within ${TIMEOUT_MS} ms`;
+  else if (signal) problem += `, since the compiler was ended by ${signal}`;
   return new TenstileError("COMPILE_FAILED", `The ${role} kernel ${problem}:\n${log}`);
 }
