@@ -3,7 +3,13 @@ import { openDevice, setDefaultDevice } from "tenstile";
 import { loadEmbedder, loadReranker } from "tenstile/models";
 import { bucketOf, passesOf, TOKENS_PER_PASS } from "#lib/models/packing.js";
 import { expectRejection } from "../support/compare.js";
-import { counted, onEachCard, onEachDevice, sharedDevice } from "../support/devices.js";
+import {
+  counted,
+  countedAfterCollecting,
+  onEachCard,
+  onEachDevice,
+  sharedDevice,
+} from "../support/devices.js";
 import { cosine, LONG_TEXT, TEXTS } from "./recorded.js";
 import { TINY_MODELS, tinyModel } from "./tiny.js";
 
@@ -32,7 +38,7 @@ onEachDevice("an embedder", (on) => {
     // Five integers for each of 40 tokens, and a vector for each of 4 rows. A card moves them in whole tiles.
     expect(used.uploadedBytes).to.be.at.most(on.isCard ? 10 * 4096 : 1200);
     expect(used.downloadedBytes).to.be.at.most(on.isCard ? 2 * 4096 : 4 * 64 * 4);
-    expect(await counted(on.device, () => model.embed(TEXTS))).to.include({ liveBytes: 0 });
+    expect(await countedAfterCollecting(on.device, () => model.embed(TEXTS))).to.include({ liveBytes: 0 });
   });
 
   it("takes at most 8 launches for a layer", async () => {
@@ -52,7 +58,7 @@ onEachCard("an embedder's weights", (on) => {
     const uploaded = {};
     for (const dtype of [undefined, "f32"]) {
       let model;
-      const loading = await counted(on.device, async () => {
+      const loading = await countedAfterCollecting(on.device, async () => {
         model = await loadEmbedder(folder, { device: on.device, dtype });
       });
       expect(loading.launches).to.equal(0);
@@ -67,7 +73,7 @@ onEachCard("an embedder's weights", (on) => {
     const held = {};
     for (const dtype of ["bf16", "bfp8_b"]) {
       const model = await loadEmbedder(await tinyModel("bert"), { device: on.device, dtype });
-      held[dtype] = -(await counted(on.device, () => model.close())).liveBytes;
+      held[dtype] = -(await countedAfterCollecting(on.device, () => model.close())).liveBytes;
     }
     // Biases and scales stay f32, so the saving is in whole tiles of the matrices.
     expect((held.bf16 - held.bfp8_b) / (2048 - 1088))

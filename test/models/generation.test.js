@@ -4,7 +4,7 @@ import { loadGenerator } from "tenstile/models";
 import { sampler } from "#lib/models/generation/sampling.js";
 import { Detokenizer, StopFilter } from "#lib/models/generation/text.js";
 import { expectThrow } from "../support/compare.js";
-import { counted, onEachDevice, sharedDevice } from "../support/devices.js";
+import { countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { numbers, piecesOf, recordOf, textOf } from "./recorded.js";
 import { tinyModel } from "./tiny.js";
 
@@ -15,7 +15,7 @@ onEachDevice("decoding", (on) => {
   it("compiles nothing once warm, moves only ids, and frees its cache", async () => {
     const model = await loadGenerator(await tinyModel("llama", NEVER_ENDING), { device: on.device });
     const cost = (prompt, maxTokens) =>
-      counted(on.device, () => textOf(model.generate(prompt, { maxTokens })));
+      countedAfterCollecting(on.device, () => textOf(model.generate(prompt, { maxTokens })));
     await cost("warm", 2);
     const [short, long] = [await cost("another", 2), await cost("another", 5)];
     expect(long).to.include({ compiles: 0, cpuFallbacks: 0, liveBytes: 0 });
@@ -83,7 +83,7 @@ describe("generate", () => {
 
   it("frees its cache on a break and on an abort", async () => {
     const controller = new AbortController();
-    const used = await counted(device, async () => {
+    const used = await countedAfterCollecting(device, async () => {
       for await (const _ of sampled()) break;
       const aborted = sampled({ signal: controller.signal })[Symbol.asyncIterator]();
       await aborted.next();

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { expectElements, expectRejection, expectThrow, randomTensor } from "../support/compare.js";
-import { counted, onEachDevice } from "../support/devices.js";
+import { counted, countedAfterCollecting, onEachDevice } from "../support/devices.js";
 
 onEachDevice("assign", (on) => {
   const tensor = (values, options) => tt.tensor(values, { device: on.device, ...options });
@@ -129,7 +129,7 @@ onEachDevice("assign", (on) => {
     const held = await randomTensor([64, 64], { device: on.device }).eval();
     const before = await held.data();
     const y = held.add(1);
-    expect((await counted(on.device, () => y.eval())).liveBytes).to.equal(64 * 64 * 4);
+    expect((await countedAfterCollecting(on.device, () => y.eval())).liveBytes).to.equal(64 * 64 * 4);
     expect(await held.data()).to.deep.equal(before);
 
     const spent = y.value("test").state.buffer;

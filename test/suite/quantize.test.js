@@ -2,7 +2,13 @@ import { expect } from "chai";
 import * as tt from "tenstile";
 import { checkGraph, graphOf, reference } from "tenstile/passes";
 import { expectElements, randomTensor } from "../support/compare.js";
-import { counted, onEachCard, onEachDevice, sharedDevice } from "../support/devices.js";
+import {
+  counted,
+  countedAfterCollecting,
+  onEachCard,
+  onEachDevice,
+  sharedDevice,
+} from "../support/devices.js";
 
 const TILE_BYTES = 1088;
 const quantize = (x) => tt.quantize(x, "bfp8_b");
@@ -161,7 +167,9 @@ onEachCard("quantized weights", (on) => {
           .to(on.device)
           .eval(),
       );
-      expect((await counted(on.device, () => packed.dispose())).liveBytes).to.equal(-6 * TILE_BYTES);
+      expect((await countedAfterCollecting(on.device, () => packed.dispose())).liveBytes).to.equal(
+        -6 * TILE_BYTES,
+      );
     }
   });
 

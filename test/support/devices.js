@@ -1,3 +1,6 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { openDevice } from "tenstile";
 import { Device } from "#lib/runtime/device.js";
 import { openBackend } from "#lib/runtime/open.js";
@@ -55,4 +58,16 @@ export async function counted(device, work) {
   return Object.fromEntries(
     Object.entries(device.stats()).map(([name, count]) => [name, count - before[name]]),
   );
+}
+
+/** For an exact `liveBytes`. What earlier tests dropped on a shared device could be collected during `work`. */
+export async function countedAfterCollecting(device, work) {
+  setFlagsFromString("--expose-gc");
+  for (let before; before !== device.stats().liveBytes; ) {
+    before = device.stats().liveBytes;
+    runInNewContext("gc")();
+    // Each registry's finalizers take a turn of their own.
+    for (let turn = 0; turn < 50; turn++) await nextTurn();
+  }
+  return counted(device, work);
 }
