@@ -7,7 +7,7 @@ import { contiguousView } from "#lib/graph/view.js";
 import { addon } from "#lib/native/addon.js";
 import { allocateHost, hostMemoryUse, releaseHost, releaseIdleHostMemory } from "#lib/native/memory.js";
 import { runPlan, runPlanAtOnce } from "#lib/native/plan.js";
-import { failureOf } from "./support.js";
+import { failureOf, IS_SANITIZED } from "./support.js";
 
 const SQUARE = { dtype: "f32", shape: [32, 32] };
 const LARGE = { dtype: "f32", shape: [1024, 1024] };
@@ -235,7 +235,8 @@ describe("host memory", () => {
     expect(lent - hostMemoryUse().lent).to.be.within(4 << 20, 6 << 20);
   });
 
-  it("goes back to the system when asked, however fresh", () => {
+  it("goes back to the system when asked, however fresh", function () {
+    if (IS_SANITIZED) this.skip();
     releaseHost(allocateHost(4 << 20));
     expect(hostMemoryUse().idle).to.be.at.least(4 << 20);
     releaseIdleHostMemory();

@@ -1,9 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { runAlone } from "./support.js";
-
-/** AddressSanitizer holds freed memory back, and maps fresh pages for every tensor. */
-const IS_SANITIZED = "ASAN_OPTIONS" in process.env;
+import { IS_SANITIZED, runAlone } from "./support.js";
 
 describe("a process that computes on the CPU", () => {
   it("keeps its memory flat while it computes and drops 10,000 large tensors", async function () {

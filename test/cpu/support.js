@@ -3,6 +3,9 @@ import { promisify } from "node:util";
 import { TenstileError } from "#lib/errors.js";
 import { PACKAGE_ROOT } from "#lib/native/addon.js";
 
+/** Such a build has no pool: AddressSanitizer holds freed memory back, and maps fresh pages for every tensor. */
+export const IS_SANITIZED = "ASAN_OPTIONS" in process.env;
+
 export function sameBytes(a, b) {
   return Buffer.from(a).equals(Buffer.from(b));
 }
