@@ -1,4 +1,5 @@
 import { mkdirSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { messageOf, TenstileError } from "./errors.js";
@@ -31,4 +32,10 @@ export function cacheFolder(name: string, ...names: string[]): string {
   if (uid !== process.getuid?.() || mode & WRITABLE_BY_OTHERS)
     throw unusable(`another user can write to ${top}`);
   return folder;
+}
+
+/** The file that marks it as whole goes first, so that a folder that is only half removed does not count. */
+export async function discardFolder(folder: string, marker: string): Promise<void> {
+  await rm(join(folder, marker), { force: true });
+  await rm(folder, { recursive: true, force: true });
 }

@@ -2,9 +2,9 @@
 // worker locks the first free one of a numbered row, and finds there what earlier workers compiled.
 
 import { existsSync, readdirSync, rmSync, statfsSync, statSync } from "node:fs";
-import { lstat, readdir, rm, writeFile } from "node:fs/promises";
+import { lstat, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheFolder, cachePath } from "../cache.js";
+import { cacheFolder, cachePath, discardFolder } from "../cache.js";
 import { messageOf, TenstileError } from "../errors.js";
 import { type Lock, tryLock } from "../lock.js";
 
@@ -28,12 +28,6 @@ async function isWorthKeeping(folder: string): Promise<boolean> {
   return files.reduce((bytes, { size }) => bytes + size, 0) <= MOST_BYTES;
 }
 
-async function discard(folder: string): Promise<void> {
-  // The marker goes first, so that a folder that is only half removed is not trusted.
-  distrust(folder);
-  await rm(folder, { recursive: true, force: true });
-}
-
 /** Those of an SDK that has been replaced would otherwise stay for ever. One that is distrusted goes at once. */
 async function discardForgotten(parent: string): Promise<void> {
   for (const { name } of readdirSync(parent, { withFileTypes: true }).filter((entry) =>
@@ -42,7 +36,7 @@ async function discardForgotten(parent: string): Promise<void> {
     const folder = join(parent, name);
     const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && tryLock(`${folder}.lock`);
-    if (lock) await discard(folder).finally(lock.release);
+    if (lock) await discardFolder(folder, MARKER).finally(lock.release);
   }
 }
 
@@ -53,7 +47,7 @@ async function claim(parent: string, kind: string): Promise<KernelCache> {
     const lock = tryLock(`${folder}.lock`);
     if (!lock) continue;
     try {
-      if (!(await isWorthKeeping(folder))) await discard(folder);
+      if (!(await isWorthKeeping(folder))) await discardFolder(folder, MARKER);
       await writeFile(join(cacheFolder("sdk", "kernels", `${kind}-${slot}`), MARKER), "");
       return { folder, lock };
     } catch (error) {

@@ -2,9 +2,9 @@
 
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, statSync, utimesSync } from "node:fs";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheFolder, cachePath } from "../cache.js";
+import { cacheFolder, cachePath, discardFolder } from "../cache.js";
 import { messageOf, TenstileError } from "../errors.js";
 import { tryLock, waitForLock } from "../lock.js";
 
@@ -44,14 +44,8 @@ async function discardOldSiblings(name: string): Promise<void> {
     .sort((first, second) => lastUse(second) - lastUse(first));
   for (const folder of siblings.slice(MOST_OF_A_KIND - 1)) {
     const lock = tryLock(`${folder}.lock`);
-    if (lock) await discard(folder).finally(lock.release);
+    if (lock) await discardFolder(folder, MARKER).finally(lock.release);
   }
-}
-
-async function discard(folder: string): Promise<void> {
-  // The marker goes first, so that a folder that is only half removed does not count.
-  await rm(join(folder, MARKER), { force: true });
-  await rm(folder, { recursive: true, force: true });
 }
 
 /** Has `make` fill an empty folder, unless that is done. What an interrupted attempt left is thrown away. */
@@ -63,13 +57,13 @@ export async function store(name: string, make: (folder: string) => Promise<void
     if (findStored(name)) return folder;
     // One that cannot be removed only takes room.
     await discardOldSiblings(name).catch(() => {});
-    await discard(folder);
+    await discardFolder(folder, MARKER);
     await mkdir(folder);
     await make(folder);
     await writeFile(join(folder, MARKER), "");
     return folder;
   } catch (cause) {
-    await discard(folder);
+    await discardFolder(folder, MARKER);
     if (cause instanceof TenstileError) throw cause;
     throw new TenstileError("IO_ERROR", `Could not make ${folder}: ${messageOf(cause)}`, { cause });
   } finally {
