@@ -29,7 +29,12 @@ export type Operation =
   | { readonly op: "normalize"; readonly kind: NormalizeOp; readonly axis: number; readonly epsilon: number }
   | { readonly op: "matmul"; readonly precision: Precision }
   /** `(q, k, v, ...extras)`, all with the same batch axes. */
-  | { readonly op: "attention"; readonly scale: number; readonly extras: readonly AttentionExtra[] }
+  | {
+      readonly op: "attention";
+      readonly scale: number;
+      readonly precision: Precision;
+      readonly extras: readonly AttentionExtra[];
+    }
   | { readonly op: "tilize" | "untilize" }
   /** Rounds matrices of floats to bfp8_b, and keeps their dtype. */
   | { readonly op: "quantize" };

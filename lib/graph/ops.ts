@@ -162,4 +162,4 @@ export type ReduceOp = keyof typeof REDUCTIONS;
 export type NormalizeOp = keyof typeof NORMALIZATIONS;
 
 /** "highest" is true f32 everywhere. The others choose the fidelity of a card's matrix unit: HiFi4, HiFi2, LoFi. */
-export type Precision = "highest" | "default" | "medium" | "low";
+export type Precision = "highest" | "high" | "medium" | "low";

@@ -42,7 +42,7 @@ function settingsOf(node: Node): string[] {
     case "matmul":
       return [`precision ${node.precision}`];
     case "attention":
-      return [`scale ${node.scale}`, ...node.extras];
+      return [`scale ${node.scale}`, `precision ${node.precision}`, ...node.extras];
     default:
       return [];
   }

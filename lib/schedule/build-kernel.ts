@@ -55,7 +55,7 @@ function buildHead(node: HeadNode, group: Group, locate: Locate): Head {
     case "attention": {
       const [q, k, v, ...extras] = addresses();
       const named = Object.fromEntries(node.extras.map((name, i) => [name, extras[i]]));
-      return { kind: "attention", q, k, v, scale: node.scale, ...named };
+      return { kind: "attention", q, k, v, scale: node.scale, precision: node.precision, ...named };
     }
     case "quantize":
       return { kind: "quantize", source: address(first, locate) };

@@ -97,6 +97,7 @@ export interface AttentionHead {
   readonly k: Access;
   readonly v: Access;
   readonly scale: number;
+  readonly precision: Precision;
   /** A float, `[...batch, Q, K]`. A key masked with -Infinity counts as unseen. */
   readonly mask?: Access;
   /** i32, `[...batch, Q, 1]`, clamped to the keys that there are. */

@@ -11,10 +11,11 @@ import { apply, select } from "./elementwise.js";
 import { asI32, type Integers } from "./indices.js";
 import { factorOf } from "./matmul.js";
 import { commonDType } from "./operands.js";
+import { A_PRECISION, type PrecisionOptions, precisionOf } from "./precision.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { converted, derive, filled, reshaped, stretched } from "./values.js";
 
-export interface AttentionOptions {
+export interface AttentionOptions extends PrecisionOptions {
   /** Broadcasts to `[..., queries, keys]`. A float is added to the scores; a bool is true where a query may look. */
   readonly mask?: Tensor;
   /** Each query sees no key after its own. The queries are the last of the keys. */
@@ -35,6 +36,7 @@ const CHECKS = {
   lengths: ANYTHING,
   keyStart: ANYTHING,
   keyEnd: ANYTHING,
+  precision: A_PRECISION,
 };
 
 /**
@@ -69,7 +71,11 @@ export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOpt
   const inputs = [ofQueries(query, [queries, depth]), ofKeys(key), ofKeys(value)];
   for (const [name, extra] of extras) inputs.push(ofQueries(extra, [queries, name === "mask" ? keys : 1]));
   const scale = options.scale ?? 1 / Math.sqrt(depth);
-  return new Tensor(device, derive({ op: "attention", scale, extras: [...extras.keys()] }, type, inputs));
+  const precision = precisionOf(options, operands);
+  return new Tensor(
+    device,
+    derive({ op: "attention", scale, precision, extras: [...extras.keys()] }, type, inputs),
+  );
 }
 
 /** The result's leading axes, and how many of q's heads share one of k's. */

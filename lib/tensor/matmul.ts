@@ -1,17 +1,15 @@
-import { checkOptions, checkShape, oneOf } from "../arguments.js";
+import { checkOptions, checkShape } from "../arguments.js";
 import { TenstileError } from "../errors.js";
 import { type DType, laneOf } from "../graph/dtype.js";
-import { OTHER_ARITHMETIC, type Precision } from "../graph/ops.js";
+import { OTHER_ARITHMETIC } from "../graph/ops.js";
 import { promote, workingDType } from "../graph/promotion.js";
 import { broadcastShapes, formatShape } from "../graph/shape.js";
 import type { Value } from "../runtime/value.js";
+import { A_PRECISION, type PrecisionOptions, precisionOf } from "./precision.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { converted, derive, filled, reshaped, stretched } from "./values.js";
 
-export interface MatmulOptions {
-  /** On a card: "highest" is true f32, on the vector unit. The others use the matrix unit, each faster than the last. */
-  readonly precision?: Precision;
-}
+export type MatmulOptions = PrecisionOptions;
 
 /** A factor of a product in `dtype`. Kernels widen as they read, so narrow weights are not copied to be cast. */
 export function factorOf(where: string, x: Tensor, dtype: DType): Value {
@@ -20,8 +18,7 @@ export function factorOf(where: string, x: Tensor, dtype: DType): Value {
 
 /** NumPy's `matmul`: the leading axes broadcast, and a vector counts as a row on the left or a column on the right. */
 export function matmul(a: Tensor, b: Tensor, options: MatmulOptions = {}): Tensor {
-  const checks = { precision: oneOf("highest", "default", "medium", "low") };
-  const { precision = "default" } = checkOptions("matmul", options, checks);
+  checkOptions("matmul", options, { precision: A_PRECISION });
   const common = promote(checkTensor("matmul", a).dtype, checkTensor("matmul", b).dtype);
   const dtype = workingDType("matmul", OTHER_ARITHMETIC.matmul, common);
   const device = deviceOf("matmul", [a, b]);
@@ -43,6 +40,7 @@ export function matmul(a: Tensor, b: Tensor, options: MatmulOptions = {}): Tenso
     stretched(reshaped(factorOf("matmul", a, dtype), left), [...batch, ...left.slice(-2)]),
     stretched(reshaped(factorOf("matmul", b, dtype), right), [...batch, ...right.slice(-2)]),
   ];
+  const precision = precisionOf(options, [a, b]);
   return new Tensor(
     device,
     left.at(-1) === 0 ? filled(device.session, type, 0) : derive({ op: "matmul", precision }, type, factors),

@@ -45,9 +45,9 @@ export class Recording {
     if (this.routine?.session.ended) return false;
     for (const device of this.traced.devices) if (!device.isUsable) return false;
     for (const [storage, { placeholder }] of this.traced.closedOver) {
-      const { uniform } = placeholder;
-      if (storage.isReleased || (uniform !== undefined && !Object.is(uniform, storage.read().uniform)))
-        return false;
+      const { uniform, isQuantized } = placeholder;
+      if (storage.isReleased || isQuantized !== storage.read().isQuantized) return false;
+      if (uniform !== undefined && !Object.is(uniform, storage.read().uniform)) return false;
     }
     return true;
   }

@@ -7,8 +7,9 @@ export interface StandIn {
   readonly storage: Storage;
 }
 
-export function standInFor(session: Session, type: TensorType): StandIn {
+export function standInFor(session: Session, type: TensorType, isQuantized: boolean): StandIn {
   const placeholder = new Value(session, type, { kind: "placeholder" }).retain();
+  placeholder.isQuantized = isQuantized;
   const storage = new Storage(placeholder);
   // The trace's own hold, so that the function may dispose of its tensors.
   storage.addTensor();
@@ -66,7 +67,8 @@ export class Storage {
 
   private visible(): Storage {
     if (!activeTrace || activeTrace === this.trace) return this;
-    const standIn = activeTrace.get(this) ?? standInFor(this.value.session, this.value.type);
+    const { session, type, isQuantized } = this.value;
+    const standIn = activeTrace.get(this) ?? standInFor(session, type, isQuantized);
     activeTrace.set(this, standIn);
     return standIn.storage;
   }

@@ -144,6 +144,11 @@ export class Tensor {
     return !this.#storage;
   }
 
+  /** @internal Whether it is a result of `quantize`, or a view of one. */
+  get isQuantized(): boolean {
+    return this.#storage?.read().isQuantized === true;
+  }
+
   /** @internal Its window on its storage. */
   get view(): View {
     return this.#view ?? contiguousView(this.shape);

@@ -52,8 +52,8 @@ export class Tracer {
     return result;
   }
 
-  private parameterFor({ device, dtype, shape }: Tensor): Tensor {
-    const standIn = standInFor(device.session, { dtype, shape });
+  private parameterFor({ device, dtype, shape, isQuantized }: Tensor): Tensor {
+    const standIn = standInFor(device.session, { dtype, shape }, isQuantized);
     const tensor = new Tensor(device, standIn.storage);
     this.parameters.push({ ...standIn, tensor });
     return tensor;

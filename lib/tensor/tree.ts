@@ -23,7 +23,7 @@ export function signatureOf(args: readonly unknown[]): { tensors: Tensor[]; key:
   const outline = mapLeaves(args, (leaf) => {
     if (leaf instanceof Tensor) {
       tensors.push(leaf);
-      return `${formatType(leaf)} on ${leaf.device.session.id}`;
+      return `${leaf.isQuantized ? "quantized " : ""}${formatType(leaf)} on ${leaf.device.session.id}`;
     }
     if (Object(leaf) === leaf || typeof leaf === "symbol") {
       throw expected("jit", "tensors and primitive values, in arrays and plain objects", leaf);

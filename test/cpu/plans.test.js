@@ -61,7 +61,7 @@ function planOfEveryKind() {
     { shape: SQUARE.shape, body: doubling(gathered), output: y },
     { ...kernel(sum), shape: column.shape, output: { ...y, view: column } },
     kernel({ kind: "normalize", op: "softmax", axis: 0, epsilon: 0, input: doubling(x) }),
-    kernel({ kind: "matmul", a: x, b: x, precision: "default" }),
+    kernel({ kind: "matmul", a: x, b: x, precision: "highest" }),
     kernel({ kind: "attention", q: x, k: x, v: x, scale: 1, mask: x, keyEnd: { ...indices, view: column } }),
     kernel({ kind: "tilize", source: x }),
   ];

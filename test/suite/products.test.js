@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { reference } from "tenstile/passes";
+import { graphOf, printGraph, reference } from "tenstile/passes";
 import { expectElements, expectReference, randomTensor } from "../support/compare.js";
 import { counted, onEachDevice } from "../support/devices.js";
 
@@ -45,17 +45,36 @@ onEachDevice("matmul", (on) => {
     });
   }
 
-  it("is true f32 at the highest precision", async () => {
+  it("is true f32 by default", async () => {
     for (const [left, right] of SHAPES) {
       const a = random(left);
-      await expectProduct(a, random(right, { seed: 2 }), trueF32(a), { precision: "highest" });
+      await expectProduct(a, random(right, { seed: 2 }), trueF32(a));
     }
   });
 
-  it("is good to the matrix unit's 11 bits by default, and to f32 on the CPU", async () => {
+  it("is good to the matrix unit's 11 bits at high precision, and to f32 on the CPU", async () => {
     for (const [left, right] of SHAPES) {
       const a = random(left);
-      await expectProduct(a, random(right, { seed: 2 }), on.isCard ? 2 ** -9 : trueF32(a));
+      await expectProduct(a, random(right, { seed: 2 }), on.isCard ? 2 ** -9 : trueF32(a), {
+        precision: "high",
+      });
+    }
+  });
+
+  it("takes the matrix unit by default only if an operand is narrow or quantized, under jit too", async () => {
+    const [a, b] = [random([3, 40]), random([40, 40], { seed: 2 })];
+    const jitted = tt.jit(tt.matmul);
+    for (const [right, precision] of [
+      [b, "highest"],
+      [b.quantize("bfp8_b"), "high"],
+      [b.cast("bf16"), "high"],
+    ]) {
+      for (const y of [a.matmul(right.transpose()), tt.attention(a, right, right, { precision: "default" })])
+        expect(printGraph(graphOf(y)))
+          .to.include(`precision ${precision}`)
+          .and.not.include(`${precision}est`);
+      await right.eval();
+      await expectElements(jitted(a, right), Array.from(await a.matmul(right, { precision }).data()));
     }
   });
 

@@ -10,6 +10,7 @@ import {
   sharedDevice,
 } from "../support/devices.js";
 
+const HIGH = { precision: "high" };
 const TILE_BYTES = 1088;
 const quantize = (x) => tt.quantize(x, "bfp8_b");
 
@@ -114,16 +115,16 @@ onEachDevice("quantize", (on) => {
     await expectSame((w) => w.gather([17, 0, 9]), pair);
     await expectSame((w) => w.max(0), pair);
     await expectSame((w) => w.cast("f64").add(1), pair);
-    await expectSame((w) => tt.attention(w, w, w), pair);
+    await expectSame((w) => tt.attention(w, w, w, HIGH), pair);
   });
 
   it("multiplies as its values do, on either side, transposed and in part", async () => {
     const pair = await twins(weights([2, 40, 70], on.device));
     const x = (...shape) => weights(shape, on.device);
-    await expectSame((w) => x(33, 40).matmul(w), pair);
-    await expectSame((w) => x(3, 70).matmul(w.slice(1).transpose()), pair);
-    await expectSame((w) => w.matmul(x(70, 5)), pair);
-    await expectSame((w) => x(3, 35).matmul(w.slice(0, [0, 35], [1])), pair);
+    await expectSame((w) => x(33, 40).matmul(w, HIGH), pair);
+    await expectSame((w) => x(3, 70).matmul(w.slice(1).transpose(), HIGH), pair);
+    await expectSame((w) => w.matmul(x(70, 5), HIGH), pair);
+    await expectSame((w) => x(3, 35).matmul(w.slice(0, [0, 35], [1]), HIGH), pair);
   });
 
   it("is never written in place", async () => {
@@ -144,12 +145,12 @@ onEachDevice("quantize", (on) => {
     const pair = await twins(source);
     const x = weights([3, 40], on.device);
     await expectSame(
-      tt.jit((w) => x.matmul(w)),
+      tt.jit((w) => x.matmul(w, HIGH)),
       pair,
     );
     await expectElements(
       tt.jit((w) => x.matmul(quantize(w)))(source),
-      Array.from(await x.matmul(pair[1]).data()),
+      Array.from(await x.matmul(pair[1], HIGH).data()),
     );
   });
 });

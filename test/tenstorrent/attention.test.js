@@ -27,6 +27,7 @@ function kernelFor(problem) {
     k,
     v,
     scale: SCALE,
+    precision: "high",
     ...bounds,
     mask: mask && forEachHead(3, "f32", tokens),
   };

@@ -90,12 +90,19 @@ function product([precision, left, right]) {
   const kernel = matmulKernel(operand(left), operand(right), precision);
   return [
     `matmul ${precision} ${left} ${right}`,
-    precision === "default" ? withFullBody(kernel, "f32") : kernel,
+    precision === "high" ? withFullBody(kernel, "f32") : kernel,
   ];
 }
 
 function attention(dtype) {
-  const head = { kind: "attention", q: operand(dtype), k: operand(dtype), v: operand(dtype), scale: 1 };
+  const head = {
+    kind: "attention",
+    q: operand(dtype),
+    k: operand(dtype),
+    v: operand(dtype),
+    scale: 1,
+    precision: "high",
+  };
   return [`attention ${dtype}`, { shape: SHAPE, head, body: justHead("f32"), output: operand(dtype) }];
 }
 
@@ -110,11 +117,11 @@ function quantizing() {
 function preciseKernels() {
   const folds = ["sum", "prod", "max", "min", "argmax"];
   const products = [
-    ["default", "f32", "bf16"],
+    ["high", "f32", "bf16"],
     ["medium", "bf16", "bf16"],
     ["low", "f32", "f32"],
     ["highest", "f32", "f32"],
-    ["default", "i32", "i32"],
+    ["high", "i32", "i32"],
   ];
   return [
     ["copy", { shape: SHAPE, body: loadOf(operand("f32")), output: operand("f32") }],

@@ -120,7 +120,9 @@ onEachBackend(
 
     it("sends a jitted graph's launches as one message, and waits once", async () => {
       const device = new Device(new Session("card", async () => card.backend));
-      const layers = tt.jit((x) => x.matmul(x).softmax().matmul(x).sum(-1));
+      const layers = tt.jit((x) =>
+        x.matmul(x, { precision: "high" }).softmax().matmul(x, { precision: "high" }).sum(-1),
+      );
       const x = await tt.ones([32, 32], { device }).eval();
       await layers(x).eval();
 
@@ -144,7 +146,7 @@ onEachBackend(
       const shape = [256, 64];
       const [q, k, v, output] = [0, 1, 2, 5].map((slot) => whole(slot, "f32", shape));
       const [keyStart, keyEnd] = [3, 4].map((slot) => whole(slot, "i32", [256, 1]));
-      const head = { kind: "attention", q, k, v, scale: 1, keyStart, keyEnd };
+      const head = { kind: "attention", q, k, v, scale: 1, precision: "high", keyStart, keyEnd };
       const starts = Int32Array.from({ length: 256 }, (_, query) => query - (query % 32));
       const inputs = [...[q, k, v].map(() => zeros("f32", shape)), starts, starts.map((start) => start + 32)];
       await card.run({ shape, head, body: justHead("f32"), output }, inputs);

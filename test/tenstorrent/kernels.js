@@ -48,7 +48,7 @@ export function normalizeKernel(op, shape, axis) {
   return { shape, head, body: justHead("f32"), output: whole(1, "f32", shape) };
 }
 
-export function matmulKernel(a, b, precision = "default") {
+export function matmulKernel(a, b, precision = "high") {
   const shape = [...a.view.shape.slice(0, -1), b.view.shape.at(-1)];
   const lane = laneOf(a.buffer.dtype);
   const head = { kind: "matmul", a, b, precision };

@@ -77,7 +77,7 @@ onEachBackend("Matmul", (card) => {
     });
   }
 
-  for (const precision of ["default", "medium", "low"]) {
+  for (const precision of ["high", "medium", "low"]) {
     for (const types of [
       ["f32", "f32"],
       ["f32", "bf16"],

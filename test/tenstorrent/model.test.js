@@ -26,14 +26,17 @@ const LAUNCHES = {
   unpacking: async (make) => (await (await make([100, 64])).quantize("bfp8_b").eval()).neg(),
   "a matmul with a bias": async (make) =>
     (await make([300, 200])).matmul((await make([500, 200], "bf16")).transpose()).add(await make([500])),
-  "a batch of matmuls": async (make) => (await make([70, 40, 64])).matmul(await make([70, 64, 96])),
+  "a batch of matmuls": async (make) =>
+    (await make([70, 40, 64])).matmul(await make([70, 64, 96]), { precision: "high" }),
   "a row by quantized weights": async (make) =>
     (await make([1, 700])).matmul((await (await make([3000, 700])).quantize("bfp8_b").eval()).transpose()),
   "an exact matmul": async (make) =>
     (await make([4, 512])).matmul((await make([64, 512])).transpose(), { precision: "highest" }),
   "a line that is read twice": async (make) => (await make([32, 20_000])).softmax(),
   attention: async (make) =>
-    tt.attention(await make([3, 100, 64]), await make([3, 200, 64]), await make([3, 200, 96])),
+    tt.attention(await make([3, 100, 64]), await make([3, 200, 64]), await make([3, 200, 96]), {
+      precision: "high",
+    }),
 };
 for (const op of ["sum", "prod", "max", "min", "argmax", "mean", "var", "std", "softmax", "logSoftmax"])
   LAUNCHES[op] = async (make) => (await make([96, 256]))[op](-1);
@@ -89,7 +92,11 @@ onEachCard("explain's model of time", (on) => {
   it("finds each of the other limits", async () => {
     expect(await modelOf((x) => x.gelu(), square)).to.include({ limit: "vector unit" });
     expect(await modelOf((x) => x.concat(x), [[32, 32]])).to.include({ limit: "NoC" });
-    const { limit, leastSeconds } = await modelOf((a, b) => a.matmul(b), square, square);
+    const { limit, leastSeconds } = await modelOf(
+      (a, b) => a.matmul(b, { precision: "high" }),
+      square,
+      square,
+    );
     const cores = hertz === 1e9 ? 64 : 110;
     expect(limit).to.equal("matrix unit");
     expect(leastSeconds / ((2 * 4096 ** 3) / (1024 * cores * hertz))).to.be.within(1, 1.15);

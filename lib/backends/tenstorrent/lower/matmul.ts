@@ -41,7 +41,7 @@ const SLOT_BYTES = 128 * 1024;
 
 /** Errors are those of f32 operands, relative to the largest output. docs/kernels.md has the method. */
 const MATRIX_UNIT: Record<Exclude<Precision, "highest">, { fidelity: Fidelity; error: string }> = {
-  default: { fidelity: "HiFi4", error: "1e-3" },
+  high: { fidelity: "HiFi4", error: "1e-3" },
   medium: { fidelity: "HiFi2", error: "6e-3" },
   low: { fidelity: "LoFi", error: "2.5e-2" },
 };

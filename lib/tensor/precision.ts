@@ -1,0 +1,22 @@
+import { oneOf } from "../arguments.js";
+import { isNarrowFloat } from "../graph/narrow-float.js";
+import type { Precision } from "../graph/ops.js";
+import type { Tensor } from "./tensor.js";
+
+export interface PrecisionOptions {
+  /**
+   * On a card: "highest" is true f32, on the vector unit. "high", "medium" and "low" use the matrix unit, each faster
+   * than the last. "default" is "high" if an operand is quantized or a float narrower than f32, and else "highest".
+   */
+  readonly precision?: Precision | "default";
+}
+
+export const A_PRECISION = oneOf("default", "highest", "high", "medium", "low");
+
+export function precisionOf(
+  { precision = "default" }: PrecisionOptions,
+  operands: readonly Tensor[],
+): Precision {
+  if (precision !== "default") return precision;
+  return operands.some((x) => isNarrowFloat(x.dtype) || x.isQuantized) ? "high" : "highest";
+}
