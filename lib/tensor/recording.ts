@@ -46,7 +46,7 @@ export class Recording {
     for (const device of this.traced.devices) if (!device.isUsable) return false;
     for (const [storage, { placeholder }] of this.traced.closedOver) {
       const { uniform, isQuantized } = placeholder;
-      if (storage.isReleased || isQuantized !== storage.read().isQuantized) return false;
+      if (storage.isReleased || isQuantized !== storage.isQuantized) return false;
       if (uniform !== undefined && !Object.is(uniform, storage.read().uniform)) return false;
     }
     return true;

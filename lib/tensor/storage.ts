@@ -49,6 +49,11 @@ export class Storage {
     return this.visible().value;
   }
 
+  /** Unlike `read`, it does not make a trace close over this storage. */
+  get isQuantized(): boolean {
+    return (activeTrace?.get(this)?.storage ?? this).value.isQuantized;
+  }
+
   write(value: Value): void {
     const storage = this.visible();
     const old = storage.value;
