@@ -1,4 +1,5 @@
 // Checks on what JavaScript callers pass, whom the type checker does not bind.
+import { isAsyncFunction } from "node:util/types";
 import { expected, TenstileError } from "./errors.js";
 import { DTYPES, type DType, isDType } from "./graph/dtype.js";
 import { formatShape, MAX_RANK, type Shape } from "./graph/shape.js";
@@ -46,6 +47,47 @@ export function checkOptions<Options extends object>(
     if (value !== undefined && !holds(value)) throw expected(where, `${name} to be ${wanted}`, value);
   }
   return options;
+}
+
+type AnyFunction = (...args: never[]) => unknown;
+
+/** How many parameters a function has, so that the type checker notices a count that is out of date. */
+type ParameterCount<F> = F extends (...args: infer Args) => unknown ? Required<Args>["length"] : never;
+
+/** `fn`, but it refuses more than `count` arguments, which it would ignore. Every public function goes through this. */
+export function limitArguments<F extends AnyFunction>(name: string, fn: F, count: ParameterCount<F>): F {
+  function limited(this: unknown, ...args: unknown[]): unknown {
+    const extra = args.length > count ? extraArgument(args, count) : undefined;
+    if (extra === undefined) return Reflect.apply(fn, this, args);
+    const error = expected(name, "no further argument", extra);
+    if (isAsyncFunction(fn)) return Promise.reject(error);
+    throw error;
+  }
+  return Object.defineProperties(limited, {
+    name: { value: name },
+    length: { value: fn.length },
+  }) as unknown as F;
+}
+
+/** The same for the methods of a prototype or another object, which are replaced. */
+export function limitMethods<T extends object>(
+  owner: T,
+  counts: { readonly [Name in keyof T]?: ParameterCount<T[Name]> },
+): void {
+  for (const name of Reflect.ownKeys(counts) as (keyof T)[]) {
+    const value = limitArguments(String(name), owner[name] as AnyFunction, counts[name] as number);
+    Object.defineProperty(owner, name, { value, configurable: true, writable: true });
+  }
+}
+
+/** `xs.map(exp)` and `xs.reduce(add)` pass an index and the array too, and ask for nothing by that. */
+function extraArgument(args: readonly unknown[], count: number): unknown {
+  const extras = args.slice(count);
+  const [index, array] = extras;
+  const isCallback = count > 0 && extras.length === 2 && typeof index === "number" && Array.isArray(array);
+  return isCallback && Object.is(array[index], args[count - 1])
+    ? undefined
+    : extras.find((extra) => extra !== undefined);
 }
 
 export function checkDType(where: string, dtype: unknown): DType {

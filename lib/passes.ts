@@ -1,8 +1,26 @@
 // `tenstile/passes`: graphs, the passes that rewrite them, and the interpreter that says what they mean.
-export { checkGraph } from "./graph/check.js";
+import { limitArguments } from "./arguments.js";
+import * as check from "./graph/check.js";
+import * as print from "./graph/print.js";
+import * as bases from "./passes/bases.js";
+import * as simplify from "./passes/simplify.js";
+import * as inspect from "./tensor/inspect.js";
+
 export type { Graph } from "./graph/node.js";
-export { printGraph } from "./graph/print.js";
-export { exp2ToExp, expToExp2, lnToLog2, log2ToLn } from "./passes/bases.js";
 export type { Pass } from "./passes/rewrite.js";
-export { foldConstants, mergeCommonSubexpressions } from "./passes/simplify.js";
-export { graphOf, reference } from "./tensor/inspect.js";
+
+export const { graphOf } = inspect;
+export const reference = limitArguments("reference", inspect.reference, 1);
+export const checkGraph = limitArguments("checkGraph", check.checkGraph, 1);
+export const printGraph = limitArguments("printGraph", print.printGraph, 1);
+
+export const exp2ToExp = limitArguments("exp2ToExp", bases.exp2ToExp, 1);
+export const expToExp2 = limitArguments("expToExp2", bases.expToExp2, 1);
+export const lnToLog2 = limitArguments("lnToLog2", bases.lnToLog2, 1);
+export const log2ToLn = limitArguments("log2ToLn", bases.log2ToLn, 1);
+export const foldConstants = limitArguments("foldConstants", simplify.foldConstants, 1);
+export const mergeCommonSubexpressions = limitArguments(
+  "mergeCommonSubexpressions",
+  simplify.mergeCommonSubexpressions,
+  1,
+);

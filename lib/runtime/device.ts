@@ -1,4 +1,4 @@
-import { A_BOOLEAN, A_COUNT, checkDType, checkOptions, oneOf } from "../arguments.js";
+import { A_BOOLEAN, A_COUNT, checkDType, checkOptions, limitMethods, oneOf } from "../arguments.js";
 import type { Stats } from "../backends/backend.js";
 import { expected, TenstileError } from "../errors.js";
 import type { DType } from "../graph/dtype.js";
@@ -57,6 +57,8 @@ export class Device {
     throw new TenstileError(code, `${where}: ${message}`, { cause: this.session.ended });
   }
 }
+
+limitMethods(Device.prototype, { stats: 0, supports: 2, close: 0, [Symbol.asyncDispose]: 0 });
 
 /** The sessions that a later opening may share, by name and options. */
 const shared = new Map<string, Session>();

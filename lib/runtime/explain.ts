@@ -1,3 +1,4 @@
+import { limitMethods } from "../arguments.js";
 import type { Backend, KernelDescription, TimeModel } from "../backends/backend.js";
 import { formatShape } from "../graph/shape.js";
 import { runsOnDevice } from "../schedule/placement.js";
@@ -41,6 +42,8 @@ export class Explanation {
     return [`rewrites: ${rewrites.join(", ") || "none"}`, ...kernels].join("\n");
   }
 }
+
+limitMethods(Explanation.prototype, { toString: 0 });
 
 function formatModel({ limit, leastSeconds }: TimeModel): string {
   const microseconds = Number((leastSeconds * 1e6).toPrecision(3));

@@ -1,4 +1,4 @@
-import { checkDType, checkShape } from "../arguments.js";
+import { checkDType, checkShape, limitArguments } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { categoryOf, type DType } from "../graph/dtype.js";
 import { type ElementwiseOp, OPS, OTHER_ARITHMETIC, resultDType, type UniformOp } from "../graph/ops.js";
@@ -30,14 +30,9 @@ function promoting(op: UniformOp, operands: readonly Operand[]): Tensor {
   return new Tensor(device, apply(op, ...operands.map((operand) => operandAs(op, operand, dtype, device))));
 }
 
-const unary =
-  (op: UniformOp) =>
-  (x: Operand): Tensor =>
-    promoting(op, [x]);
-const binary =
-  (op: UniformOp) =>
-  (a: Operand, b: Operand): Tensor =>
-    promoting(op, [a, b]);
+const unary = (op: UniformOp) => limitArguments(op, (x: Operand): Tensor => promoting(op, [x]), 1);
+const binary = (op: UniformOp) =>
+  limitArguments(op, (a: Operand, b: Operand): Tensor => promoting(op, [a, b]), 2);
 
 type TableFunctions = {
   [Op in UniformOp]: ReturnType<(typeof OPS)[Op]["arity"] extends 1 ? typeof unary : typeof binary>;

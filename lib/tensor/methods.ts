@@ -1,4 +1,5 @@
 // Makes `x.exp()` mean `exp(x)`, for every op.
+import { limitArguments } from "../arguments.js";
 import * as functions from "./functions.js";
 import { concat } from "./movement.js";
 import { Tensor } from "./tensor.js";
@@ -20,7 +21,7 @@ declare module "./tensor.js" {
 const concatAfter = (x: Tensor, others: Tensor | readonly Tensor[], axis?: number): Tensor =>
   concat([x, others].flat(), axis);
 
-for (const [name, op] of Object.entries({ ...functions, concat: concatAfter })) {
+for (const [name, op] of Object.entries({ ...functions, concat: limitArguments("concat", concatAfter, 3) })) {
   Object.defineProperty(Tensor.prototype, name, {
     configurable: true,
     writable: true,

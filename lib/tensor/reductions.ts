@@ -88,9 +88,7 @@ export const min = reduction("min");
 export const prod = reduction("prod");
 export const argmax = reduction("argmax");
 export const std = spread("std");
-const variance = spread("var");
-
-export { variance as var };
+export const variance = spread("var");
 
 function normalize(kind: NormalizeOp, x: Tensor, axis: number, epsilon: number): Value {
   const input = converted(
@@ -140,7 +138,5 @@ const norm =
     return new Tensor(deviceOf(kind, [x, weight, bias]), result);
   };
 
-/** Along the last axis: `(x - mean) / sqrt(var + epsilon) * weight + bias`. */
 export const layerNorm = norm("layerNorm");
-/** Along the last axis: `x / sqrt(mean(x^2) + epsilon) * weight + bias`. */
 export const rmsNorm = norm("rmsNorm");

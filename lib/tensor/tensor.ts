@@ -1,4 +1,5 @@
 import { markAsUntransferable } from "node:worker_threads";
+import { limitMethods } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import {
   arrayDType,
@@ -146,7 +147,7 @@ export class Tensor {
 
   /** @internal Whether it is a result of `quantize`, or a view of one. */
   get isQuantized(): boolean {
-    return this.#storage?.read().isQuantized === true;
+    return this.#storage?.isQuantized === true;
   }
 
   /** @internal Its window on its storage. */
@@ -199,6 +200,18 @@ export class Tensor {
     return bytesOfArray(into);
   }
 }
+
+limitMethods(Tensor.prototype, {
+  eval: 0,
+  data: 0,
+  toArray: 0,
+  bytes: 0,
+  take: 1,
+  to: 1,
+  dispose: 0,
+  toString: 0,
+  [Symbol.dispose]: 0,
+});
 
 function nest<T>(elements: T[], shape: Shape): Nested<T> {
   let level: Nested<T>[] = elements;

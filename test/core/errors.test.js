@@ -49,7 +49,7 @@ describe("bad input", () => {
     ],
     [() => z().cast("f32"), "INVALID_DTYPE", /would drop the imaginary part/],
     ...["ceil", "atan2", "hypot", "var", "std"].map((op) => [
-      () => (["var", "std"].includes(op) ? z()[op]() : z()[op](1)),
+      () => (["atan2", "hypot"].includes(op) ? z()[op](1) : z()[op]()),
       "INVALID_DTYPE",
       new RegExp(`^${op} is not defined on complex input, received c64`),
     ]),
