@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -8,16 +9,21 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
+import { request as forward } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { loadEmbedder } from "tenstile/models";
+import { BACK_OFF } from "#lib/models/files/hub-http.js";
 import { drawProgress } from "#lib/models/files/progress.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
-import { MockHub } from "./mock-hub.js";
+import { MockHub, MockServer, startRange } from "./mock-hub.js";
 import { scratchFolder, tinyModel } from "./tiny.js";
 
-const isSetting = (name) => /^(HF_|HUGGINGFACE_|TRANSFORMERS_)/.test(name);
+const WEIGHTS = "model.safetensors";
+const isSetting = (name) => /^(HF_|HUGGING_?FACE_|TRANSFORMERS_|HOME$)|_proxy$/i.test(name);
 
 function replaceSettings(settings) {
   const old = Object.entries(process.env).filter(([name]) => isSetting(name));
@@ -27,111 +33,47 @@ function replaceSettings(settings) {
 }
 
 describe("models from the Hub", () => {
+  const { minTimeout } = BACK_OFF;
   let hub, commit, cache, outerSettings;
   beforeEach(async () => {
     hub = new MockHub();
     commit = hub.publish(await tinyModel("bert"));
-    outerSettings = replaceSettings({ HF_HOME: scratchFolder(), HF_ENDPOINT: await hub.listen() });
-    cache = join(process.env.HF_HOME, "hub", "models--owner--model");
+    const HOME = scratchFolder();
+    outerSettings = replaceSettings({ HOME, HF_HOME: HOME, HF_ENDPOINT: await hub.listen() });
+    cache = join(HOME, "hub", "models--owner--model");
+    BACK_OFF.minTimeout = 1;
   });
   afterEach(() => {
     hub.close();
     replaceSettings(outerSettings);
+    BACK_OFF.minTimeout = minTimeout;
   });
 
   const load = async (options) =>
     loadEmbedder("owner/model", { device: await sharedDevice("cpu"), onProgress() {}, ...options });
-  const downloads = () => hub.requests.splice(0).filter((url) => url.includes("/resolve/"));
+  const vectors = async (options) => (await load(options)).embed(["a"]);
+  const cached = (name) => join(cache, "snapshots", commit, name);
+  const strayBlobs = () => readdirSync(join(cache, "blobs")).filter((name) => !/^[0-9a-f]+$/.test(name));
+  const expectWholeWeights = () =>
+    expect(readFileSync(cached(WEIGHTS)).equals(hub.filesOf(commit).get(WEIGHTS))).to.equal(true);
+  /** The names of the files that were fetched since the last call. */
+  const downloads = () =>
+    hub.requests
+      .splice(0)
+      .filter(({ method, url }) => method === "GET" && url.includes("/resolve/"))
+      .map(({ url }) => url.split("/").slice(5).join("/"));
 
   it("are downloaded once, with progress, into the standard layout", async () => {
     const reports = [];
     await load({ onProgress: (progress) => reports.push(progress) });
-    const weights = join(cache, "snapshots", commit, "model.safetensors");
-    const total = readFileSync(weights).length;
-    expect(reports.at(-1)).to.deep.equal({ file: "model.safetensors", loaded: total, total });
-    expect(readlinkSync(weights)).to.match(/^\.\.\/\.\.\/blobs\/[0-9a-f]{64}$/);
+    const total = readFileSync(cached(WEIGHTS)).length;
+    expect(reports.at(-1)).to.deep.equal({ file: WEIGHTS, loaded: total, total });
+    expect(readlinkSync(cached(WEIGHTS))).to.match(/^\.\.\/\.\.\/blobs\/[0-9a-f]{64}$/);
     expect(readFileSync(join(cache, "refs", "main"), "utf8")).to.equal(commit);
     expect(downloads()).to.have.length(7);
     await load();
     expect(downloads()).to.deep.equal([]);
   });
-
-  it("follow a branch, and stay at a revision", async () => {
-    await load();
-    hub.publish(await tinyModel("bert-poolings"));
-    expect((await load()).dimensions).to.equal(256);
-    expect((await load({ revision: commit })).dimensions).to.equal(64);
-    await expectRejection(load({ revision: "absent" }), "IO_ERROR", /has no owner\/model at absent/);
-    await expectRejection(load({ revision: "../main" }), "INVALID_ARGUMENT", /revision/);
-  });
-
-  it("come from the cache when offline, or when the Hub is down", async () => {
-    process.env.HF_HUB_OFFLINE = "1";
-    await expectRejection(load(), "IO_ERROR", /not in the cache.*offline/);
-    expect(hub.requests).to.deep.equal([]);
-    process.env.HF_HUB_OFFLINE = "0";
-    const online = await (await load()).embed(["a"]);
-    process.env.HF_HUB_OFFLINE = "true";
-    hub.requests = [];
-    expect(await (await load()).embed(["a"])).to.deep.equal(online);
-    expect(hub.requests).to.deep.equal([]);
-    process.env.HF_HUB_OFFLINE = "0";
-    hub.close();
-    expect(await (await load()).embed(["a"])).to.deep.equal(online);
-  });
-
-  it("are not taken for whole offline when a file was never downloaded", async () => {
-    const partial = hub.publish(await tinyModel("bert-poolings"));
-    await load();
-    process.env.HF_HUB_OFFLINE = "1";
-    expect((await load()).dimensions).to.equal(256);
-    rmSync(join(cache, "snapshots", partial, "modules.json"));
-    await expectRejection(load(), "IO_ERROR", /modules.json of owner\/model at main is not in the cache/);
-  });
-
-  it("load offline with a warning from a cache that does not say what they lack", async () => {
-    await load();
-    const notes = join(cache, ".no_exist", readdirSync(join(cache, "snapshots"))[0]);
-    rmSync(notes, { recursive: true });
-    process.env.HF_HUB_OFFLINE = "1";
-    for (const hasPythonsNotes of [false, true]) {
-      if (hasPythonsNotes) mkdirSync(notes);
-      if (hasPythonsNotes) writeFileSync(join(notes, "added_tokens.json"), "");
-      const [[warning], model] = await Promise.all([once(process, "warning"), load()]);
-      expect(warning.message).to.match(/\.json of owner\/model.*taken to have none/);
-      expect(model.dimensions).to.equal(64);
-    }
-  });
-
-  it("use the token and the cache that the environment names", async () => {
-    hub.token = "hf_madeUpForThisTest";
-    await expectRejection(load(), "IO_ERROR", /HTTP 401.*HF_TOKEN/);
-    writeFileSync(join(process.env.HF_HOME, "token"), `${hub.token}\n`);
-    await load();
-    hub.token = "hf_anotherMadeUpOne";
-    Object.assign(process.env, { HF_TOKEN: hub.token, HF_HUB_CACHE: scratchFolder() });
-    await load();
-    expect(readdirSync(process.env.HF_HUB_CACHE)).to.deep.equal(["models--owner--model"]);
-  });
-
-  const FAILURES = {
-    "breaks off": (response, bytes) => response.write(bytes.subarray(0, 5000), () => response.destroy()),
-    "ends early": (response, bytes) => response.end(bytes.subarray(0, 5000)),
-    "is damaged": (response, bytes) => response.end(bytes.with(-1, ~bytes.at(-1))),
-    "is refused": (response) => response.writeHead(500).end(),
-  };
-  for (const [what, send] of Object.entries(FAILURES)) {
-    it(`leave nothing of a download that ${what}, and load the next time`, async () => {
-      const { sendWeights } = hub;
-      hub.sendWeights = send;
-      await expectRejection(load(), "IO_ERROR", /Cannot download model.safetensors of owner\/model/);
-      expect(existsSync(join(cache, "snapshots", commit, "model.safetensors"))).to.equal(false);
-      expect(readdirSync(join(cache, "blobs")).filter((name) => name.length !== 40)).to.deep.equal([]);
-      expect(existsSync(join(cache, "refs", "main"))).to.equal(false);
-      hub.sendWeights = sendWeights;
-      expect((await load()).dimensions).to.equal(64);
-    });
-  }
 
   it("may be downloaded by several loads at once", async () => {
     const models = await Promise.all([load(), load(), load()]);
@@ -139,10 +81,327 @@ describe("models from the Hub", () => {
     expect(readdirSync(join(cache, "blobs"))).to.have.length(7);
   });
 
+  it("follow a branch, and stay at a revision", async () => {
+    await load();
+    hub.publish(await tinyModel("bert-poolings"));
+    hub.publish(await tinyModel("bert"), "refs/pr/1");
+    expect((await load()).dimensions).to.equal(256);
+    expect((await load({ revision: commit })).dimensions).to.equal(64);
+    expect((await load({ revision: "refs/pr/1" })).dimensions).to.equal(64);
+    await expectRejection(load({ revision: "absent" }), "IO_ERROR", /owner\/model at absent.*HTTP 404/);
+    await expectRejection(load({ revision: "../main" }), "INVALID_ARGUMENT", /revision/);
+  });
+
+  it("never mix two commits when the branch moves during a load", async () => {
+    const newer = await tinyModel("bert-poolings");
+    expect((await load({ onProgress: () => hub.publish(newer) })).dimensions).to.equal(64);
+  });
+
   it("draw a line of progress, and clear it", () => {
     const written = [];
     const draw = drawProgress({ write: (text) => written.push(text) });
     for (const loaded of [1.1e6, 1.2e6, 3e6]) draw({ file: "weights", loaded, total: 3e6 });
     expect(written).to.deep.equal(["\r\x1b[KDownloading weights: 1 of 3 MB", "\r\x1b[K"]);
+  });
+
+  describe("through a mirror", () => {
+    for (const etag of [undefined, "5f3a-1c"]) {
+      it(`that lists nothing and knows no commit, with ${etag ? "ETags of its own" : "the Hub's ETags"}`, async () => {
+        const wanted = await (
+          await loadEmbedder(await tinyModel("bert"), { device: await sharedDevice("cpu") })
+        ).embed(["a"]);
+        hub.isMirror = true;
+        if (etag) hub.etagOf = () => etag;
+        expect(await vectors()).to.deep.equal(wanted);
+        expect(readlinkSync(cached(WEIGHTS))).to.match(/blobs\/[0-9a-f]{64}$/);
+        process.env.HF_HUB_OFFLINE = "1";
+        expect(await vectors()).to.deep.equal(wanted);
+      });
+    }
+
+    it("that lacked a file for a time", async () => {
+      commit = hub.publish(await tinyModel("bert-poolings"));
+      hub.intercept = ({ url }, response) => url.endsWith("/modules.json") && response.writeHead(404).end();
+      await load();
+      hub.intercept = () => false;
+      expect((await load()).dimensions).to.equal(256);
+    });
+
+    it("that is no Hub, or redirects for ever, with an error", async () => {
+      hub.intercept = (_, response) => response.end("<html>");
+      await expectRejection(load(), "IO_ERROR", /named no commit.*HF_ENDPOINT/);
+      hub.intercept = ({ url }, response) => response.writeHead(307, { location: url }).end();
+      await expectRejection(load(), "IO_ERROR", /redirected more than/);
+    });
+  });
+
+  describe("in the cache", () => {
+    it("load when offline, or when the Hub is down or refuses", async () => {
+      process.env.HF_HUB_OFFLINE = "1";
+      await expectRejection(load(), "IO_ERROR", /not in the cache.*offline/);
+      process.env.HF_HUB_OFFLINE = "0";
+      const online = await vectors();
+      process.env.HF_HUB_OFFLINE = "true";
+      hub.requests = [];
+      expect(await vectors()).to.deep.equal(online);
+      expect(hub.requests).to.deep.equal([]);
+      process.env.HF_HUB_OFFLINE = "0";
+      for (const status of [401, 403, 404, 429, 503]) {
+        hub.intercept = (_, response) => response.writeHead(status).end();
+        expect(await vectors()).to.deep.equal(online);
+        expect(hub.requests.splice(0)).to.have.length(1);
+      }
+      hub.close();
+      expect(await vectors()).to.deep.equal(online);
+    });
+
+    it("give the same vectors or an error, whichever file was never downloaded", async () => {
+      commit = hub.publish(await tinyModel("bert-poolings"));
+      const wanted = await vectors();
+      for (const name of downloads()) {
+        rmSync(cached(name));
+        process.env.HF_HUB_OFFLINE = "1";
+        await expectRejection(
+          load(),
+          "IO_ERROR",
+          new RegExp(`${name} of owner/model at main is not in the cache`),
+        );
+        process.env.HF_HUB_OFFLINE = "0";
+        expect(await vectors()).to.deep.equal(wanted);
+      }
+    });
+
+    it("are taken to lack a file only on the word of a note or of huggingface_hub's listing", async () => {
+      const wanted = await vectors();
+      rmSync(join(cache, ".no_exist"), { recursive: true });
+      process.env.HF_HUB_OFFLINE = "1";
+      await expectRejection(load(), "IO_ERROR", /is not in the cache.*Load the model once/);
+      const files = Object.fromEntries(
+        [...hub.filesOf(commit)].map(([name, { length }]) => [name, { size: length }]),
+      );
+      mkdirSync(join(cache, "trees"));
+      writeFileSync(join(cache, "trees", `${commit}.json`), JSON.stringify({ format_version: 1, files }));
+      expect(await vectors()).to.deep.equal(wanted);
+      rmSync(cached("modules.json"));
+      await expectRejection(load(), "IO_ERROR", /modules.json of owner\/model at main is not in the cache/);
+    });
+
+    for (const name of [WEIGHTS, "config.json"]) {
+      it(`have ${name} fetched again when one byte of it has changed`, async () => {
+        const wanted = await vectors();
+        const bytes = readFileSync(cached(name));
+        writeFileSync(cached(name), bytes.with(-1, ~bytes.at(-1)));
+        process.env.HF_HUB_OFFLINE = "1";
+        await expectRejection(load(), "IO_ERROR", new RegExp(`${name} of owner/model at main is damaged`));
+        process.env.HF_HUB_OFFLINE = "0";
+        downloads();
+        expect(await vectors()).to.deep.equal(wanted);
+        expect(downloads()).to.deep.equal([name]);
+        expect(readFileSync(cached(name)).equals(bytes)).to.equal(true);
+      });
+    }
+
+    it("are checked against the Hub where a link has become a copy", async () => {
+      const wanted = await vectors();
+      const bytes = readFileSync(cached(WEIGHTS));
+      rmSync(join(cache, "blobs", hub.etagOf(WEIGHTS, bytes)));
+      rmSync(cached(WEIGHTS));
+      for (const [copy, fetched] of [
+        [bytes, []],
+        [bytes.with(-1, ~bytes.at(-1)), [WEIGHTS]],
+      ]) {
+        writeFileSync(cached(WEIGHTS), copy);
+        downloads();
+        expect(await vectors()).to.deep.equal(wanted);
+        expect(downloads()).to.deep.equal(fetched);
+      }
+    });
+  });
+
+  describe("over a bad line", () => {
+    const PIECE = 5000;
+    for (const what of ["breaks off", "stalls"]) {
+      it(`resume a download that ${what}, however often`, async () => {
+        process.env.HF_HUB_DOWNLOAD_TIMEOUT = "0.1";
+        let open;
+        let breaks = BACK_OFF.retries + 2;
+        hub.sendWeights = (response, bytes) => {
+          const rest = startRange(response, bytes);
+          open = breaks-- > 0 ? response : undefined;
+          if (open) response.write(rest.subarray(0, PIECE));
+          else response.end(rest);
+        };
+        await load({ onProgress: () => what === "breaks off" && open?.destroy() });
+        expectWholeWeights();
+        expect(hub.store.requests.at(-1).headers.range).to.match(/^bytes=[1-9]\d*-$/);
+      });
+    }
+
+    const HICCUPS = {
+      "breaks off, on a server that knows no ranges": (response, bytes) =>
+        response.write(bytes.subarray(0, PIECE), () => response.destroy()),
+      "is damaged": (response, bytes) => response.end(bytes.with(-1, ~bytes.at(-1))),
+      "ends early": (response, bytes) => response.end(bytes.subarray(0, PIECE)),
+      "is refused": (response) => response.writeHead(503).end(),
+      "never begins": () => {},
+    };
+    for (const [what, send] of Object.entries(HICCUPS)) {
+      it(`get over a download that ${what}, and leave nothing if it does so each time`, async () => {
+        process.env.HF_HUB_DOWNLOAD_TIMEOUT = "0.1";
+        hub.sendWeights = send;
+        await expectRejection(load(), "IO_ERROR", /Cannot download model.safetensors of owner\/model/);
+        expect([
+          existsSync(cached(WEIGHTS)),
+          existsSync(join(cache, "refs", "main")),
+          strayBlobs(),
+        ]).to.deep.equal([false, false, []]);
+        hub.sendWeights = (response, bytes) => {
+          hub.sendWeights = (next) => next.end(bytes);
+          send(response, bytes);
+        };
+        await load();
+        expectWholeWeights();
+      });
+    }
+
+    it("ask again after a failure or a silence, but not sooner than the Hub allows", async () => {
+      process.env.HF_HUB_ETAG_TIMEOUT = "0.1";
+      const failures = [
+        (response) => response.writeHead(502).end(),
+        (response) => response.destroy(),
+        () => true,
+      ];
+      hub.intercept = (_, response) => failures.shift()?.(response);
+      await load();
+      expect(failures).to.deep.equal([]);
+
+      rmSync(cache, { recursive: true });
+      hub.requests = [];
+      hub.intercept = (_, response) => response.writeHead(429, { ratelimit: '"resolvers";r=0;t=3600' }).end();
+      await expectRejection(load(), "IO_ERROR", /HTTP 429: try again in 3600 s/);
+      expect(hub.requests).to.have.length(1);
+    });
+
+    it("refuse more bytes than the file has", async () => {
+      hub.sendWeights = (response, bytes) => response.write(Buffer.concat([bytes, bytes]));
+      await expectRejection(load(), "IO_ERROR", /more than its \d+ bytes came/);
+    });
+
+    it("remove what a killed download left, but not while it runs", async () => {
+      const { sendWeights } = hub;
+      hub.sendWeights = (response, bytes) => response.write(bytes.subarray(0, PIECE));
+      const main = fileURLToPath(import.meta.resolve("#lib/cli/main.js"));
+      const child = spawn(process.execPath, [
+        main,
+        "embed",
+        "a",
+        "--model",
+        "owner/model",
+        "--device",
+        "cpu",
+      ]);
+      const exit = once(child, "exit");
+      try {
+        while (hub.store.requests.length === 0 && child.exitCode === null) await sleep(10);
+        hub.sendWeights = sendWeights;
+        await load();
+        expect(strayBlobs()).to.have.length(1);
+      } finally {
+        child.kill("SIGKILL");
+        await exit;
+      }
+      await load();
+      expect(strayBlobs()).to.deep.equal([]);
+    });
+  });
+
+  describe("as the environment says", () => {
+    it("use a token of any form, and send it to the Hub alone", async () => {
+      hub.token = "hf_madeUpForThisTest";
+      await expectRejection(load(), "IO_ERROR", /HTTP 401.*HF_TOKEN/);
+      writeFileSync(join(process.env.HF_HOME, "token"), `${hub.token}\r\n`);
+      await load();
+      for (const name of ["HUGGING_FACE_HUB_TOKEN", "HF_TOKEN"]) {
+        hub.token = `made.up.for.${name}`;
+        Object.assign(process.env, { [name]: hub.token, HF_HUB_CACHE: scratchFolder() });
+        await load();
+        expect(readdirSync(process.env.HF_HUB_CACHE)).to.deep.equal(["models--owner--model"]);
+      }
+      expect(hub.store.requests.map(({ headers }) => headers.authorization)).to.deep.equal([
+        undefined,
+        undefined,
+        undefined,
+      ]);
+    });
+
+    it("say how to get a gated model", async () => {
+      const headers = { "x-error-code": "GatedRepo", "x-error-message": "Access is restricted." };
+      hub.intercept = (_, response) => response.writeHead(403, headers).end();
+      await expectRejection(
+        load(),
+        "IO_ERROR",
+        /Access is restricted. The model is gated: ask for access at http.*owner\/model/,
+      );
+    });
+
+    it("expand ~ and variables in paths", async () => {
+      for (const [path, folder] of [
+        ["~/x", "x"],
+        ["$HOME/y", "y"],
+      ]) {
+        process.env.HF_HOME = path;
+        await load();
+        expect(readdirSync(join(process.env.HOME, folder, "hub"))).to.deep.equal(["models--owner--model"]);
+      }
+    });
+
+    it("name a setting that is wrong, and show no secret", async () => {
+      const wrong = {
+        HF_TOKEN: "“secret”",
+        HF_ENDPOINT: "ftp://me:secret@127.0.0.1",
+        HF_HUB_DOWNLOAD_TIMEOUT: "soon",
+        http_proxy: "ftp://me:secret@127.0.0.1",
+      };
+      for (const [name, value] of Object.entries(wrong)) {
+        const right = replaceSettings({ HF_HOME: process.env.HF_HOME, HF_ENDPOINT: hub.url, [name]: value });
+        await expectRejection(load(), "INVALID_ARGUMENT", new RegExp(`^(?!.*secret).*${name}`));
+        replaceSettings(right);
+      }
+    });
+
+    describe("go through a proxy", () => {
+      let proxy;
+      beforeEach(async () => {
+        proxy = new MockServer(({ url, method, headers }, response) =>
+          forward(url, { method, headers }, (reply) =>
+            reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+          ).end(),
+        );
+        await proxy.listen();
+      });
+      afterEach(() => proxy.close());
+
+      it("unless the host is exempt", async () => {
+        process.env.HTTP_PROXY = proxy.url.replace("http://", "");
+        await load();
+        expect(proxy.requests.splice(0)).to.have.length(hub.requests.length + hub.store.requests.length);
+        process.env.no_proxy = "127.0.0.1";
+        rmSync(cache, { recursive: true });
+        await load();
+        expect(proxy.requests).to.deep.equal([]);
+      });
+
+      it("by a tunnel for HTTPS, and give up on one that never opens", async () => {
+        const tunnels = [];
+        proxy.server.on("connect", ({ url }, socket) => {
+          tunnels.push(url);
+          socket.on("end", () => socket.destroy()).resume();
+        });
+        const HF_ENDPOINT = hub.url.replace("http:", "https:");
+        Object.assign(process.env, { https_proxy: proxy.url, HF_ENDPOINT, HF_HUB_ETAG_TIMEOUT: "0.1" });
+        await expectRejection(load(), "IO_ERROR", /silent for 0.1 s/);
+        expect(new Set(tunnels)).to.deep.equal(new Set([new URL(hub.url).host]));
+      });
+    });
   });
 });

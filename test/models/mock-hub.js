@@ -7,32 +7,66 @@ import { join } from "node:path";
 const hex = (algorithm, ...parts) =>
   parts.reduce((hash, part) => hash.update(part), createHash(algorithm)).digest("hex");
 
-function entryOf(path, bytes) {
-  const size = bytes.length;
-  const lfs = path.endsWith(".safetensors") ? { oid: hex("sha256", bytes), size } : undefined;
-  return { type: "file", path, size, oid: hex("sha1", `blob ${size}\0`, bytes), lfs };
-}
-
-/** The three routes of the Hub that a download uses, on loopback, for one model: owner/model. */
-export class MockHub {
-  /** The URL of each request. */
+/** An HTTP server on loopback. */
+export class MockServer {
+  /** The `method`, `url` and `headers` of each request. */
   requests = [];
-  /** If set, the model is private to this token. */
-  token;
-  /** Sends a file of weights. A test may replace it. */
-  sendWeights = (response, bytes) => response.end(bytes);
-  #commits = new Map();
-  #branches = new Map();
-  #server = createServer((request, response) => this.#answer(request, response));
+  server = createServer((request, response) => {
+    const { method, url, headers } = request;
+    this.requests.push({ method, url, headers });
+    this.answer(request, response);
+  });
+
+  constructor(answer) {
+    if (answer) this.answer = answer;
+  }
 
   async listen() {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    return `http://127.0.0.1:${this.#server.address().port}`;
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${this.server.address().port}`;
+    return this.url;
   }
 
   close() {
-    this.#server.close();
-    this.#server.closeAllConnections();
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+}
+
+/** Begins the answer to a request for a file, and gives the bytes that it asks for. */
+export function startRange(response, bytes) {
+  const start = Number(response.req.headers.range?.match(/^bytes=(\d+)-$/)[1] ?? 0);
+  const range = start > 0 && { "content-range": `bytes ${start}-${bytes.length - 1}/${bytes.length}` };
+  response.writeHead(start > 0 ? 206 : 200, { "content-length": bytes.length - start, ...range });
+  return bytes.subarray(start);
+}
+
+/**
+ * The Hub's route to files, for one model: owner/model. As the Hub does, it redirects to the file's bytes, which for
+ * weights are on another host.
+ */
+export class MockHub extends MockServer {
+  /** If set, the model is private to this token. */
+  token;
+  /** A mirror knows only branches, sends files itself, and gives no reason for a 404. */
+  isMirror = false;
+  /** A test may replace these. `intercept` gives true if it has taken the request. */
+  sendWeights = (response, bytes) => response.end(startRange(response, bytes));
+  etagOf = (name, bytes) =>
+    name.endsWith(".safetensors") ? hex("sha256", bytes) : hex("sha1", `blob ${bytes.length}\0`, bytes);
+  intercept = () => false;
+  store = new MockServer((request, response) => this.answer(request, response));
+  #commits = new Map();
+  #branches = new Map();
+
+  async listen() {
+    await this.store.listen();
+    return super.listen();
+  }
+
+  close() {
+    this.store.close();
+    super.close();
   }
 
   /** Makes a folder's files the newest commit of a branch. */
@@ -46,17 +80,32 @@ export class MockHub {
     return commit;
   }
 
-  #answer({ url, headers }, response) {
-    this.requests.push(url);
+  filesOf(commit) {
+    return this.#commits.get(commit);
+  }
+
+  answer(request, response) {
+    if (this.intercept(request, response)) return;
     const [, route, revision, name] =
-      url.match(/\/owner\/model\/(revision|tree|resolve)\/([^/?]+)\/?([^?]*)/) ?? [];
-    const commit = this.#branches.get(revision) ?? revision;
-    const files = this.#commits.get(commit);
-    if (this.token && headers.authorization !== `Bearer ${this.token}`) response.writeHead(401).end();
-    else if (!files) response.writeHead(404).end();
-    else if (route === "revision") response.end(JSON.stringify({ sha: commit }));
-    else if (route === "tree") response.end(JSON.stringify([...files].map((file) => entryOf(...file))));
-    else if (name.endsWith(".safetensors")) this.sendWeights(response, files.get(name));
-    else response.end(files.get(name));
+      request.url.match(/^\/owner\/model\/(resolve|bytes)\/([^/]+)\/(.*)/) ?? [];
+    const commit = this.#branches.get(decodeURIComponent(revision)) ?? (this.isMirror ? undefined : revision);
+    const bytes = this.filesOf(commit)?.get(name);
+    const refuse = (status, headers) => response.writeHead(status, this.isMirror ? {} : headers).end();
+    if (route === "bytes") return this.#send(response, name, bytes);
+    if (this.token && request.headers.authorization !== `Bearer ${this.token}`) return refuse(401, {});
+    if (!this.filesOf(commit)) return refuse(404, { "x-error-code": "RevisionNotFound" });
+    if (!bytes) return refuse(404, { "x-error-code": "EntryNotFound", "x-repo-commit": commit });
+
+    response.setHeader("x-repo-commit", commit);
+    response.setHeader(this.isMirror ? "etag" : "x-linked-etag", `"${this.etagOf(name, bytes)}"`);
+    if (this.isMirror) return this.#send(response, name, bytes);
+    const location = `/owner/model/bytes/${commit}/${name}`;
+    if (!name.endsWith(".safetensors")) return response.writeHead(307, { location }).end();
+    response.writeHead(302, { location: this.store.url + location, "x-linked-size": bytes.length }).end();
+  }
+
+  #send(response, name, bytes) {
+    if (response.req.method === "GET" && name.endsWith(".safetensors")) this.sendWeights(response, bytes);
+    else response.end(startRange(response, bytes));
   }
 }

@@ -1,51 +1,56 @@
-import { createHash } from "node:crypto";
-import { open } from "node:fs/promises";
-import { downloadFile, type ListFileEntry } from "@huggingface/hub";
-import { hashOf } from "./hub-cache.js";
-import type { HubSettings } from "./hub-settings.js";
+import type { FileHandle } from "node:fs/promises";
+import { HubError, isTransient, type Reply, retrying } from "./hub-http.js";
+import type { HubFile, HubRepository } from "./hub-repository.js";
 import type { Progress } from "./progress.js";
 
-export interface HubFile {
-  readonly id: string;
-  readonly commit: string;
-  readonly entry: ListFileEntry;
-}
-
-/** Writes a file of the Hub to a path. Rejects unless its size and hash are as listed. */
+/** Writes a file of the Hub into `target`. After a break it asks for the rest. */
 export async function download(
-  source: HubFile,
-  path: string,
-  settings: HubSettings,
+  { http, settings }: HubRepository,
+  { name, url, size }: HubFile,
+  target: FileHandle,
   onProgress?: (progress: Progress) => void,
 ): Promise<void> {
-  const { entry } = source;
-  const total = entry.size;
-  const hash = entry.lfs ? createHash("sha256") : createHash("sha1").update(`blob ${total}\0`);
-  const file = await open(path, "wx");
-  try {
-    let loaded = 0;
-    for await (const chunk of await streamOf(source, settings)) {
+  let loaded = 0;
+  let total = size;
+
+  async function receive(reply: Reply, body: AsyncIterable<Buffer>): Promise<void> {
+    // A server that knows no ranges sends it all again.
+    if (reply.status === 200) loaded = 0;
+    else if (reply.status !== 206) throw HubError.of(reply);
+    else if (!reply.header("content-range")?.startsWith(`bytes ${loaded}-`))
+      throw new HubError(`${reply.url.origin} sent another part of the file than was asked for`);
+    if (loaded === 0) total ??= Number(reply.header("content-length")) || undefined;
+
+    for await (const chunk of body) {
+      if (total !== undefined && loaded + chunk.length > total)
+        throw new HubError(`more than its ${total} bytes came`);
+      await writeAt(target, chunk, loaded);
       loaded += chunk.length;
-      if (loaded > total) break;
-      hash.update(chunk);
-      await file.appendFile(chunk);
-      onProgress?.({ file: entry.path, loaded, total });
+      onProgress?.({ file: name, loaded, total: total ?? loaded });
     }
-    if (loaded !== total) throw new Error(`${loaded} bytes came, where the Hub lists ${total}`);
-    if (hash.digest("hex") !== hashOf(entry)) throw new Error("its hash is not the one that the Hub lists");
-    await file.sync();
-  } finally {
-    await file.close();
+    if (loaded < (total ?? 0)) throw new HubError(`only ${loaded} of its ${total} bytes came`, true);
   }
+
+  let furthest = 0;
+  /** A break after some gain is no failure, so a long download may have any number. Gives whether the file is whole. */
+  async function attempt(): Promise<boolean> {
+    const headers = loaded > 0 ? { range: `bytes=${loaded}-` } : undefined;
+    try {
+      await http.send(url, { method: "GET", headers, timeoutMs: settings.downloadTimeoutMs }, receive);
+      return true;
+    } catch (error) {
+      if (!isTransient(error) || loaded <= furthest) throw error;
+      furthest = loaded;
+      return loaded === total;
+    }
+  }
+
+  while (!(await retrying(attempt)));
+  await target.truncate(loaded);
 }
 
-async function streamOf(
-  { id, commit, entry }: HubFile,
-  { hubUrl, accessToken }: HubSettings,
-): Promise<AsyncIterable<Uint8Array>> {
-  const url = `${hubUrl}/${id}/resolve/${commit}/${entry.path.split("/").map(encodeURIComponent).join("/")}`;
-  // Given the listing's facts, the client skips a ranged request that some mirrors answer without an ETag.
-  const downloadInfo = { url, size: entry.size, etag: hashOf(entry) };
-  const blob = await downloadFile({ repo: id, path: entry.path, hubUrl, accessToken, downloadInfo });
-  return (blob as Blob).stream();
+/** A write may take only a part of its bytes, as when the disk fills. */
+async function writeAt(file: FileHandle, bytes: Buffer, position: number): Promise<void> {
+  for (let done = 0; done < bytes.length; )
+    done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
 }

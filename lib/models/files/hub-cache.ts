@@ -1,31 +1,43 @@
-import { randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
-import { dirname, join, relative, resolve } from "node:path";
-import type { ListFileEntry } from "@huggingface/hub";
+import { type FileHandle, mkdir, open, readFile, readlink, rm, symlink, writeFile } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { isPlainObject } from "../../arguments.js";
+import { type PartialFile, sweep, withPartialFile } from "../../formats/partial-file.js";
 
-const OUR_MARK = ".tenstile";
+/** "unchecked" is a file that is not named by its hash, as in a cache that was copied without its links. */
+export type Condition = "whole" | "unchecked" | "damaged" | "missing";
+
+const SHA1_DIGITS = 40;
+const HASHED_AT_ONCE = 2 ** 20;
+/** A download that comes damaged twice will come so again. */
+const DOWNLOADS_OF_A_FILE = 2;
 
 export function isCommit(text: unknown): text is string {
   return typeof text === "string" && /^[0-9a-f]{40}$/.test(text);
 }
 
-/** SHA-256 of a large file's bytes, or Git's SHA-1 of a small file. */
-export function hashOf(entry: ListFileEntry): string {
-  const hash = entry.lfs?.oid ?? entry.oid ?? "";
-  if (/^[0-9a-f]{40,64}$/.test(hash)) return hash;
-  throw new Error("the Hub gave no hash for it");
+/** The Hub names a small file by Git's SHA-1 of it, and a large one by the SHA-256 of its bytes. */
+export function isHash(text: unknown): text is string {
+  return typeof text === "string" && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
 }
 
 /**
  * One model's part of the cache: `blobs/HASH`, links to them in `snapshots/COMMIT/`, `refs/REVISION`, and in
- * `.no_exist/COMMIT/` an empty file for each name that the Hub was found not to have.
+ * `.no_exist/COMMIT/` an empty file for each name that the Hub was found not to have. huggingface_hub may add
+ * `trees/COMMIT.json`, which lists a commit's files.
+ *
+ * A cache that cannot be written to still serves the files that it has, so only `keep` fails on one.
  */
 export class HubCache {
-  constructor(readonly folder: string) {}
+  readonly folder: string;
 
-  snapshot(commit: string): string {
-    return resolve(this.folder, "snapshots", commit);
+  constructor(root: string, id: string) {
+    this.folder = resolve(root, `models--${id.replace("/", "--")}`);
+  }
+
+  snapshot(commit: string, name = ""): string {
+    return join(this.folder, "snapshots", commit, name);
   }
 
   /** The commit of a revision, if the cache has any of its files. */
@@ -34,42 +46,81 @@ export class HubCache {
     return isCommit(commit) && existsSync(this.snapshot(commit)) ? commit : undefined;
   }
 
-  /** Other clients note only what they looked for, if anything, so their silence about a file means nothing. */
-  notesAbsences(commit: string): boolean {
-    return this.isAbsent(commit, OUR_MARK);
-  }
-
-  isAbsent(commit: string, name: string): boolean {
-    return existsSync(join(this.#absences(commit), name));
-  }
-
-  async startNotingAbsences(commit: string): Promise<void> {
-    await this.noteAbsent(commit, OUR_MARK);
-  }
-
-  async noteAbsent(commit: string, name: string): Promise<void> {
-    if (this.isAbsent(commit, name)) return;
-    await createWhole(join(this.#absences(commit), name), (path) => writeFile(path, "")).catch(() => {});
-  }
-
   async setCommit(revision: string, commit: string): Promise<void> {
     if ((await this.#commitOf(revision)) === commit) return;
-    // A cache that cannot be written to still serves the files that it has.
-    await createWhole(join(this.folder, "refs", revision), (path) => writeFile(path, commit)).catch(() => {});
+    const ref = join(this.folder, "refs", revision);
+    await this.#inBlobs(async ({ file, keepAs }) => {
+      await file.writeFile(commit);
+      await keepAs(await withFolder(ref));
+    }).catch(() => {});
   }
 
-  /** The file's path in a snapshot. `write` is called only if the cache lacks its contents. */
-  async keep(commit: string, entry: ListFileEntry, write: (path: string) => Promise<void>): Promise<string> {
-    const link = join(this.snapshot(commit), entry.path);
-    if (existsSync(link)) return link;
-    const blob = join(this.folder, "blobs", hashOf(entry));
-    if (!existsSync(blob)) await createWhole(blob, write);
-    await createWhole(link, (path) => symlink(relative(dirname(link), blob), path));
-    return link;
+  async conditionOf(commit: string, name: string): Promise<Condition> {
+    const path = this.snapshot(commit, name);
+    if (!existsSync(path)) return "missing";
+    const hash = basename(await readlink(path).catch(() => ""));
+    if (!isHash(hash)) return "unchecked";
+    return (await hasHash(path, hash)) ? "whole" : "damaged";
   }
 
-  #absences(commit: string): string {
-    return join(this.folder, ".no_exist", commit);
+  /** Whether the commit is known to have no such file. Silence means nothing: a client notes only what it asked for. */
+  async isAbsent(commit: string, name: string): Promise<boolean> {
+    if (existsSync(this.#absence(commit, name))) return true;
+    const tree = await readFile(join(this.folder, "trees", `${commit}.json`), "utf8")
+      .then(JSON.parse)
+      .catch(() => undefined);
+    return tree?.format_version === 1 && isPlainObject(tree.files) && !Object.hasOwn(tree.files, name);
+  }
+
+  async setAbsent(commit: string, name: string, isAbsent: boolean): Promise<void> {
+    const note = this.#absence(commit, name);
+    if (existsSync(note) === isAbsent) return;
+    await (isAbsent ? withFolder(note).then(() => writeFile(note, "")) : rm(note)).catch(() => {});
+  }
+
+  /** Puts a file in a snapshot. `write` is called only if the cache lacks its contents. */
+  async keep(
+    commit: string,
+    { name, hash }: { readonly name: string; readonly hash?: string },
+    write: (file: FileHandle) => Promise<void>,
+  ): Promise<void> {
+    const link = this.snapshot(commit, name);
+    const isAt = async (path: string): Promise<boolean> =>
+      Boolean(hash && existsSync(path) && (await hasHash(path, hash)));
+    if (await isAt(link)) return;
+    const blob = hash && (await isAt(this.#blob(hash))) ? this.#blob(hash) : await this.#addBlob(hash, write);
+    await linkTo(blob, await withFolder(link));
+  }
+
+  /** Removes what a download that was killed has left. */
+  sweep(): Promise<void> {
+    return sweep(this.#blob(""));
+  }
+
+  #addBlob(wanted: string | undefined, write: (file: FileHandle) => Promise<void>): Promise<string> {
+    return this.#inBlobs(async ({ file, keepAs }) => {
+      for (let downloads = 0; downloads < DOWNLOADS_OF_A_FILE; downloads++) {
+        await write(file);
+        const hash = await hashOf(file, wanted);
+        if (wanted && hash !== wanted) continue;
+        await keepAs(this.#blob(hash));
+        return this.#blob(hash);
+      }
+      throw new Error("its hash is not the one that the Hub gives");
+    });
+  }
+
+  async #inBlobs<Result>(use: (partial: PartialFile) => Promise<Result>): Promise<Result> {
+    await mkdir(this.#blob(""), { recursive: true });
+    return withPartialFile(this.#blob(""), use);
+  }
+
+  #blob(hash: string): string {
+    return join(this.folder, "blobs", hash);
+  }
+
+  #absence(commit: string, name: string): string {
+    return join(this.folder, ".no_exist", commit, name);
   }
 
   async #commitOf(revision: string): Promise<string> {
@@ -78,14 +129,44 @@ export class HubCache {
   }
 }
 
-/** The file appears whole or not at all, however many processes make it at once. */
-async function createWhole(path: string, write: (path: string) => Promise<void>): Promise<void> {
-  const temporary = `${path}.${randomUUID().slice(0, 8)}.incomplete`;
+async function withFolder(path: string): Promise<string> {
   await mkdir(dirname(path), { recursive: true });
+  return path;
+}
+
+/** Another process may be making the same link, or reading through it. */
+async function linkTo(blob: string, link: string): Promise<void> {
+  const target = relative(dirname(link), blob);
+  for (;;) {
+    try {
+      return await symlink(target, link);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    }
+    if ((await readlink(link).catch(() => "")) === target) return;
+    await rm(link, { force: true });
+  }
+}
+
+async function hasHash(path: string, hash: string): Promise<boolean> {
+  const file = await open(path);
   try {
-    await write(temporary);
-    await rename(temporary, path);
+    return (await hashOf(file, hash)) === hash;
   } finally {
-    await rm(temporary, { force: true });
+    await file.close();
+  }
+}
+
+/** A hash of the same kind as `like`, and by default SHA-256. */
+async function hashOf(file: FileHandle, like = ""): Promise<string> {
+  const { size } = await file.stat();
+  const hash =
+    like.length === SHA1_DIGITS ? createHash("sha1").update(`blob ${size}\0`) : createHash("sha256");
+  const buffer = Buffer.allocUnsafe(HASHED_AT_ONCE);
+  for (let position = 0; ; ) {
+    const { bytesRead } = await file.read({ buffer, position });
+    if (bytesRead === 0) return hash.digest("hex");
+    hash.update(buffer.subarray(0, bytesRead));
+    position += bytesRead;
   }
 }

@@ -2,18 +2,24 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { HUB_URL } from "@huggingface/hub";
+import querystring from "node:querystring";
+import { expected, messageOf, TenstileError } from "../../errors.js";
 
 export interface HubSettings {
   readonly cache: string;
-  readonly hubUrl: string;
-  readonly accessToken?: string;
+  /** With no slash at its end, and no password. */
+  readonly endpoint: string;
   readonly isOffline: boolean;
   readonly showsProgress: boolean;
-  /** How long a question to the Hub may take before the cache answers it. */
-  readonly timeoutMs: number;
+  /** How long the Hub may be silent when it is asked about a file. */
+  readonly etagTimeoutMs: number;
+  /** How long it may be silent during a download. */
+  readonly downloadTimeoutMs: number;
+  /** The header for the endpoint, and for no other host. */
+  readonly authorization?: string;
 }
 
+const DEFAULT_ENDPOINT = "https://huggingface.co";
 const DEFAULT_TIMEOUT_SECONDS = 10;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -21,20 +27,68 @@ const isOn = (value = ""): boolean => /^(1|on|yes|true)$/i.test(value);
 
 export async function hubSettings(): Promise<HubSettings> {
   const { env } = process;
-  const home = env.HF_HOME || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface");
-  const seconds = Math.abs(Number(env.HF_HUB_ETAG_TIMEOUT)) || DEFAULT_TIMEOUT_SECONDS;
+  const home = expand(env.HF_HOME || join(env.XDG_CACHE_HOME || "~/.cache", "huggingface"));
+  const endpoint = parseUrl("HF_ENDPOINT", env.HF_ENDPOINT || DEFAULT_ENDPOINT, ["http:", "https:"]);
+  const isOffline = isOn(env.HF_HUB_OFFLINE) || isOn(env.TRANSFORMERS_OFFLINE);
   return {
-    cache: env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(home, "hub"),
-    hubUrl: (env.HF_ENDPOINT || HUB_URL).replace(/\/+$/, ""),
-    accessToken: isOn(env.HF_HUB_DISABLE_IMPLICIT_TOKEN) ? undefined : await tokenOf(home),
-    isOffline: isOn(env.HF_HUB_OFFLINE) || isOn(env.TRANSFORMERS_OFFLINE),
+    cache: expand(env.HF_HUB_CACHE || env.HUGGINGFACE_HUB_CACHE || join(home, "hub")),
+    endpoint: endpoint.origin + endpoint.pathname.replace(/\/+$/, ""),
+    isOffline,
     showsProgress: !isOn(env.HF_HUB_DISABLE_PROGRESS_BARS),
-    timeoutMs: Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS),
+    etagTimeoutMs: timeoutOf("HF_HUB_ETAG_TIMEOUT"),
+    downloadTimeoutMs: timeoutOf("HF_HUB_DOWNLOAD_TIMEOUT"),
+    authorization: isOffline ? undefined : await authorizationOf(endpoint, home),
   };
 }
 
-async function tokenOf(home: string): Promise<string | undefined> {
-  const { HF_TOKEN, HF_TOKEN_PATH } = process.env;
-  const token = HF_TOKEN || (await readFile(HF_TOKEN_PATH || join(home, "token"), "utf8").catch(() => ""));
-  return token.trim() || undefined;
+/** The proxy for "http:" or "https:", or an empty string. */
+export function proxyFor(protocol: string): string {
+  const names = [`${protocol.replace(":", "")}_proxy`, "all_proxy"];
+  const name = names.flatMap((lower) => [lower, lower.toUpperCase()]).find((each) => process.env[each]);
+  if (!name) return "";
+  const value = process.env[name] as string;
+  return parseUrl(name, value.includes("://") ? value : `http://${value}`, ["http:", "https:", "socks5:"])
+    .href;
+}
+
+/** The error does not show the value, which may hold a password. */
+function parseUrl(name: string, value: string, protocols: readonly string[]): URL {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (url && protocols.includes(url.protocol)) return url;
+  const starts = protocols.map((protocol) => `${protocol}//`).join(" or ");
+  throw new TenstileError("INVALID_ARGUMENT", `${name} is not a URL that begins with ${starts}`);
+}
+
+/** A Dockerfile, a unit or a .env file passes `~` and `$HOME` on as they are. A variable that is not set stays. */
+function expand(path: string): string {
+  return path
+    .replace(/^~(?=\/|$)/, () => homedir())
+    .replace(/\$(\w+)|\$\{(\w+)\}/g, (whole, bare, braced) => process.env[bare ?? braced] ?? whole);
+}
+
+function timeoutOf(name: string): number {
+  const seconds = Number(process.env[name] ?? 0);
+  if (!(seconds >= 0)) throw expected(name, "a number of seconds", process.env[name]);
+  return Math.min(Math.ceil((seconds || DEFAULT_TIMEOUT_SECONDS) * 1000), LONGEST_TIMER_MS);
+}
+
+async function authorizationOf({ username, password }: URL, home: string): Promise<string | undefined> {
+  if (username)
+    return `Basic ${Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64")}`;
+  const { HF_HUB_DISABLE_IMPLICIT_TOKEN, HF_TOKEN, HUGGING_FACE_HUB_TOKEN, HF_TOKEN_PATH } = process.env;
+  if (isOn(HF_HUB_DISABLE_IMPLICIT_TOKEN)) return undefined;
+  const path = expand(HF_TOKEN_PATH || join(home, "token"));
+  const given = (HF_TOKEN || HUGGING_FACE_HUB_TOKEN)?.trim();
+  const token = (given || (await readToken(path))).replace(/[\r\n]/g, "").trim();
+  if (/^[ -~]*$/.test(token)) return token ? `Bearer ${token}` : undefined;
+  throw new TenstileError("INVALID_ARGUMENT", `The token in ${given ? "HF_TOKEN" : path} is not plain ASCII`);
+}
+
+async function readToken(path: string): Promise<string> {
+  try {
+    return await readFile(path, "utf8");
+  } catch (cause) {
+    if (["ENOENT", "ENOTDIR", "EACCES"].includes((cause as NodeJS.ErrnoException).code ?? "")) return "";
+    throw new TenstileError("IO_ERROR", `Cannot read the token in ${path}: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -1,12 +1,12 @@
 // Models on the Hub, kept in the cache that Hugging Face's own clients share.
 
-import { join } from "node:path";
-import { getRepoFolderName, HubApiError, type ListFileEntry, listFiles, modelInfo } from "@huggingface/hub";
 import { expected, messageOf, TenstileError } from "../../errors.js";
 import { download } from "./download.js";
-import { HubCache, isCommit } from "./hub-cache.js";
-import { type HubSettings, hubSettings } from "./hub-settings.js";
-import { inFolder, isInnerPath, type Source } from "./paths.js";
+import { type Condition, HubCache } from "./hub-cache.js";
+import { HubError, retrying } from "./hub-http.js";
+import { type Answer, HubRepository } from "./hub-repository.js";
+import { hubSettings } from "./hub-settings.js";
+import { isInnerPath, type Source } from "./paths.js";
 import { drawProgress, type Progress } from "./progress.js";
 
 export interface HubOptions {
@@ -14,13 +14,10 @@ export interface HubOptions {
   readonly onProgress?: (progress: Progress) => void;
 }
 
-interface Listing {
-  readonly commit: string;
-  readonly entries: ReadonlyMap<string, ListFileEntry>;
-}
-
 const HUB_ID = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
-/** The Hub's ways of saying that there is no such model for this user. Any other failure may pass. */
+/** Asking for any file tells a revision's commit. Every model has this one. */
+const FIRST_FILE = "config.json";
+/** The Hub's ways of saying that there is no such model for this user. */
 const REFUSALS = [401, 403, 404];
 
 export async function onHub(id: string, { revision = "main", onProgress }: HubOptions): Promise<Source> {
@@ -28,74 +25,120 @@ export async function onHub(id: string, { revision = "main", onProgress }: HubOp
     throw new TenstileError("IO_ERROR", `${id} is neither a folder nor a Hub id such as owner/name`);
   if (!isInnerPath(revision)) throw expected(id, "revision to be a branch, tag or commit", revision);
   const settings = await hubSettings();
-  const cache = new HubCache(join(settings.cache, getRepoFolderName({ type: "model", name: id })));
-  if (settings.isOffline) return fromCache(cache, id, revision, "the Hub is set to offline");
+  const hub = new HubRepository(id, settings);
+  const cache = new HubCache(settings.cache, id);
+  await cache.sweep();
+  const draws = settings.showsProgress && process.stderr.isTTY;
+  const report = onProgress ?? (draws ? drawProgress(process.stderr) : undefined);
 
-  let listing: Listing;
+  const cached = await cache.findCommit(revision);
   try {
-    listing = await list(id, revision, settings);
+    // With a cached copy to go on with, the Hub gets one try.
+    const commit = await (cached ? commitOf(hub, revision) : retrying(() => commitOf(hub, revision)));
+    return new Snapshot(hub, cache, revision, commit, report);
   } catch (cause) {
-    if (!(cause instanceof HubApiError && REFUSALS.includes(cause.statusCode)))
-      return fromCache(cache, id, revision, `${settings.hubUrl} did not answer: ${reasonOf(cause)}`);
-    const advice = "Check the name, and set HF_TOKEN if the model is private or gated";
-    const message = `${settings.hubUrl} has no ${id} at ${revision} (HTTP ${cause.statusCode}), and it is not a folder. ${advice}`;
+    if (!(cause instanceof HubError)) throw cause;
+    if (cached && cause.reply?.header("x-error-code") !== "RevisionNotFound")
+      return new Snapshot(hub, cache, revision, cached, report, cause);
+    const message = `${id} at ${revision} is not in the cache ${cache.folder}, nor a folder, and ${explain(hub, cause)}`;
     throw new TenstileError("IO_ERROR", message, { cause });
   }
+}
 
-  const { commit, entries } = listing;
-  await cache.startNotingAbsences(commit);
-  const report =
-    onProgress ?? (settings.showsProgress && process.stderr.isTTY ? drawProgress(process.stderr) : undefined);
-  async function find(name: string): Promise<string | undefined> {
-    const entry = entries.get(name);
-    if (!entry) return cache.noteAbsent(commit, name).then(() => undefined);
-    try {
-      return await cache.keep(commit, entry, (path) =>
-        download({ id, commit, entry }, path, settings, report),
+async function commitOf(hub: HubRepository, revision: string): Promise<string> {
+  if (hub.settings.isOffline) throw new HubError("the Hub is set to offline");
+  const { commit, reply } = await hub.ask(revision, FIRST_FILE);
+  if (commit) return commit;
+  throw HubError.of(reply);
+}
+
+function explain({ id, settings }: HubRepository, error: unknown): string {
+  const reply = error instanceof HubError ? error.reply : undefined;
+  if (!reply || !REFUSALS.includes(reply.status)) return messageOf(error);
+  const advice =
+    reply.header("x-error-code") === "GatedRepo"
+      ? `The model is gated: ask for access at ${settings.endpoint}/${id}, and set HF_TOKEN to a token of that account`
+      : "Check the name and the revision, and set HF_TOKEN to a valid token if the model is private";
+  return `${messageOf(error).replace(/\.$/, "")}. ${advice}`;
+}
+
+/** The files of one commit: from the cache where it has them whole, and otherwise from the Hub. */
+class Snapshot implements Source {
+  readonly folder: string;
+  readonly #found = new Map<string, Promise<string | undefined>>();
+
+  constructor(
+    private readonly hub: HubRepository,
+    private readonly cache: HubCache,
+    private readonly revision: string,
+    private readonly commit: string,
+    private readonly onProgress: HubOptions["onProgress"],
+    /** Why the Hub is not to be asked. */
+    private readonly outage?: HubError,
+  ) {
+    this.folder = cache.snapshot(commit);
+  }
+
+  find(name: string): Promise<string | undefined> {
+    const found =
+      this.#found.get(name) ??
+      this.#has(name).then(
+        (has) => (has ? this.cache.snapshot(this.commit, name) : undefined),
+        (cause) => {
+          if (cause instanceof TenstileError) throw cause;
+          const message = `Cannot download ${name} of ${this.hub.id}: ${explain(this.hub, cause)}`;
+          throw new TenstileError("IO_ERROR", message, { cause });
+        },
       );
-    } catch (cause) {
-      throw new TenstileError("IO_ERROR", `Cannot download ${name} of ${id}: ${reasonOf(cause)}`, { cause });
-    }
+    this.#found.set(name, found);
+    return found;
   }
-  return { folder: cache.snapshot(commit), find, markWhole: () => cache.setCommit(revision, commit) };
-}
 
-async function list(id: string, revision: string, settings: HubSettings): Promise<Listing> {
-  const { hubUrl, accessToken, timeoutMs } = settings;
-  const timed: typeof fetch = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) });
-  const access = { hubUrl, accessToken, fetch: timed };
-  const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
-  if (!isCommit(commit)) throw new Error("its reply names no commit");
-
-  const entries = new Map<string, ListFileEntry>();
-  const repo = { type: "model", name: id } as const;
-  for await (const entry of listFiles({ ...access, repo, revision: commit, recursive: true })) {
-    if (entry.type === "file") entries.set(entry.path, entry);
+  markWhole(): Promise<void> {
+    return this.cache.setCommit(this.revision, this.commit);
   }
-  return { commit, entries };
-}
 
-/** A file that is not in the cache may be one that the model lacks, or one that was never downloaded. */
-async function fromCache(cache: HubCache, id: string, revision: string, reason: string): Promise<Source> {
-  const notCached = (what: string): string =>
-    `${what} at ${revision} is not in the cache ${cache.folder}, and ${reason}`;
-  const commit = await cache.findCommit(revision);
-  if (!commit) throw new TenstileError("IO_ERROR", notCached(id));
+  async #has(name: string): Promise<boolean> {
+    const { hub, cache, commit } = this;
+    const condition = await cache.conditionOf(commit, name);
+    if (condition === "whole") return true;
+    const canDoWithoutHub =
+      condition === "unchecked" || (condition === "missing" && (await cache.isAbsent(commit, name)));
+    const answer = canDoWithoutHub ? await this.#askOnce(name) : await this.#insist(name, condition);
+    if (!answer) return condition === "unchecked";
 
-  const snapshot = inFolder(cache.snapshot(commit));
-  const find = async (name: string): Promise<string | undefined> => {
-    const path = await snapshot.find(name);
-    if (path || cache.isAbsent(commit, name)) return path;
-    const advice = `Load the model once with the Hub in reach, or name the folder ${snapshot.folder} to take it as it is`;
-    if (cache.notesAbsences(commit))
-      throw new TenstileError("IO_ERROR", `${notCached(`${name} of ${id}`)}. ${advice}`);
-    process.emitWarning(`${notCached(`${name} of ${id}`)}, so the model is taken to have none. ${advice}`);
-    return undefined;
-  };
-  return { folder: snapshot.folder, find };
-}
+    const { file } = answer;
+    if (!file && condition === "damaged") throw new Error("the cached file is damaged, and the Hub has none");
+    if (condition === "unchecked" && !file?.hash) return true;
+    await cache.setAbsent(commit, name, !file);
+    if (file) await cache.keep(commit, file, (target) => download(hub, file, target, this.onProgress));
+    return file !== undefined;
+  }
 
-/** `fetch` says only "fetch failed", and keeps the reason in its cause. */
-function reasonOf(error: unknown): string {
-  return messageOf(error instanceof TypeError && error.cause ? error.cause : error);
+  /** A mirror may since have got a file that it lacked, so even a noted absence is asked about. */
+  async #askOnce(name: string): Promise<Answer | undefined> {
+    return this.outage ? undefined : this.#ask(name).catch(() => undefined);
+  }
+
+  /** To take a file that was never downloaded for one that the model lacks would give another model. */
+  async #insist(name: string, condition: Condition): Promise<Answer> {
+    const { hub, cache, outage } = this;
+    if (!outage) return retrying(() => this.#ask(name));
+    const [problem, otherwise] =
+      condition === "damaged"
+        ? ["is damaged", ""]
+        : ["is not", `, or name the folder ${this.folder} if you know that it holds the whole model`];
+    const what = `${name} of ${hub.id} at ${this.revision} ${problem} in the cache ${cache.folder}`;
+    const message = `${what}, and ${explain(hub, outage)}. Load the model once with the Hub in reach${otherwise}`;
+    throw new TenstileError("IO_ERROR", message, { cause: outage });
+  }
+
+  /** Some mirrors know a branch by its name alone, so the commit is asked for only if the branch has moved on. */
+  async #ask(name: string): Promise<Answer> {
+    const answer = await this.hub.ask(this.revision, name);
+    if (!answer.commit || answer.commit === this.commit) return answer;
+    const pinned = await this.hub.ask(this.commit, name);
+    if (pinned.commit === this.commit) return pinned;
+    throw new HubError(`${this.revision} has moved to another commit during the load. Try again`);
+  }
 }

@@ -1,0 +1,176 @@
+// Requests to the Hub: through the user's proxy, given up when they stall, and tried again when that may help.
+import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
+import type { Dispatcher } from "undici";
+import { messageOf } from "../../errors.js";
+import { type HubSettings, proxyFor } from "./hub-settings.js";
+
+export interface Reply {
+  readonly url: URL;
+  readonly status: number;
+  /** Where a redirect leads. */
+  readonly location?: URL;
+  header(name: string): string | undefined;
+}
+
+export interface Request {
+  readonly method: "HEAD" | "GET";
+  readonly headers?: Readonly<Record<string, string>>;
+  /** The longest silence, before the reply or within it. */
+  readonly timeoutMs: number;
+  /** Whether a redirect says enough, and is not to be followed. */
+  readonly stopsAt?: (redirect: Reply) => boolean;
+}
+
+export const BACK_OFF = { retries: 5, minTimeout: 500, maxTimeout: 8000 };
+
+const MOST_REDIRECTS = 10;
+const LONGEST_WAIT_SECONDS = 300;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
+/** An unknown host or a bad certificate, say, will be no better in a few seconds. */
+const TRANSIENT_CODES =
+  /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|E(NET|HOST)(UNREACH|DOWN)|UND_ERR_(SOCKET|CONNECT|RES_|PRX_CONN|DESTROYED))/;
+
+/** The Hub, or the way to it, has failed. */
+export class HubError extends Error {
+  constructor(
+    message: string,
+    readonly isTransient = false,
+    readonly reply?: Reply,
+  ) {
+    super(message);
+  }
+
+  static of(reply: Reply): HubError {
+    const said = reply.header("x-error-message")?.replace(/[^ -~]/g, "?");
+    const wait = secondsToWait(reply);
+    const details = [`HTTP ${reply.status}`, said?.slice(0, 300), wait > 0 && `try again in ${wait} s`];
+    const isTransient = TRANSIENT_STATUSES.includes(reply.status) && wait <= LONGEST_WAIT_SECONDS;
+    return new HubError(
+      `${reply.url.origin} answered ${details.filter(Boolean).join(": ")}`,
+      isTransient,
+      reply,
+    );
+  }
+}
+
+/** The Hub's own header is of the form `RateLimit: "resolvers";r=0;t=55`. */
+function secondsToWait(reply: Reply): number {
+  const reset = reply.header("ratelimit")?.match(/\br=0\s*;\s*t=(\d+)/)?.[1];
+  return Number(reset ?? reply.header("retry-after")) || 0;
+}
+
+export function isTransient(error: unknown): error is HubError {
+  return error instanceof HubError && error.isTransient;
+}
+
+export function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  return pRetry(attempt, {
+    ...BACK_OFF,
+    async shouldRetry({ error }) {
+      if (isTransient(error) && error.reply) await sleep(1000 * Math.max(secondsToWait(error.reply), 0));
+      return isTransient(error);
+    },
+  });
+}
+
+export class HubHttp {
+  /** By protocol, since each has its own proxy. */
+  readonly #agents = new Map<string, Dispatcher>();
+
+  constructor(private readonly settings: HubSettings) {}
+
+  /** Follows redirects, and hands the last reply to `read`. */
+  async send<Result>(
+    start: URL,
+    { method, headers, timeoutMs, stopsAt }: Request,
+    read: (reply: Reply, body: AsyncIterable<Buffer>) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const { endpoint, authorization } = this.settings;
+    for (let url = start, redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+      const agent = await this.#agentFor(url);
+      const response = await this.#awaiting(
+        url,
+        timeoutMs,
+        agent.request({
+          method,
+          origin: url.origin,
+          path: url.pathname + url.search,
+          headers: {
+            ...headers,
+            "user-agent": "tenstile",
+            // Sizes and ranges are those of the file itself.
+            "accept-encoding": "identity",
+            authorization: url.origin === new URL(endpoint).origin ? authorization : undefined,
+          },
+        }),
+      );
+      try {
+        const reply = replyOf(url, response);
+        if (!reply.location || stopsAt?.(reply))
+          return await read(reply, this.#chunks(url, timeoutMs, response.body));
+        url = reply.location;
+      } finally {
+        response.body.on("error", () => {}).destroy();
+      }
+    }
+    throw new HubError(`${start.origin} redirected more than ${MOST_REDIRECTS} times`);
+  }
+
+  async *#chunks(url: URL, timeoutMs: number, body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const chunks = body[Symbol.asyncIterator]();
+    for (;;) {
+      const { done, value } = await this.#awaiting(url, timeoutMs, chunks.next());
+      if (done) return;
+      yield value;
+    }
+  }
+
+  /** undici's own timeouts do not cover a proxy that never opens its tunnel. */
+  async #awaiting<Result>(url: URL, timeoutMs: number, pending: Promise<Result>): Promise<Result> {
+    let timer: NodeJS.Timeout | undefined;
+    const stall = new Promise<never>((_, reject) => {
+      const giveUp = (): void =>
+        reject(new HubError(`${url.origin} was silent for ${timeoutMs / 1000} s`, true));
+      timer = setTimeout(giveUp, timeoutMs);
+    });
+    try {
+      return await Promise.race([pending, stall]);
+    } catch (cause) {
+      // A connection that is still being made would keep the process alive.
+      void this.#agents.get(url.protocol)?.destroy();
+      this.#agents.delete(url.protocol);
+      if (cause instanceof HubError) throw cause;
+      const { code = "" } = cause as NodeJS.ErrnoException;
+      throw new HubError(
+        `${url.origin} did not answer: ${messageOf(cause) || code}`,
+        TRANSIENT_CODES.test(code),
+      );
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #agentFor({ protocol }: URL): Promise<Dispatcher> {
+    const { EnvHttpProxyAgent } = await import("undici");
+    const proxy = proxyFor(protocol);
+    // Most proxies open tunnels to port 443 only, so plain HTTP is forwarded.
+    const route = { httpProxy: proxy, httpsProxy: proxy, proxyTunnel: false };
+    const agent =
+      this.#agents.get(protocol) ?? new EnvHttpProxyAgent({ ...route, headersTimeout: 0, bodyTimeout: 0 });
+    this.#agents.set(protocol, agent);
+    return agent;
+  }
+}
+
+function replyOf(url: URL, { statusCode: status, headers }: Dispatcher.ResponseData): Reply {
+  const header = (name: string): string | undefined => [headers[name]].flat()[0];
+  const target = REDIRECTS.includes(status) ? header("location") : undefined;
+  return {
+    url,
+    status,
+    header,
+    location: target && URL.canParse(target, url.href) ? new URL(target, url) : undefined,
+  };
+}
