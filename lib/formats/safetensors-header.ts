@@ -1,6 +1,6 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that gives each tensor's type and place.
 import { isPlainObject } from "../arguments.js";
-import type { DType } from "../graph/dtype.js";
+import { DTYPES, type DType } from "../graph/dtype.js";
 import { bytesOf, formatType, MAX_RANK, type TensorType } from "../graph/shape.js";
 
 export const LENGTH_BYTES = 8;
@@ -39,6 +39,9 @@ export interface Entry {
   readonly start: number;
 }
 
+/** What a file says about itself, such as `{ format: "pt" }`. */
+export type Metadata = Readonly<Record<string, string>>;
+
 /** What is wrong with a file's contents. Its reader adds the path. */
 export class Malformed extends Error {}
 
@@ -64,10 +67,12 @@ export function headerLength(opening: Buffer, fileBytes: number): number {
   throw new Malformed(`it is cut short: its header needs ${length} bytes, and the file has ${fileBytes}`);
 }
 
-export function parseHeader(header: Uint8Array, dataBytes: number): Entry[] {
-  const entries = Object.entries(parseJson(header))
-    .filter(([name]) => name !== METADATA)
-    .map(([name, fields]) => parseEntry(name, fields, dataBytes));
+export function parseHeader(
+  header: Uint8Array,
+  dataBytes: number,
+): { entries: Entry[]; metadata?: Metadata } {
+  const { [METADATA]: metadata, ...tensors } = parseJson(header);
+  const entries = Object.entries(tensors).map(([name, fields]) => parseEntry(name, fields, dataBytes));
 
   const inFileOrder = entries.filter(({ type }) => bytesOf(type) > 0).sort((a, b) => a.start - b.start);
   for (const [i, { name, start }] of inFileOrder.entries()) {
@@ -76,7 +81,13 @@ export function parseHeader(header: Uint8Array, dataBytes: number): Entry[] {
       throw new Malformed(`the offsets of ${quote(before.name)} and ${quote(name)} overlap`);
     }
   }
-  return entries;
+  return { entries, metadata: isPlainObject(metadata) ? asStrings(metadata) : undefined };
+}
+
+/** The format allows only strings there, but some writers put numbers or objects. */
+function asStrings(fields: Record<string, unknown>): Metadata {
+  const asString = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, asString(value)]));
 }
 
 function parseJson(header: Uint8Array): Record<string, unknown> {
@@ -120,19 +131,31 @@ function parseEntry(name: string, fields: unknown, dataBytes: number): Entry {
   return { name, type, start };
 }
 
-/** The length and the header for tensors stored in this order, padded so that the data is aligned. */
-export function formatHeader(tensors: readonly (readonly [name: string, type: TensorType])[]): Buffer {
+/** The widest dtypes go first, so that every tensor is aligned for readers that map the file. */
+export function inDataOrder<Item extends { readonly type: TensorType }>(tensors: readonly Item[]): Item[] {
+  return tensors.toSorted((a, b) => DTYPES[b.type.dtype].bytes - DTYPES[a.type.dtype].bytes);
+}
+
+/** The length and the header, padded so that the data is aligned. It names the tensors in the order given. */
+export function formatHeader(tensors: readonly Omit<Entry, "start">[], metadata?: Metadata): Buffer {
   let end = 0;
-  const fields = tensors.map(([name, type]) => {
+  const offsets = new Map<string, number[]>();
+  for (const { name, type } of inDataOrder(tensors)) {
     if (name === METADATA || !name.isWellFormed())
       throw new Malformed(`the format cannot name a tensor ${quote(name)}`);
-    const start = end;
+    offsets.set(name, [end, end + bytesOf(type)]);
     end += bytesOf(type);
-    return [name, { dtype: NAMES[type.dtype], shape: type.shape, data_offsets: [start, end] }];
-  });
-  const json = Buffer.from(JSON.stringify(Object.fromEntries(fields)));
-  const header = Buffer.alloc(LENGTH_BYTES + Math.ceil(json.length / LENGTH_BYTES) * LENGTH_BYTES, " ");
-  header.writeBigUInt64LE(BigInt(header.length - LENGTH_BYTES));
+  }
+  const fields = tensors.map(({ name, type: { dtype, shape } }) => [
+    name,
+    { dtype: NAMES[dtype], shape, data_offsets: offsets.get(name) },
+  ]);
+  const json = Buffer.from(JSON.stringify(Object.fromEntries([[METADATA, metadata], ...fields])));
+  const length = Math.ceil(json.length / LENGTH_BYTES) * LENGTH_BYTES;
+  if (length > MAX_HEADER_BYTES)
+    throw new Malformed(`its header would take ${length} bytes, and the limit is ${MAX_HEADER_BYTES}`);
+  const header = Buffer.alloc(LENGTH_BYTES + length, " ");
+  header.writeBigUInt64LE(BigInt(length));
   json.copy(header, LENGTH_BYTES);
   return header;
 }

@@ -1,9 +1,7 @@
-import { randomUUID } from "node:crypto";
-import { constants, type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { constants, type FileHandle, open } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { ANYTHING, checkOptions, checkShape, isPlainObject } from "../arguments.js";
 import { expected, messageOf, TenstileError } from "../errors.js";
-import { DTYPES } from "../graph/dtype.js";
 import { bytesOf } from "../graph/shape.js";
 import { allocateHost, releaseHost } from "../native/memory.js";
 import { checkDevice, type Device } from "../runtime/device.js";
@@ -11,7 +9,22 @@ import { read } from "../runtime/evaluate.js";
 import { holding, type Value } from "../runtime/value.js";
 import { hostValue } from "../tensor/create.js";
 import { checkTensor, Tensor } from "../tensor/tensor.js";
-import { formatHeader, headerLength, LENGTH_BYTES, Malformed, parseHeader } from "./safetensors-header.js";
+import { NotAFile, replaceFile } from "./replace-file.js";
+import {
+  formatHeader,
+  headerLength,
+  inDataOrder,
+  LENGTH_BYTES,
+  Malformed,
+  type Metadata,
+  parseHeader,
+} from "./safetensors-header.js";
+
+/** A symbol, so that it goes along with `{ ...tensors }` and is not among `Object.values(tensors)`. */
+const METADATA_KEY = Symbol.for("safetensors.metadata");
+
+/** Tensors by name, and under `Symbol.for("safetensors.metadata")` the file's `__metadata__`, if it has any. */
+export type Safetensors = Record<string, Tensor> & { [key: symbol]: Metadata | undefined };
 
 /** Enough to recognize the other kinds of file that turn up in place of weights. */
 const OPENING_BYTES = 64;
@@ -22,7 +35,7 @@ const LARGEST_READ = 2 ** 30;
 export async function loadSafetensors(
   path: string | URL,
   options: { device?: Device } = {},
-): Promise<Record<string, Tensor>> {
+): Promise<Safetensors> {
   const device = checkDevice(
     "loadSafetensors",
     checkOptions("loadSafetensors", options, { device: ANYTHING }).device,
@@ -38,20 +51,21 @@ export async function loadSafetensors(
   });
 }
 
-async function readTensors(file: FileHandle, device: Device): Promise<Record<string, Tensor>> {
+async function readTensors(file: FileHandle, device: Device): Promise<Safetensors> {
   const status = await file.stat();
-  if (!status.isFile()) throw new Malformed("it is not a file");
+  if (!status.isFile()) throw new NotAFile();
   const opening = Buffer.from(await readAt(file, 0, Math.min(OPENING_BYTES, status.size)));
   const dataStart = LENGTH_BYTES + headerLength(opening, status.size);
   const header = new Uint8Array(await readAt(file, LENGTH_BYTES, dataStart - LENGTH_BYTES));
+  const { entries, metadata } = parseHeader(header, status.size - dataStart);
 
   const tensors: [string, Tensor][] = [];
-  for (const { name, type, start } of parseHeader(header, status.size - dataStart)) {
+  for (const { name, type, start } of entries) {
     checkShape("loadSafetensors", type.shape);
     const bytes = await readAt(file, dataStart + start, bytesOf(type));
     tensors.push([name, new Tensor(device, hostValue(device.session, type, bytes))]);
   }
-  return Object.fromEntries(tensors);
+  return Object.fromEntries(metadata ? [...tensors, [METADATA_KEY, metadata]] : tensors);
 }
 
 async function readAt(file: FileHandle, position: number, length: number): Promise<ArrayBuffer> {
@@ -65,46 +79,46 @@ async function readAt(file: FileHandle, position: number, length: number): Promi
   return bytes;
 }
 
-/** Computes the tensors and saves them. The file appears whole or not at all, so a failure leaves an old one as it was. */
+/**
+ * Computes the tensors and saves them. The file appears whole or not at all, so a failure leaves an old one as it was.
+ * Of saves to one file that overlap, the last that was called stays.
+ */
 export async function saveSafetensors(
   path: string | URL,
   tensors: Readonly<Record<string, Tensor>>,
 ): Promise<void> {
   if (!isPlainObject(tensors)) throw expected("saveSafetensors", "a record of tensors by name", tensors);
-  // The widest dtypes go first, so that every tensor is aligned for readers that map the file.
-  const entries = Object.entries(tensors)
-    .map(([name, x]) => [name, checkTensor("saveSafetensors", x).value("saveSafetensors")] as const)
-    .sort(([, a], [, b]) => DTYPES[b.type.dtype].bytes - DTYPES[a.type.dtype].bytes);
-  const values = entries.map(([, value]) => value);
-  const save = (name: string): Promise<void> => replaceFile(name, (file) => writeTensors(file, entries));
-  const saving = holding(values, () => onFile("saveSafetensors", path, save));
+  const metadata = checkMetadata(Reflect.get(tensors, METADATA_KEY));
+  const entries = Object.entries(tensors).map(([name, x]) => {
+    const value = checkTensor("saveSafetensors", x).value("saveSafetensors");
+    return { name, type: value.type, value };
+  });
+  const values = entries.map(({ value }) => value);
+  async function write(file: FileHandle): Promise<void> {
+    await file.writeFile(formatHeader(entries, metadata));
+    for (const value of inDataOrder(values)) await writeValue(file, value);
+  }
+  const saving = holding(values, () => onFile("saveSafetensors", path, (name) => replaceFile(name, write)));
   const sessions = new Set(values.map(({ session }) => session));
   await Promise.all([saving, ...[...sessions].map((session) => session.serving(saving))]);
 }
 
-async function writeTensors(file: FileHandle, entries: readonly (readonly [string, Value])[]): Promise<void> {
-  await file.writeFile(formatHeader(entries.map(([name, { type }]) => [name, type])));
-  for (const [, value] of entries) {
-    if (bytesOf(value.type) === 0) continue;
-    const bytes = await read(value);
-    await file.writeFile(new Uint8Array(bytes));
-    releaseHost(bytes);
-  }
+/** Gives a copy. */
+function checkMetadata(metadata: unknown): Metadata | undefined {
+  if (metadata === undefined) return undefined;
+  const isText = (text: unknown): boolean => typeof text === "string" && text.isWellFormed();
+  if (isPlainObject(metadata) && Object.entries(metadata).flat().every(isText))
+    return { ...metadata } as Metadata;
+  throw expected("saveSafetensors", "the metadata to be a record of strings", metadata);
 }
 
-async function replaceFile(path: string, write: (file: FileHandle) => Promise<void>): Promise<void> {
-  const target = await realpath(path).catch(() => path);
-  const old = await stat(target).catch(() => undefined);
-  if (old && !old.isFile()) throw new Malformed("it is not a file");
-  const temporary = `${target}.${randomUUID().slice(0, 8)}.partial`;
-  const file = await open(temporary, "wx", old?.mode);
+async function writeValue(file: FileHandle, value: Value): Promise<void> {
+  if (bytesOf(value.type) === 0) return;
+  const bytes = await read(value);
   try {
-    await write(file);
-    await file.sync();
-    await rename(temporary, target);
+    await file.writeFile(new Uint8Array(bytes));
   } finally {
-    await file.close();
-    await rm(temporary, { force: true });
+    releaseHost(bytes);
   }
 }
 
@@ -116,7 +130,7 @@ async function onFile<T>(where: string, path: string | URL, work: (path: string)
   } catch (cause) {
     if (cause instanceof TenstileError) throw cause;
     throw new TenstileError(
-      cause instanceof Malformed ? "INVALID_FILE" : "IO_ERROR",
+      cause instanceof Malformed || cause instanceof NotAFile ? "INVALID_FILE" : "IO_ERROR",
       `${where}: ${path}: ${messageOf(cause)}`,
       { cause },
     );

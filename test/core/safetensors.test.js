@@ -1,4 +1,18 @@
-import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  chmodSync,
+  chownSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -10,6 +24,8 @@ import { onEachDevice } from "../support/devices.js";
 
 /** Written by the safetensors library, in scripts/record-tensors.py. */
 const SAMPLE = new URL("../fixtures/numpy/dtypes.safetensors", import.meta.url);
+
+const METADATA = Symbol.for("safetensors.metadata");
 
 let folder;
 before(() => {
@@ -64,11 +80,7 @@ describe("safetensors", () => {
     }
     const path = join(folder, "again.safetensors");
     await tt.saveSafetensors(path, tensors);
-    const afterMetadata = (file) =>
-      readFileSync(file, "latin1")
-        .replace(/^.*?"u64"/s, "")
-        .replace(/} +/, "}");
-    expect(afterMetadata(path)).to.equal(afterMetadata(SAMPLE));
+    expect(readFileSync(path, "latin1")).to.equal(readFileSync(SAMPLE, "latin1"));
   });
 
   it("loads tensors at offsets that are not aligned, in any order, under any name", async () => {
@@ -164,5 +176,91 @@ describe("safetensors", () => {
       for (const x of Object.values(tensors)) expect((await x.bytes()).length).to.be.below(sample.length);
     });
     await fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+});
+
+describe("a save", () => {
+  let here;
+  beforeEach(() => {
+    here = mkdtempSync(join(folder, "save-"));
+  });
+  const save = (name, value) => tt.saveSafetensors(join(here, name), { x: tt.tensor(value) });
+  const valueIn = async (name) => (await tt.loadSafetensors(join(here, name))).x.toArray();
+
+  it("that was called last wins, by whatever path, and past one that fails", async () => {
+    const path = join(here, "file");
+    symlinkSync("file", join(here, "link"));
+    const failing = tt.tensor([1]).gather(tt.tensor([5], { dtype: "i32" }).add(1));
+    const saves = await Promise.allSettled([
+      tt.saveSafetensors(path, { x: tt.zeros([2 ** 22]) }),
+      tt.saveSafetensors(path, { failing }),
+      save("link", 7),
+    ]);
+    expect(saves.map(({ status }) => status)).to.deep.equal(["fulfilled", "rejected", "fulfilled"]);
+    expect(statSync(path).size).to.be.below(100);
+    expect(await valueIn("file")).to.equal(7);
+  });
+
+  it("keeps the order of names, and the metadata of what was loaded", async () => {
+    const path = join(here, "file");
+    const loaded = await tt.loadSafetensors(fileWith({ __metadata__: { format: "pt", é: "猫", step: 5 } }));
+    expect(Object.keys(loaded)).to.deep.equal([]);
+    await tt.saveSafetensors(path, { ...loaded, z: tt.tensor(1, { dtype: "u8" }), a: tt.tensor(2.5) });
+    const again = await tt.loadSafetensors(path);
+    expect(again[METADATA]).to.deep.equal({ format: "pt", é: "猫", step: "5" });
+    expect(Object.keys(again)).to.deep.equal(["z", "a"]);
+    expect([await again.z.toArray(), await again.a.toArray()]).to.deep.equal([1, 2.5]);
+    await expectRejection(
+      tt.saveSafetensors(path, { [METADATA]: { step: 5 } }),
+      "INVALID_ARGUMENT",
+      /metadata/,
+    );
+  });
+
+  it("writes through links, also to a file that is not there yet", async () => {
+    mkdirSync(join(here, "runs"));
+    symlinkSync("runs/best", join(here, "latest"));
+    symlinkSync("../real", join(here, "runs", "best"));
+    for (const value of [1, 2]) {
+      await save("latest", value);
+      expect([readlinkSync(join(here, "latest")), await valueIn("real")]).to.deep.equal(["runs/best", value]);
+    }
+    symlinkSync("loop", join(here, "loop"));
+    await expectRejection(save("loop", 1), "IO_ERROR", /ELOOP/);
+    await expectRejection(save("runs", 1), "INVALID_FILE", /not a file/);
+  });
+
+  it("keeps a mode that the umask would change, and the owner", async () => {
+    const path = join(here, "file");
+    await save("file", 1);
+    if (process.getuid() === 0) chownSync(path, 1234, 5678);
+    for (const mode of [0o600, 0o666, 0o444]) {
+      chmodSync(path, mode);
+      const { uid, gid } = statSync(path);
+      await save("file", 2);
+      expect(statSync(path)).to.include({ uid, gid, mode: 0o100000 | mode });
+    }
+  });
+
+  it("takes the longest name that a folder does", async () => {
+    await save("n".repeat(255), 1);
+    expect(await valueIn("n".repeat(255))).to.equal(1);
+  });
+
+  it("removes what a killed save left in the folder, and nothing of one that runs", async () => {
+    const script = `import { replaceFile } from "${import.meta.resolve("#lib/formats/replace-file.js")}";
+      await replaceFile(process.argv[1], () => (console.log("writing"), new Promise((end) => setTimeout(end, 60000))));`;
+    const child = spawn(process.execPath, ["--input-type=module", "-e", script, join(here, "killed")]);
+    const exit = once(child, "exit");
+    try {
+      await once(child.stdout, "data");
+      await save("file", 1);
+      expect(readdirSync(here)).to.have.length(2);
+    } finally {
+      child.kill("SIGKILL");
+      await exit;
+    }
+    await save("file", 1);
+    expect(readdirSync(here)).to.deep.equal(["file"]);
   });
 });
