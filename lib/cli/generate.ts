@@ -36,7 +36,7 @@ async function readPrompt(): Promise<string> {
     if (/[\0\ufffd]/.test(text))
       throw new TenstileError(
         "INVALID_FILE",
-        "stdin is not text in UTF-8, or in UTF-16 with a byte-order mark",
+        "stdin is not text in UTF-8. Convert it first, as with iconv -f utf-16 -t utf-8",
       );
     if (prompt.length > LONGEST_PROMPT)
       throw new TenstileError("INVALID_FILE", `stdin is over ${LONGEST_PROMPT} characters long`);

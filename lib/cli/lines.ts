@@ -10,16 +10,6 @@ export interface Line {
 
 const LONGEST_LINE = 1_000_000;
 
-/** In hexadecimal. UTF-32's begins with UTF-16's, so it goes first. */
-const BYTE_ORDER_MARKS = Object.entries({
-  "utf-32le": "fffe0000",
-  "utf-32be": "0000feff",
-  "utf-16le": "fffe",
-  "utf-16be": "feff",
-  "utf-8": "efbbbf",
-});
-const LONGEST_MARK = 4;
-
 /** LF, CRLF or CR. A CR at the very end may yet be followed by an LF, and CRLF saved again on Windows has two. */
 const LINE_END = /\r{0,2}\n|\r(?!\r?$)/;
 
@@ -29,23 +19,9 @@ export function checkEncoding(encoding: string | undefined): void {
 }
 
 export async function* decode(chunks: AsyncIterable<Buffer>, encoding = "utf-8"): AsyncGenerator<string> {
-  const decoderFor = (start: Buffer): ReturnType<typeof iconv.getDecoder> => {
-    const hex = start.toString("hex", 0, LONGEST_MARK);
-    return iconv.getDecoder(
-      (BYTE_ORDER_MARKS.find(([, mark]) => hex.startsWith(mark))?.[0] ?? encoding) as "utf-8",
-    );
-  };
-  let decoder: ReturnType<typeof decoderFor> | undefined;
-  let held = Buffer.alloc(0);
-  for await (const chunk of chunks) {
-    held = Buffer.concat([held, chunk]);
-    if (!decoder && held.length < LONGEST_MARK) continue;
-    decoder ??= decoderFor(held);
-    yield decoder.write(held);
-    held = Buffer.alloc(0);
-  }
-  decoder ??= decoderFor(held);
-  yield decoder.write(held) + (decoder.end() ?? "");
+  const decoder = iconv.getDecoder(encoding as iconv.Encoding);
+  for await (const chunk of chunks) yield decoder.write(chunk);
+  yield decoder.end() ?? "";
 }
 
 /**
@@ -53,16 +29,11 @@ export async function* decode(chunks: AsyncIterable<Buffer>, encoding = "utf-8")
  * given, U+FFFD is trusted to be the text's own.
  */
 function checkDecoded(where: string, text: string, encoding: string | undefined): void {
-  const refusal = (problem: string): TenstileError =>
-    new TenstileError("INVALID_FILE", `${where} ${problem}`);
-  if (text.includes("\0"))
-    throw refusal(
-      "has a NUL: this is not text, or it is UTF-16 with no byte-order mark (--encoding utf-16le)",
-    );
-  if (encoding === undefined && text.includes("\ufffd"))
-    throw refusal(
-      "is not UTF-8. Name its encoding, such as --encoding windows-1252, or utf-8 to take it as it is",
-    );
+  const hasNul = text.includes("\0");
+  if (!hasNul && (encoding !== undefined || !text.includes("\ufffd"))) return;
+  const problem = `is not text in ${encoding ?? "UTF-8"}${hasNul ? ": it has a NUL" : ""}`;
+  const advice = "Name its encoding, such as --encoding utf-16 or --encoding windows-1252";
+  throw new TenstileError("INVALID_FILE", `${where} ${problem}. ${advice}`);
 }
 
 /** Gives the lines that each chunk completes, so that a slow source's lines are answered as they come. */

@@ -53,7 +53,7 @@ export function takingTexts(command: Command): Command {
   return command
     .argument("[texts...]", "the texts (default: the lines of --file, else of stdin)")
     .option("--file <path>", "a file with a text on each line, or - for stdin")
-    .option("--encoding <name>", "of the file, if it has no byte-order mark (default: utf-8)");
+    .option("--encoding <name>", "of the file, such as utf-16 or windows-1252 (default: utf-8)");
 }
 
 const LIMIT_HELP: Readonly<Record<keyof Limits, string>> = {

@@ -21,17 +21,17 @@ async function linesOf(bytes, { encoding, chunkBytes = bytes.length } = {}) {
 
 describe("reading lines", () => {
   for (const encoding of ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"]) {
-    it(`follows the byte-order mark of ${encoding}, with any line end and wherever chunks end`, async () => {
+    it(`reads ${encoding} and drops its mark, with any line end and wherever chunks end`, async () => {
       for (const end of ["\n", "\r\n", "\r", "\r\r\n"])
         for (const last of ["", end])
           for (const chunkBytes of [1, 3, 1000]) {
             const bytes = iconv.encode(`\ufeff${TEXTS.join(end)}${last}`, encoding);
-            expect(await linesOf(bytes, { chunkBytes }), JSON.stringify(end)).to.deep.equal(TEXTS);
+            expect(await linesOf(bytes, { encoding, chunkBytes }), JSON.stringify(end)).to.deep.equal(TEXTS);
           }
     });
   }
 
-  it("reads a file that is shorter than a mark, an empty one, and two that were joined", async () => {
+  it("reads a file of one byte, an empty one, and two that were joined", async () => {
     expect(await linesOf(Buffer.from("a"))).to.deep.equal(["a"]);
     expect(await linesOf(Buffer.from(""))).to.deep.equal([]);
     expect(await linesOf(Buffer.from("\ufeffa\n\ufeffb\n"))).to.deep.equal(["a", "b"]);
@@ -39,11 +39,14 @@ describe("reading lines", () => {
 
   it("names the line that another encoding spoils, and reads it when told which", async () => {
     const windows = iconv.encode("one\n“café”\n", "windows-1252");
-    expect(await linesOf(windows)).to.include("in: line 2 is not UTF-8");
+    expect(await linesOf(windows)).to.include("in: line 2 is not text in UTF-8");
     expect(await linesOf(windows, { encoding: "windows-1252" })).to.deep.equal(["one", "“café”"]);
-    const unmarked = Buffer.from("one\n", "utf16le");
-    expect(await linesOf(unmarked)).to.include("--encoding utf-16le");
-    expect(await linesOf(unmarked, { encoding: "utf-16le" })).to.deep.equal(["one"]);
+    expect(await linesOf(Buffer.from("a\nb\0"))).to.match(/line 2 .* has a NUL/);
+    for (const text of ["one\n", "\ufeffone\n", "\ufeff猫"])
+      for (const wide of [iconv.encode(text, "utf-16le"), iconv.encode(text, "utf-16be")]) {
+        expect(await linesOf(wide)).to.match(/line 1 is not text in UTF-8.*--encoding utf-16/);
+        expect(await linesOf(wide, { encoding: "utf-16" })).to.deep.equal([text.trim()]);
+      }
   });
 
   it("does not gather a line without bound", async () => {

@@ -42,7 +42,7 @@ describe("the commands that run a model", () => {
     const lines = ["café", "", "cat ".repeat(60), " ", ...Array.from({ length: 200 }, (_, i) => `${i}`)];
     const file = join(scratchFolder(), "texts.txt");
     writeFileSync(file, `\ufeff${lines.join("\r\n")}\r\n`, "utf16le");
-    const result = run("embed", ["--file", file, "--json"]);
+    const result = run("embed", ["--file", file, "--encoding", "utf-16", "--json"]);
     const rows = rowsOf(result).map((row) => JSON.parse(row));
     const wanted = await library.embed.embed(lines);
     expect(rows).to.have.length(lines.length - 2);
