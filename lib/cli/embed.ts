@@ -18,7 +18,7 @@ export async function embed(texts: readonly string[], flags: ModelFlags & TextFl
     forEachBatch(
       source,
       // Rows on the terminal would break into the bar, and show the progress themselves.
-      { tokenize: (text) => model.tokenize(text), showsProgress: !process.stdout.isTTY },
+      { tokenize: (lines) => model.inputsOf(lines), showsProgress: !process.stdout.isTTY },
       async (rows) => {
         const vectors = await model.embedTokens(rows.map(({ tokens }) => tokens));
         await print(rows.map((row, index) => `${format(row, vectors[index])}\n`).join(""));

@@ -13,7 +13,7 @@ export async function rerank(
   await withModel(loadReranker, flags, (model) =>
     forEachBatch(
       source,
-      { tokenize: (text) => model.tokenize(query, text), showsProgress: true },
+      { tokenize: (lines) => model.inputsOf(query, lines), showsProgress: true },
       async (rows) => {
         const scores = await model.scoreTokens(rows.map(({ tokens }) => tokens));
         for (const [index, { number, text, truncated }] of rows.entries())

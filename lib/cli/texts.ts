@@ -127,26 +127,31 @@ function startBar({ bytes }: Source): SingleBar {
 /** Hands the tokenized texts to `handle`, a batch at a time. Then it names the blank lines and the texts that were cut. */
 export async function forEachBatch(
   source: Source,
-  { tokenize, showsProgress }: { tokenize: (text: string) => Tokens; showsProgress: boolean },
+  {
+    tokenize,
+    showsProgress,
+  }: { tokenize: (texts: string[]) => AsyncIterable<Tokens>; showsProgress: boolean },
   handle: (rows: Row[]) => Promise<void>,
 ): Promise<void> {
   const [blank, cut] = [new Tally(), new Tally()];
-  const toRows = (line: Line): Row[] => {
-    if (source.unit === "line" && line.text.trim() === "") {
-      blank.add(line.number);
-      return [];
+  async function toRows(lines: readonly Line[]): Promise<Row[]> {
+    const isBlank = ({ text }: Line): boolean => source.unit === "line" && text.trim() === "";
+    for (const { number } of lines.filter(isBlank)) blank.add(number);
+    const kept = lines.filter((line) => !isBlank(line));
+    const rows: Row[] = [];
+    for await (const tokens of tokenize(kept.map(({ text }) => text))) {
+      const [line, truncated] = [kept[rows.length], tokens.fullLength > tokens.ids.length];
+      if (truncated) cut.add(line.number);
+      rows.push({ ...line, tokens, truncated });
     }
-    const tokens = tokenize(line.text);
-    const truncated = tokens.fullLength > tokens.ids.length;
-    if (truncated) cut.add(line.number);
-    return [{ ...line, tokens, truncated }];
-  };
+    return rows;
+  }
 
   const bar = showsProgress ? startBar(source) : undefined;
   let texts = 0;
   try {
     for await (const { lines, position } of inBatches(source)) {
-      const rows = lines.flatMap(toRows);
+      const rows = await toRows(lines);
       await handle(rows);
       texts += rows.length;
       bar?.update(position, { texts });

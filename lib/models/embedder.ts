@@ -1,5 +1,5 @@
 import { concat } from "../index.js";
-import { EncoderModel, type RunOptions } from "./encoder-model.js";
+import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
@@ -11,12 +11,16 @@ import { encoderSpec, longestInput } from "./networks/encoder-families.js";
 import { type Pooling, toUnitLength } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
 import { type Side, Tokenizer, type Tokens } from "./tokenizer.js";
+import { readSettings } from "./tokenizing/settings.js";
 
 /** An embedder's files, read as far as can be without a device. */
 export interface OpenedEmbedder extends Opened<"embedder", Embedder> {
   readonly dimensions: number;
   readonly normalizes: boolean;
-  tokenize(text: string, options?: { side?: Side }): Tokens;
+  /** The model's own, which goes before each text. */
+  readonly prompt: string;
+  /** What the encoder reads for each text, cut to fit. */
+  inputsOf(texts: readonly string[], side?: Side): AsyncIterable<Tokens>;
 }
 
 export class Embedder extends EncoderModel {
@@ -25,18 +29,27 @@ export class Embedder extends EncoderModel {
   /** The length of each vector. */
   readonly dimensions: number;
   /** @internal */
-  readonly tokenize: OpenedEmbedder["tokenize"];
+  readonly inputsOf: OpenedEmbedder["inputsOf"];
+  readonly #prompt: string;
 
   /** @internal */
   constructor(opened: OpenedEmbedder, loaded: Loaded<PackedEncoder>) {
-    super(loaded, opened.maxLength);
+    super(loaded, opened);
     this.dimensions = opened.dimensions;
-    this.tokenize = opened.tokenize;
+    this.inputsOf = opened.inputsOf;
+    this.#prompt = opened.prompt;
+  }
+
+  /** The ids that `embed` reads for this text, special tokens included, before any are cut. */
+  async tokenize(text: string): Promise<number[]> {
+    return this.tokenizer.join([
+      await this.tokenizer.encode(checkText("tokenize", "text", text), this.#prompt),
+    ]);
   }
 
   /** One vector for each text, pooled and normalised as the model's files say. A text is cut to `maxLength` tokens. */
-  embed(texts: readonly string[], options: RunOptions = {}): Promise<Float32Array[]> {
-    return this.encodeTexts("embed", texts, this.tokenize, options);
+  async embed(texts: readonly string[], options: RunOptions = {}): Promise<Float32Array[]> {
+    return this.encodeTexts("embed", texts, this.inputsOf, options);
   }
 
   /** @internal */
@@ -48,7 +61,10 @@ export class Embedder extends EncoderModel {
 export async function openEmbedder(files: ModelFiles, config: Config): Promise<OpenedEmbedder> {
   const spec = encoderSpec(config);
   const recipe = await readRecipe(files);
-  const tokenizer = await Tokenizer.read(files, spec.vocabulary);
+  const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
+    vocabulary: spec.vocabulary,
+    lowersCase: recipe.lowersCase,
+  });
   const maxLength = tokenizer.checkLength(
     Math.min(recipe.maxLength ?? tokenizer.maxLength, longestInput(spec)),
   );
@@ -62,9 +78,11 @@ export async function openEmbedder(files: ModelFiles, config: Config): Promise<O
     maxLength,
     dimensions: spec.width * recipe.poolings.length,
     normalizes: recipe.normalizes,
-    tokenize(text, { side } = {}) {
-      const prompted = recipe.prompt + text;
-      return tokenizer.fit([recipe.lowersCase ? prompted.toLowerCase() : prompted], maxLength, side);
+    tokenizer,
+    prompt: recipe.prompt,
+    async *inputsOf(texts, side) {
+      for await (const ids of tokenizer.encodeEach(texts, recipe.prompt))
+        yield tokenizer.fit([ids], maxLength, side);
     },
     load: async (placement) => new Embedder(opened, await checkpoint.load(placement, build)),
   };

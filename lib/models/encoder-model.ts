@@ -1,22 +1,40 @@
 // What embedders and rerankers share.
-import { checkOptions } from "../arguments.js";
-import { expected } from "../errors.js";
+import { A_BOOLEAN, checkOptions } from "../arguments.js";
+import { expected, TenstileError } from "../errors.js";
 import type { Loaded } from "./files/checkpoint.js";
-import { A_SIGNAL, LoadedModel } from "./model.js";
+import { A_FUNCTION, A_SIGNAL, LoadedModel, type Opened } from "./model.js";
 import { type PackedEncoder, passesOf } from "./packing.js";
 import type { Tokens } from "./tokenizer.js";
 
+export interface Truncation {
+  /** Into the texts that were given. */
+  readonly index: number;
+  /** How many tokens there were before the cut. */
+  readonly tokens: number;
+}
+
 export interface RunOptions {
+  /** With false, a text that does not fit in `maxLength` tokens is refused, where by default it is cut. */
+  readonly truncate?: boolean;
+  /** Called for each text that is cut. */
+  readonly onTruncate?: (truncation: Truncation) => void;
   /** Stops the work between passes, and rejects with the signal's reason. */
   readonly signal?: AbortSignal;
+}
+
+const CHECKS = { truncate: A_BOOLEAN, onTruncate: A_FUNCTION, signal: A_SIGNAL };
+
+export function checkText(where: string, name: string, text: string): string {
+  if (typeof text !== "string") throw expected(where, `the ${name} as a string`, text);
+  return text;
 }
 
 export abstract class EncoderModel extends LoadedModel {
   readonly #encoder: PackedEncoder;
 
   /** @internal */
-  constructor({ network, tensors }: Loaded<PackedEncoder>, maxLength: number) {
-    super(tensors, maxLength);
+  constructor({ network, tensors }: Loaded<PackedEncoder>, opened: Opened<string, unknown>) {
+    super(tensors, opened);
     this.#encoder = network;
   }
 
@@ -24,24 +42,25 @@ export abstract class EncoderModel extends LoadedModel {
   protected async encodeTexts(
     where: string,
     texts: readonly string[],
-    tokenize: (text: string) => Tokens,
+    inputsOf: (texts: readonly string[]) => AsyncIterable<Tokens>,
     options: RunOptions,
   ): Promise<Float32Array[]> {
-    const { signal } = checkOptions(where, options, { signal: A_SIGNAL });
+    const { signal, ...onCuts } = checkOptions(where, options, CHECKS);
     if (!Array.isArray(texts)) throw expected(where, "an array of strings", texts);
     const stray = texts.findIndex((text) => typeof text !== "string");
     if (stray >= 0) throw expected(where, `a string at index ${stray}`, texts[stray]);
-    return this.encode(where, lazily([...texts], tokenize), signal);
+    this.checkOpen(where);
+    return this.encode(where, reportingCuts(where, inputsOf([...texts]), onCuts), signal);
   }
 
   /** @internal */
   protected async encode(
     where: string,
-    sequences: Iterable<Tokens>,
+    sequences: Iterable<Tokens> | AsyncIterable<Tokens>,
     signal?: AbortSignal,
   ): Promise<Float32Array[]> {
     const rows: Float32Array[] = [];
-    for (const pass of passesOf(sequences)) {
+    for await (const pass of passesOf(sequences)) {
       this.checkOpen(where);
       signal?.throwIfAborted();
       const misfit = pass.find(({ ids }) => ids.length === 0 || ids.length > this.maxLength);
@@ -53,6 +72,20 @@ export abstract class EncoderModel extends LoadedModel {
   }
 }
 
-function* lazily<From, To>(items: readonly From[], change: (item: From) => To): Iterable<To> {
-  for (const item of items) yield change(item);
+async function* reportingCuts(
+  where: string,
+  inputs: AsyncIterable<Tokens>,
+  { truncate = true, onTruncate }: RunOptions,
+): AsyncIterable<Tokens> {
+  let index = 0;
+  for await (const input of inputs) {
+    const { ids, fullLength: tokens } = input;
+    if (tokens > ids.length) {
+      const problem = `the text at index ${index} makes ${tokens} tokens, and this model takes ${ids.length}`;
+      if (!truncate) throw new TenstileError("OUT_OF_RANGE", `${where}: ${problem}`);
+      onTruncate?.({ index, tokens });
+    }
+    yield input;
+    index++;
+  }
 }

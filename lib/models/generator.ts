@@ -1,77 +1,88 @@
+import { TenstileError } from "../errors.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
 import type { Weights } from "./files/weights.js";
-
-import { type Message, readChatFormat } from "./generation/chat.js";
+import { type Message, messagesAsJson, readChatTemplate } from "./generation/chat.js";
 import { type GenerateOptions, Generation } from "./generation/generation.js";
 import { Stepper } from "./generation/sequence.js";
 import { LoadedModel, type Opened } from "./model.js";
 import { decoderSpec } from "./networks/decoder-families.js";
 import { Tokenizer } from "./tokenizer.js";
+import { readSettings } from "./tokenizing/settings.js";
 
 /** A generator's files, read as far as can be without a device. */
 export interface OpenedGenerator extends Opened<"generator", Generator> {
-  tokenize(prompt: string | readonly Message[]): number[];
+  readonly endIds: readonly number[];
+  /** Checks and copies a prompt at once, and gives the function that tokenizes it. */
+  readPrompt(where: string, prompt: string | readonly Message[]): () => Promise<number[]>;
 }
 
 export class Generator extends LoadedModel {
   /** @internal */
   readonly kind = "generator";
   /** @internal */
-  readonly tokenize: OpenedGenerator["tokenize"];
-  /** @internal */
   readonly stepper: Stepper;
+  /** @internal */
+  readonly endIds: readonly number[];
+  readonly #readPrompt: OpenedGenerator["readPrompt"];
 
   /** @internal */
-  constructor(
-    opened: OpenedGenerator,
-    { network, tensors }: Loaded<Stepper>,
-    /** @internal */
-    readonly tokenizer: Tokenizer,
-    /** @internal */
-    readonly endIds: readonly number[],
-  ) {
-    super(tensors, opened.maxLength);
-    this.tokenize = opened.tokenize;
+  constructor(opened: OpenedGenerator, { network, tensors }: Loaded<Stepper>) {
+    super(tensors, opened);
     this.stepper = network;
+    this.endIds = opened.endIds;
+    this.#readPrompt = opened.readPrompt;
+  }
+
+  /** The ids that `generate` reads for a prompt or a chat. */
+  async tokenize(prompt: string | readonly Message[]): Promise<number[]> {
+    return this.#readPrompt("tokenize", prompt)();
   }
 
   /** Continues a prompt, or answers a chat through the model's own template. Any number may run at once. */
   generate(prompt: string | readonly Message[], options: GenerateOptions = {}): Generation {
-    return this.generateFrom(this.tokenize(prompt), options);
+    return new Generation(this, this.#readPrompt("generate", prompt), options);
   }
 
   /** @internal */
   generateFrom(ids: readonly number[], options: GenerateOptions = {}): Generation {
-    this.checkOpen("generate");
-    return new Generation(this, ids, options);
+    return new Generation(this, async () => ids, options);
   }
 }
 
 export async function openGenerator(files: ModelFiles, config: Config): Promise<OpenedGenerator> {
   const spec = decoderSpec(config);
-  const tokenizer = await Tokenizer.read(files, spec.vocabulary);
-  const formatChat = await readChatFormat(files, tokenizer.settings);
-  const defaults = await files.optionalConfig("generation_config.json");
-  const [startIds, endIds] = ["bos_token_id", "eos_token_id"].map((key) =>
-    (defaults.has(key) ? defaults : config).indices(key),
-  );
+  const settings = await readSettings(files, config);
+  const chatTemplate = await readChatTemplate(files, settings.config);
+  const tokenizer = await Tokenizer.open(files, settings, { vocabulary: spec.vocabulary, chatTemplate });
+  const generation = await files.optionalConfig("generation_config.json");
+  const startIds = [generation, config].flatMap((file) => file.indices("bos_token_id"));
+  const endIds = [generation, config].flatMap((file) => file.indices("eos_token_id"));
   const checkpoint = await Checkpoint.find(files);
   const build = (weights: Weights): Stepper => new Stepper(spec, weights.device, spec.build(weights));
 
+  /** It is all prefix, and so keeps its control tokens. */
+  async function tokenizeRaw(prompt: string): Promise<number[]> {
+    const ids = tokenizer.join([await tokenizer.encode("", prompt)]);
+    return ids.length > 0 ? ids : startIds.slice(0, 1);
+  }
   const opened: OpenedGenerator = {
     kind: "generator",
     folder: files.folder,
     maxLength: spec.positions,
-    tokenize(prompt) {
-      // A template writes its own special tokens.
-      if (typeof prompt !== "string") return tokenizer.encode(formatChat(prompt));
-      const { ids } = tokenizer.fit([prompt], Infinity);
-      return ids.length > 0 ? [...ids] : startIds.slice(0, 1);
+    tokenizer,
+    endIds: [...endIds, ...tokenizer.endIds],
+    readPrompt(where, prompt) {
+      if (typeof prompt === "string") return () => tokenizeRaw(prompt);
+      const json = messagesAsJson(where, prompt);
+      if (chatTemplate) return () => tokenizer.encodeChat(json);
+      throw new TenstileError(
+        "UNSUPPORTED",
+        `${where}: ${files.id} has no chat template. Give a prompt as a string`,
+      );
     },
-    load: async (placement) =>
-      new Generator(opened, await checkpoint.load(placement, build), tokenizer, endIds),
+    load: async (placement) => new Generator(opened, await checkpoint.load(placement, build)),
   };
   return opened;
 }

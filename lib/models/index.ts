@@ -1,4 +1,5 @@
 export type { Embedder } from "./embedder.js";
+export type { RunOptions, Truncation } from "./encoder-model.js";
 export type { Progress } from "./files/progress.js";
 export type { Message } from "./generation/chat.js";
 export type { GenerateOptions, Generation } from "./generation/generation.js";

@@ -7,6 +7,7 @@ import type { HubOptions } from "./files/hub.js";
 import { ModelFiles } from "./files/model-files.js";
 import type { Progress } from "./files/progress.js";
 import { type Generator, type OpenedGenerator, openGenerator } from "./generator.js";
+import { A_FUNCTION } from "./model.js";
 import { DECODERS } from "./networks/decoder-families.js";
 import { ENCODERS } from "./networks/encoder-families.js";
 import { type OpenedReranker, openReranker, type Reranker } from "./reranker.js";
@@ -37,7 +38,7 @@ const CHECKS = {
   device: ANYTHING,
   revision: A_STRING,
   dtype: oneOf("f32", "bf16", "bfp8_b"),
-  onProgress: ["a function", (value: unknown) => typeof value === "function"],
+  onProgress: A_FUNCTION,
 } as const;
 
 /** A model that turns texts into vectors, by Hub id or from a folder. */

@@ -84,11 +84,13 @@ function positionsOf(ids: readonly number[], { paddingId = -1 }: EncoderSpec): n
   return ids.map((id) => (id === paddingId ? paddingId : ++position));
 }
 
-/** Takes sequences only as it needs them, so a long list is tokenized a pass at a time. */
-export function* passesOf(sequences: Iterable<Tokens>): Iterable<Tokens[]> {
+/** Takes sequences only as it needs them, so a long list is tokenized as it runs. */
+export async function* passesOf(
+  sequences: Iterable<Tokens> | AsyncIterable<Tokens>,
+): AsyncIterable<Tokens[]> {
   let pass: Tokens[] = [];
   let size = 0;
-  for (const sequence of sequences) {
+  for await (const sequence of sequences) {
     if (size > 0 && size + sequence.ids.length > TOKENS_PER_PASS) {
       yield pass;
       [pass, size] = [[], 0];

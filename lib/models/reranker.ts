@@ -1,8 +1,8 @@
-import { expected } from "../errors.js";
-import { EncoderModel, type RunOptions } from "./encoder-model.js";
+import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
+import { readRerankerRecipe } from "./files/recipe.js";
 import type { Weights } from "./files/weights.js";
 import type { Opened } from "./model.js";
 import { buildClassifier, buildEncoder } from "./networks/encoder.js";
@@ -10,6 +10,7 @@ import { encoderSpec, longestInput } from "./networks/encoder-families.js";
 import { POOLINGS } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
 import { type Side, Tokenizer, type Tokens } from "./tokenizer.js";
+import { readSettings } from "./tokenizing/settings.js";
 
 export interface Ranking {
   /** Into the texts that were given. */
@@ -20,25 +21,37 @@ export interface Ranking {
 
 /** A reranker's files, read as far as can be without a device. */
 export interface OpenedReranker extends Opened<"reranker", Reranker> {
-  tokenize(query: string, text: string, options?: { side?: Side }): Tokens;
+  /** The model's own, which goes before the query. */
+  readonly prompt: string;
+  /** What the encoder reads for the query beside each text, cut to fit. */
+  inputsOf(query: string, texts: readonly string[], side?: Side): AsyncIterable<Tokens>;
 }
 
 export class Reranker extends EncoderModel {
   /** @internal */
   readonly kind = "reranker";
   /** @internal */
-  readonly tokenize: OpenedReranker["tokenize"];
+  readonly inputsOf: OpenedReranker["inputsOf"];
+  readonly #prompt: string;
 
   /** @internal */
   constructor(opened: OpenedReranker, loaded: Loaded<PackedEncoder>) {
-    super(loaded, opened.maxLength);
-    this.tokenize = opened.tokenize;
+    super(loaded, opened);
+    this.inputsOf = opened.inputsOf;
+    this.#prompt = opened.prompt;
+  }
+
+  /** The ids of a query, or those that `rank` reads for it and a text. They have their special tokens, and are not cut. */
+  async tokenize(query: string, text?: string): Promise<number[]> {
+    const parts = [await this.tokenizer.encode(checkText("tokenize", "query", query), this.#prompt)];
+    if (text !== undefined) parts.push(await this.tokenizer.encode(checkText("tokenize", "text", text)));
+    return this.tokenizer.join(parts);
   }
 
   /** Scores each text against the query, best first. A pair is cut to `maxLength` tokens, the longer part first. */
   async rank(query: string, texts: readonly string[], options: RunOptions = {}): Promise<Ranking[]> {
-    if (typeof query !== "string") throw expected("rank", "the query as a string", query);
-    const rows = await this.encodeTexts("rank", texts, (text) => this.tokenize(query, text), options);
+    checkText("rank", "query", query);
+    const rows = await this.encodeTexts("rank", texts, (all) => this.inputsOf(query, all), options);
     return rows.map(([score], index) => ({ index, score })).sort((a, b) => b.score - a.score);
   }
 
@@ -56,8 +69,14 @@ export async function openReranker(files: ModelFiles, config: Config): Promise<O
   const labels =
     Object.keys(config.section("id2label").values).length || config.count("num_labels", DEFAULT_LABELS);
   if (labels !== 1) throw config.unsupported("num_labels", labels, ["1"]);
-  const tokenizer = await Tokenizer.read(files, spec.vocabulary);
-  const maxLength = tokenizer.checkLength(Math.min(tokenizer.maxLength, longestInput(spec)));
+  const recipe = await readRerankerRecipe(files);
+  const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
+    vocabulary: spec.vocabulary,
+    lowersCase: recipe.lowersCase,
+  });
+  const maxLength = tokenizer.checkLength(
+    Math.min(recipe.maxLength ?? tokenizer.maxLength, longestInput(spec)),
+  );
   const checkpoint = await Checkpoint.find(files);
 
   function build(weights: Weights): PackedEncoder {
@@ -71,7 +90,13 @@ export async function openReranker(files: ModelFiles, config: Config): Promise<O
     kind: "reranker",
     folder: files.folder,
     maxLength,
-    tokenize: (query, text, { side } = {}) => tokenizer.fit([query, text], maxLength, side),
+    tokenizer,
+    prompt: recipe.prompt,
+    async *inputsOf(query, texts, side) {
+      const first = await tokenizer.encode(query, recipe.prompt);
+      for await (const second of tokenizer.encodeEach(texts))
+        yield tokenizer.fit([first, second], maxLength, side);
+    },
     load: async (placement) => new Reranker(opened, await checkpoint.load(placement, build)),
   };
   return opened;

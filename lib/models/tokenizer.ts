@@ -1,8 +1,8 @@
-import type { Tokenizer as Pipeline } from "@huggingface/tokenizers";
-import { expected, messageOf, TenstileError } from "../errors.js";
-import type { Config } from "./files/config.js";
+import { expected } from "../errors.js";
 import type { ModelFiles } from "./files/model-files.js";
-import { repairedPipeline } from "./tokenizer-repairs.js";
+import { Connection } from "./tokenizing/connection.js";
+import type { Facts, Purpose } from "./tokenizing/pipeline.js";
+import type { Settings } from "./tokenizing/settings.js";
 
 /** One input to an encoder, with its special tokens. */
 export interface Tokens {
@@ -16,95 +16,130 @@ export interface Tokens {
 /** The end of a text that is cut off. */
 export type Side = "left" | "right";
 
-/** A place in a finished sequence: a special token, or the tokens of the first or second text. */
-type Slot = { readonly type: number } & ({ readonly id: number } | { readonly text: number });
+/** In characters. The native library needs up to a kilobyte for each. */
+const LONGEST_TEXT = 2 ** 22;
+/** What goes to the thread at once, unless one text is longer. */
+const BATCH = { texts: 256, characters: 2 ** 15 };
 
-/** Stand for the texts while the post-processor shows where it puts them. No vocabulary has a lone surrogate. */
-const STAND_INS = ["\ud800", "\ud801"];
-
-/** A model's tokenizer.json, with the truncation that the package leaves out. */
+/** A model's tokenizer. It works on a thread of its own, and cuts and joins the tokens here. */
 export class Tokenizer {
   /** The limit that tokenizer_config.json gives, if it gives one. */
   readonly maxLength: number;
-  /** For one text and for a pair. */
-  readonly #layouts: readonly (readonly Slot[])[];
+  /** The names of the special tokens, by id. */
+  readonly specialTokens: Facts["specialTokens"];
+  /** The end tokens that the tokenizer's files name. */
+  readonly endIds: readonly number[];
+  readonly #layouts: Facts["layouts"];
+  readonly #side: Side;
 
   private constructor(
-    private readonly pipeline: Pipeline,
-    /** tokenizer_config.json. */
-    readonly settings: Config,
+    private readonly connection: Connection,
+    private readonly config: Settings["config"],
+    facts: Facts,
   ) {
-    this.maxLength = settings.has("model_max_length")
-      ? Math.ceil(settings.positive("model_max_length"))
+    this.maxLength = config.has("model_max_length")
+      ? Math.ceil(config.positive("model_max_length"))
       : Infinity;
-    this.#layouts = [this.#layoutOf(1), this.#layoutOf(2)];
+    this.specialTokens = facts.specialTokens;
+    this.endIds = facts.endIds;
+    this.#layouts = facts.layouts;
+    this.#side = config.choice("truncation_side", ["left", "right"], facts.side);
   }
 
-  /** `vocabulary` is the number of ids that the model has weights for. */
-  static async read(files: ModelFiles, vocabulary: number): Promise<Tokenizer> {
-    const definition = await files.config("tokenizer.json");
-    const settings = await files.optionalConfig("tokenizer_config.json");
-    try {
-      const pipeline = repairedPipeline(definition.values, settings.values);
-      const size = pipeline.model?.vocab.length ?? 0;
-      if (size > vocabulary)
-        throw new Error(`it has ${size} tokens, and config.json a vocab_size of ${vocabulary}`);
-      return new Tokenizer(pipeline, settings);
-    } catch (cause) {
-      if (cause instanceof TenstileError) throw cause;
-      throw new TenstileError("INVALID_FILE", `${definition.where}: ${messageOf(cause)}`, { cause });
-    }
+  static async open(files: ModelFiles, settings: Settings, purpose: Purpose): Promise<Tokenizer> {
+    if (!(await files.find("tokenizer.json"))) throw files.missing("tokenizer.json");
+    const connection = new Connection({ ...purpose, id: files.id, folder: files.folder, settings });
+    return new Tokenizer(connection, settings.config, await connection.open());
   }
 
   /** Refuses a limit that leaves no room beside the special tokens. */
   checkLength(maxLength: number): number {
     const least = this.#layouts[1].length;
     if (maxLength >= least) return maxLength;
-    throw expected(this.settings.where, `a maximum length of at least ${least}`, maxLength, "INVALID_FILE");
+    throw expected(this.config.where, `a maximum length of at least ${least}`, maxLength, "INVALID_FILE");
   }
 
-  /** The text's own tokens, with no special ones added. */
-  encode(text: string): number[] {
-    return this.pipeline.encode(text.toWellFormed(), { add_special_tokens: false }).ids;
+  /**
+   * Each text's own tokens, a batch at a time, with no special ones added. A control token's name in a text is text,
+   * but in the prefix, which goes before each, it is that token.
+   */
+  async *encodeEach(texts: readonly string[], prefix = ""): AsyncGenerator<Uint32Array> {
+    for (const text of texts) checkSize(prefix.length + text.length);
+    for (const batch of batchesOf(texts))
+      yield* await this.connection.call("encodeTexts", { prefix, texts: batch });
   }
 
-  /** Leaves out special tokens, and ids that the model has but the tokenizer lacks. */
-  decode(ids: readonly number[]): string {
-    const known = ids.filter((id) => this.pipeline.id_to_token(id) !== undefined);
-    if (known.length === 0) return "";
-    return this.pipeline.decode(known, { skip_special_tokens: true, clean_up_tokenization_spaces: false });
+  async encode(text: string, prefix = ""): Promise<Uint32Array> {
+    return (await this.encodeEach([text], prefix).next()).value;
   }
 
-  /** One text or a pair, cut so that it has at most `maxLength` tokens once the special ones are added. */
-  fit(texts: readonly string[], maxLength: number, side: Side = "right"): Tokens {
+  /** Messages, as JSON, through the chat template. */
+  async encodeChat(json: string): Promise<number[]> {
+    checkSize(json.length);
+    return concatenate([await this.connection.call("encodeChat", { json })]);
+  }
+
+  /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
+  decode(...sequences: (readonly number[])[]): Promise<string[]> {
+    return this.connection.call("decode", { sequences });
+  }
+
+  /** The ids of one text or a pair, whole, with the special tokens around them. */
+  join(texts: readonly Uint32Array[]): number[] {
+    return concatenate(this.#partsOf(texts));
+  }
+
+  /** The same, cut so that it has at most `maxLength` tokens. */
+  fit(texts: readonly Uint32Array[], maxLength: number, side = this.#side): Tokens {
     const layout = this.#layouts[texts.length - 1];
-    const whole = texts.map((text) => this.encode(text));
-    const lengths = whole.map(({ length }) => length);
+    const lengths = texts.map(({ length }) => length);
     const specials = layout.length - texts.length;
-    const kept = shareOut(lengths, maxLength - specials).map((count, text) =>
-      side === "right" ? whole[text].slice(0, count) : whole[text].slice(lengths[text] - count),
+    const parts = this.#partsOf(
+      shareOut(lengths, maxLength - specials).map((count, text) =>
+        side === "right" ? texts[text].subarray(0, count) : texts[text].subarray(lengths[text] - count),
+      ),
     );
-    const parts = layout.map((slot) => ("id" in slot ? [slot.id] : kept[slot.text]));
     return {
-      ids: parts.flat(),
-      types: parts.flatMap((ids, slot) => ids.map(() => layout[slot].type)),
+      ids: concatenate(parts),
+      types: concatenate(parts.map((ids, slot) => ids.map(() => layout[slot].type))),
       fullLength: lengths.reduce((total, length) => total + length, specials),
     };
   }
 
-  #layoutOf(texts: number): Slot[] {
-    const standIns = STAND_INS.slice(0, texts);
-    const [first, second = null] = standIns.map((standIn) => [standIn]);
-    const processed = this.pipeline.post_processor?.post_process(first, second, true);
-    const tokens = processed ? [...processed.tokens, ...(processed.tokens_pair ?? [])] : standIns;
-    return tokens.map((token, index) => {
-      const type = processed?.token_type_ids?.[index] ?? 0;
-      if (standIns.includes(token)) return { type, text: standIns.indexOf(token) };
-      const id = this.pipeline.token_to_id(token);
-      if (id === undefined) throw new Error(`the special token ${token} is not in its vocabulary`);
-      return { type, id };
-    });
+  close(): Promise<void> {
+    return this.connection.close();
   }
+
+  #partsOf(texts: readonly Uint32Array[]): Uint32Array[] {
+    return this.#layouts[texts.length - 1].map((slot) =>
+      "id" in slot ? Uint32Array.of(slot.id) : texts[slot.text],
+    );
+  }
+}
+
+function checkSize(characters: number): void {
+  if (characters > LONGEST_TEXT)
+    throw expected("tokenize", `a text of at most ${LONGEST_TEXT} characters`, characters, "OUT_OF_RANGE");
+}
+
+function* batchesOf(texts: readonly string[]): Iterable<string[]> {
+  let batch: string[] = [];
+  let characters = 0;
+  for (const text of texts) {
+    characters += text.length;
+    if (batch.push(text) < BATCH.texts && characters < BATCH.characters) continue;
+    yield batch;
+    [batch, characters] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** Many times faster than `flat` or a spread, which matters for a million ids. */
+function concatenate(parts: readonly Uint32Array[]): number[] {
+  const all = new Array<number>(parts.reduce((total, { length }) => total + length, 0));
+  let end = 0;
+  for (const part of parts) for (let index = 0; index < part.length; index++) all[end++] = part[index];
+  return all;
 }
 
 /** How many tokens each text keeps. The longer of a pair gives way first, as in transformers. */

@@ -1,13 +1,13 @@
 // What the routes share: the served models, the limits on work, and the way from text to a replica.
 import type { Message } from "../models/index.js";
 import type { Tokens } from "../models/tokenizer.js";
+import type { Thread } from "../thread.js";
 import { Batcher, countTokens } from "./batcher.js";
 import { isDeviceFault, RequestError } from "./errors.js";
 import type { Limits } from "./limits.js";
 import { Metrics } from "./metrics.js";
 import { MOST_ATTEMPTS, Pool } from "./pool.js";
 import type { Replica } from "./replica.js";
-import type { Thread } from "./thread.js";
 import type { Ending, Prompt } from "./threads/board.js";
 import type { ModelFacts, Texts, TokenizerMethods } from "./threads/tokenizer.js";
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Stats } from "../backends/backend.js";
 import { messageOf } from "../errors.js";
 import { isCard } from "../runtime/open.js";
+import type { Call, Thread } from "../thread.js";
 import { isDeviceFault } from "./errors.js";
-import type { Call, Thread } from "./thread.js";
 import type { Batch, BoardMethods, Ending, Prompt, ReplicaSettings } from "./threads/board.js";
 
 /** A failed replica did not load at its last try, and is tried again. */

@@ -3,13 +3,13 @@ import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import { messageOf, TenstileError } from "../errors.js";
 import type { LoadOptions } from "../models/index.js";
+import { Thread } from "../thread.js";
 import { createApp } from "./app.js";
 import { devicesByBoard } from "./devices.js";
 import { Engine, type ServedModel } from "./engine.js";
 import { isDeviceFault } from "./errors.js";
 import type { Limits } from "./limits.js";
 import { Replica } from "./replica.js";
-import { Thread } from "./thread.js";
 import type { BoardMethods, ReplicaSettings } from "./threads/board.js";
 import type { TokenizerMethods } from "./threads/tokenizer.js";
 

@@ -99,9 +99,10 @@ describe("embedding", () => {
     expect(await model.embed([])).to.deep.equal([]);
   });
 
-  it("bounds a pass, and wastes at most an eighth of it", () => {
+  it("bounds a pass, and wastes at most an eighth of it", async () => {
     const sequences = [1000, 1000, 48, 1, 3000, 5].map((length) => ({ ids: Array(length) }));
-    const sizes = [...passesOf(sequences)].map((pass) => pass.map(({ ids }) => ids.length));
+    const sizes = [];
+    for await (const pass of passesOf(sequences)) sizes.push(pass.map(({ ids }) => ids.length));
     expect(sizes).to.deep.equal([[1000, 1000, 48], [1], [3000], [5]]);
     const buckets = Array.from({ length: TOKENS_PER_PASS }, (_, i) => bucketOf(i + 1));
     for (const [i, bucket] of buckets.entries())
@@ -109,11 +110,40 @@ describe("embedding", () => {
     expect(new Set(buckets).size).to.be.at.most(64);
   });
 
-  it("cuts either end of a long text, and keeps the special tokens", () => {
+  it("cuts the end of a long text that the model's files name, and keeps the special tokens", async () => {
     const text = `a${" b".repeat(100)} c`;
-    const [a, b, c] = model.tokenize("a b c").ids.slice(1);
-    expect(model.tokenize(text)).to.deep.include({ ids: [2, a, ...Array(45).fill(b), 3], fullLength: 104 });
-    expect(model.tokenize(text, { side: "left" }).ids).to.deep.equal([2, ...Array(45).fill(b), c, 3]);
+    expect(await model.embed([text])).to.deep.equal(await model.embed([`a${" b".repeat(45)}`]));
+    const truncation = { direction: "Left", max_length: 9, strategy: "LongestFirst", stride: 0 };
+    for (const files of [
+      { "tokenizer_config.json": { truncation_side: "left" } },
+      { "tokenizer.json": { ...TINY_MODELS.bert["tokenizer.json"], truncation } },
+    ]) {
+      const left = await loadEmbedder(await tinyModel("bert", {}, files), { device });
+      expect(await left.embed([text])).to.deep.equal(await model.embed([`${"b ".repeat(45)}c`]));
+    }
+  });
+
+  it("says which texts it cut, or refuses them", async () => {
+    const reranker = await loadReranker(await tinyModel("bert-reranker"), { device });
+    const RUNS = [
+      [46, 48, (texts, options) => model.embed(texts, options)],
+      [60, 64, (texts, options) => reranker.rank("a", texts, options)],
+    ];
+    for (const [room, limit, run] of RUNS) {
+      const texts = [room, room + 1, 1, room + 9].map((count) => "b ".repeat(count));
+      const cuts = [];
+      expect(await run(texts, { onTruncate: (cut) => cuts.push(cut) })).to.deep.equal(await run(texts));
+      expect(cuts).to.deep.equal([
+        { index: 1, tokens: limit + 1 },
+        { index: 3, tokens: limit + 9 },
+      ]);
+      await expectRejection(
+        run(texts, { truncate: false }),
+        "OUT_OF_RANGE",
+        new RegExp(`index 1 .* ${limit}$`),
+      );
+      expect(await run(texts.slice(0, 1), { truncate: false })).to.have.length(1);
+    }
   });
 
   it("puts the model's default prompt before each text", async () => {

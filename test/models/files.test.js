@@ -5,12 +5,10 @@ import fc from "fast-check";
 import { loadSafetensors, saveSafetensors, TenstileError } from "tenstile";
 import { loadEmbedder, loadGenerator } from "tenstile/models";
 import { loadModel } from "#lib/models/load.js";
-import { repairedPipeline } from "#lib/models/tokenizer-repairs.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
 import { cosine, textOf } from "./recorded.js";
 import { TINY_MODELS, tinyModel, writeModel } from "./tiny.js";
-import { wordPieces } from "./tiny-tokenizers.js";
 
 describe("a model's files", () => {
   let device;
@@ -175,12 +173,4 @@ describe("a model's files", () => {
       });
     });
   }
-});
-
-describe("a tokenizer that splits off digits", () => {
-  it("splits off the numerals of every script", () => {
-    const definition = { ...wordPieces(), pre_tokenizer: { type: "Digits", individual_digits: true } };
-    const pieces = repairedPipeline(definition, {}).pre_tokenizer("a12b²٣c");
-    expect(pieces).to.deep.equal(["a", "1", "2", "b", "²", "٣", "c"]);
-  });
 });

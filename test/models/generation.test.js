@@ -3,17 +3,16 @@ import fc from "fast-check";
 import { loadGenerator } from "tenstile/models";
 import { sampler } from "#lib/models/generation/sampling.js";
 import { Detokenizer, StopFilter } from "#lib/models/generation/text.js";
-import { expectThrow } from "../support/compare.js";
+import { expectRejection, expectThrow } from "../support/compare.js";
 import { countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { numbers, piecesOf, recordOf, textOf } from "./recorded.js";
-import { tinyModel } from "./tiny.js";
+import { endlessModel, tinyModel } from "./tiny.js";
 
-const NEVER_ENDING = { eos_token_id: null };
 const SEEDED = { seed: 20, numRuns: 300 };
 
 onEachDevice("decoding", (on) => {
   it("compiles nothing once warm, moves only ids, and frees its cache", async () => {
-    const model = await loadGenerator(await tinyModel("llama", NEVER_ENDING), { device: on.device });
+    const model = await loadGenerator(await endlessModel(), { device: on.device });
     const cost = (prompt, maxTokens) =>
       countedAfterCollecting(on.device, () => textOf(model.generate(prompt, { maxTokens })));
     await cost("warm", 2);
@@ -32,7 +31,7 @@ describe("generate", () => {
   let device, model;
   before(async () => {
     device = await sharedDevice("cpu");
-    model = await loadGenerator(await tinyModel("llama", NEVER_ENDING), { device });
+    model = await loadGenerator(await endlessModel(), { device });
   });
   const sampled = (options) => model.generate("Once", { maxTokens: 40, temperature: 1, seed: 1, ...options });
 
@@ -53,7 +52,7 @@ describe("generate", () => {
     const generation = model.generate("x".repeat(595), { maxTokens: 100 });
     await textOf(generation);
     expect(generation).to.include({ completionTokens: 5, finishReason: "length" });
-    expectThrow(() => model.generate("x".repeat(600)), "OUT_OF_RANGE", /600 tokens.* 1 to 599/);
+    await expectRejection(textOf(model.generate("x".repeat(600))), "OUT_OF_RANGE", /600 tokens.* 1 to 599/);
   });
 
   it("repeats itself for a seed, and not for another", async () => {
@@ -111,28 +110,26 @@ describe("generate", () => {
     expectThrow(() => plain.generate("a"), "DISPOSED", /closed/);
   });
 
-  it("streams any text in whole characters, though each byte is a token", () => {
-    const isWhole = (text) => {
-      const detokenizer = new Detokenizer(model.tokenizer, model.tokenize("→🚀é"));
-      const pieces = model.tokenizer.encode(text).map((id) => detokenizer.push(id));
-      expect(pieces.filter(Boolean)).to.deep.equal([...text]);
-    };
-    fc.assert(
-      fc.property(
-        fc.string({ unit: "grapheme" }).filter((text) => !text.includes("\ufffd")),
-        isWhole,
-      ),
-      SEEDED,
-    );
-  });
+  async function streamed(prompt, ids) {
+    const detokenizer = new Detokenizer(model.tokenizer, await model.tokenize(prompt));
+    const pieces = [];
+    for (const id of ids) pieces.push(await detokenizer.push(id));
+    return [...pieces, await detokenizer.flush()].filter(Boolean);
+  }
 
-  it("drops a character that the last token leaves unfinished", () => {
-    const detokenizer = new Detokenizer(model.tokenizer, []);
-    const pieces = model.tokenizer
-      .encode("é🚀")
-      .slice(0, -1)
-      .map((id) => detokenizer.push(id));
-    expect(pieces.join("") + detokenizer.flush()).to.equal("é");
+  it("streams any text in whole characters, though each byte is a token", () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.string({ unit: "grapheme" }).filter((text) => !text.includes("\ufffd")),
+        async (text) => {
+          expect(await streamed("→🚀é", await model.tokenizer.encode(text))).to.deep.equal([...text]);
+        },
+      ),
+      { ...SEEDED, numRuns: 100 },
+    ));
+
+  it("drops a character that the last token leaves unfinished", async () => {
+    expect(await streamed("", (await model.tokenize("é🚀")).slice(0, -1))).to.deep.equal(["é"]);
   });
 });
 

@@ -50,11 +50,8 @@ export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.lengt
   const leastCosine = isExact ? 0.99999 : roughCosine;
   return withModel(loadEmbedder, name, { device, dtype }, async (model, { maxLength, ids, embeddings }) => {
     expect(model.maxLength).to.equal(maxLength);
-    for (const [index, text] of INPUTS.texts.entries()) {
-      const whole = numbers(ids[index]);
-      const cut = [...whole.slice(0, -1).slice(0, maxLength - 1), whole.at(-1)];
-      expect(model.tokenize(text), text).to.deep.include({ ids: cut, fullLength: whole.length });
-    }
+    for (const [index, text] of INPUTS.texts.entries())
+      expect(await model.tokenize(text), text).to.deep.equal(numbers(ids[index]));
     const vectors = await model.embed(TEXTS.slice(0, texts));
     expect(vectors).to.have.length(texts);
     for (const [index, vector] of vectors.entries()) {
@@ -83,7 +80,7 @@ export function expectScores(name, { device, isCard }, { texts = TEXTS.length, d
 export function expectGreedyTokens(name, { device }) {
   return withModel(loadGenerator, name, { device }, async (model, { continuations }) => {
     for (const { prompt, promptIds, newIds, text } of continuations) {
-      expect(model.tokenize(prompt)).to.deep.equal(numbers(promptIds));
+      expect(await model.tokenize(prompt)).to.deep.equal(numbers(promptIds));
       const exact = numbers(newIds);
       const sequence = await afterAllButLastStep(model, numbers(promptIds));
       const chosen = [await sequence.likeliestAfter(sequence.unread)];
@@ -92,7 +89,7 @@ export function expectGreedyTokens(name, { device }) {
       expect(chosen).to.deep.equal(exact);
 
       const end = exact.findIndex((id) => model.endIds.includes(id));
-      const whole = end < 0 ? text : model.tokenizer.decode(exact.slice(0, end));
+      const whole = end < 0 ? text : (await model.tokenizer.decode(exact.slice(0, end)))[0];
       expect(await textOf(model.generate(prompt, { maxTokens: exact.length }))).to.equal(
         whole.replace(/\ufffd$/, ""),
       );

@@ -262,6 +262,10 @@ export function tinyModel(name, config = {}, files = {}) {
   });
 }
 
+/** The tiny Llama, with no end token in any of its files. */
+export const endlessModel = () =>
+  tinyModel("llama", { eos_token_id: null }, { "tokenizer_config.json": { chat_template: CHAT_TEMPLATE } });
+
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   for (const [name, model] of Object.entries(TINY_MODELS))
     await writeModel(join(process.argv[2], name), model);

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { tinyModel } from "../models/tiny.js";
+import { endlessModel, tinyModel } from "../models/tiny.js";
 import { collect, serve, until } from "./support.js";
 
 const KEY = "the-key";
@@ -16,12 +16,7 @@ describe("the server's limits", () => {
     until(async () => (await server.metric("tenstile_queue_length")) === length);
 
   before(async () => {
-    models = [
-      "--model",
-      await tinyModel("bert"),
-      "--model",
-      await tinyModel("llama", { eos_token_id: null }),
-    ];
+    models = ["--model", await tinyModel("bert"), "--model", await endlessModel()];
     const limits = Object.entries(LIMITS).flatMap(([name, value]) => [`--max-${name}`, `${value}`]);
     server = await serve([...models, ...limits, "--max-generations", "1", "--no-truncate"], {
       TENSTILE_API_KEY: KEY,

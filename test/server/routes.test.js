@@ -51,7 +51,8 @@ describe("tenstile serve", () => {
         expect(data.map(({ index }) => index)).to.deep.equal([...input.keys()]);
         for (const { index, embedding } of data)
           expect(largestGap(embedding, wanted[index])).to.be.below(1e-5);
-        expect(usage.total_tokens).to.equal(input.flatMap((text) => embedder.tokenize(text).ids).length);
+        const tokens = await Promise.all(input.map((text) => embedder.tokenize(text)));
+        expect(usage.total_tokens).to.equal(tokens.flat().length);
       });
     }
 

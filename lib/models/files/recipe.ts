@@ -5,18 +5,23 @@ import { POOLINGS, type Pooling } from "../networks/pooling.js";
 import { Config } from "./config.js";
 import type { ModelFiles } from "./model-files.js";
 
-export interface Recipe {
-  /** Goes before each text. */
+/** What is done to a text. */
+export interface Preparation {
+  /** Goes before each text, or before a reranker's query. */
   readonly prompt: string;
   readonly lowersCase: boolean;
   readonly maxLength?: number;
+}
+
+export interface Recipe extends Preparation {
   /** Their results stand side by side. */
   readonly poolings: readonly Pooling[];
   readonly normalizes: boolean;
 }
 
-const PLAIN_ENCODER: Recipe = { prompt: "", lowersCase: false, poolings: [POOLINGS.mean], normalizes: false };
-const MODULES = ["Transformer", "Pooling", "Normalize"];
+const AS_IT_IS: Preparation = { prompt: "", lowersCase: false };
+const EMBEDDER_MODULES = ["Transformer", "Pooling", "Normalize"];
+const RERANKER_MODULES = ["Transformer"];
 
 /** Older files have a flag for each kind of pooling. */
 const POOLING_FLAGS = {
@@ -29,37 +34,56 @@ const POOLING_FLAGS = {
 };
 
 export async function readRecipe(files: ModelFiles): Promise<Recipe> {
-  const modules = await readModules(files);
-  if (!modules) return PLAIN_ENCODER;
-  const transformer = await files.optionalConfig("sentence_bert_config.json");
+  const modules = await readModules(files, EMBEDDER_MODULES, 2);
+  if (!modules) return { ...AS_IT_IS, poolings: [POOLINGS.mean], normalizes: false };
+  const preparation = await readPreparation(files);
   const pooling = await files.config(`${modules[1].string("path")}/config.json`);
-  const general = await files.optionalConfig("config_sentence_transformers.json");
-  general.requireDefaults({ truncate_dim: null });
-
-  const hasPrompt = general.has("default_prompt_name");
-  const prompt = hasPrompt ? general.section("prompts").string(general.string("default_prompt_name")) : "";
-  if (prompt) pooling.requireDefaults({ include_prompt: true });
+  if (preparation.prompt) pooling.requireDefaults({ include_prompt: true });
   return {
-    prompt,
-    lowersCase: transformer.flag("do_lower_case", false),
-    maxLength: transformer.has("max_seq_length") ? transformer.count("max_seq_length") : undefined,
+    ...preparation,
     poolings: poolingsOf(pooling),
-    normalizes: modules.length === MODULES.length,
+    normalizes: modules.length === EMBEDDER_MODULES.length,
   };
 }
 
-async function readModules(files: ModelFiles): Promise<Config[] | undefined> {
+export async function readRerankerRecipe(files: ModelFiles): Promise<Preparation> {
+  return (await readModules(files, RERANKER_MODULES, 1)) ? readPreparation(files) : AS_IT_IS;
+}
+
+async function readPreparation(files: ModelFiles): Promise<Preparation> {
+  const transformer = await files.optionalConfig("sentence_bert_config.json");
+  const general = await files.optionalConfig("config_sentence_transformers.json");
+  general.requireDefaults({ truncate_dim: null });
+  const hasPrompt = general.has("default_prompt_name");
+  return {
+    prompt: hasPrompt ? general.section("prompts").string(general.string("default_prompt_name")) : "",
+    lowersCase: transformer.flag("do_lower_case", false),
+    maxLength: transformer.has("max_seq_length") ? transformer.count("max_seq_length") : undefined,
+  };
+}
+
+/** The list must have the first `least` of the types, and may go on with the rest. */
+async function readModules(
+  files: ModelFiles,
+  types: readonly string[],
+  least: number,
+): Promise<Config[] | undefined> {
   const where = join(files.id, "modules.json");
   const list = await files.json("modules.json");
   if (list === undefined) return undefined;
-  if (!Array.isArray(list) || list.length < 2)
-    throw expected(where, "a list that starts with Transformer and Pooling", list, "INVALID_FILE");
+  if (!Array.isArray(list) || list.length < least)
+    throw expected(
+      where,
+      `a list that starts with ${types.slice(0, least).join(" and ")}`,
+      list,
+      "INVALID_FILE",
+    );
 
   const modules = list.map((entry) => new Config(where, entry));
   for (const [index, module] of modules.entries()) {
     const type = module.string("type");
-    if (!type.startsWith("sentence_transformers.") || type.split(".").at(-1) !== MODULES[index])
-      throw module.unsupported("type", type, [MODULES.join(" then ")]);
+    if (!type.startsWith("sentence_transformers.") || type.split(".").at(-1) !== types[index])
+      throw module.unsupported("type", type, [types.join(" then ")]);
   }
   modules[0].requireDefaults({ path: "" });
   return modules;

@@ -38,27 +38,23 @@ const CHECKS = {
 
 /** New text, piece by piece. Nothing is computed until it is iterated, and leaving the loop frees what it holds. */
 export class Generation implements AsyncIterable<string> {
-  readonly promptTokens: number;
+  /** Known once the loop has begun. */
+  promptTokens = 0;
   /** So far, an end-of-text token included. */
   completionTokens = 0;
   /** Once it has ended: "stop" for an end-of-text token or a stop string, "length" for `maxTokens` or a full context. */
   finishReason?: "stop" | "length";
   readonly #author: Author;
-  readonly #prompt: readonly number[];
+  readonly #tokenizePrompt: () => Promise<readonly number[]>;
   readonly #options: GenerateOptions;
   readonly #pieces = this.#write();
 
   /** @internal */
-  constructor(author: Author, prompt: readonly number[], options: GenerateOptions) {
+  constructor(author: Author, tokenizePrompt: () => Promise<readonly number[]>, options: GenerateOptions) {
+    author.checkOpen("generate");
     this.#options = { ...checkOptions("generate", options, CHECKS) };
-    const { positions } = author.stepper.spec;
-    if (prompt.length === 0 || prompt.length >= positions) {
-      const message = `generate: the prompt has ${prompt.length} tokens, and this model takes 1 to ${positions - 1}`;
-      throw new TenstileError("OUT_OF_RANGE", message);
-    }
     this.#author = author;
-    this.#prompt = [...prompt];
-    this.promptTokens = prompt.length;
+    this.#tokenizePrompt = tokenizePrompt;
   }
 
   [Symbol.asyncIterator](): AsyncIterator<string> {
@@ -66,30 +62,42 @@ export class Generation implements AsyncIterable<string> {
   }
 
   async *#write(): AsyncGenerator<string> {
-    const detokenizer = new Detokenizer(this.#author.tokenizer, this.#prompt);
+    const { tokenizer, endIds } = this.#author;
+    const prompt = await this.#readPrompt();
+    const detokenizer = new Detokenizer(tokenizer, prompt);
     const filter = new StopFilter([this.#options.stop ?? []].flat());
     let hasEnded = false;
-    for await (const id of this.#tokens()) {
+    for await (const id of this.#tokensAfter(prompt)) {
       this.completionTokens++;
-      hasEnded = this.#author.endIds.includes(id);
+      hasEnded = endIds.includes(id);
       if (hasEnded) break;
-      const piece = filter.push(detokenizer.push(id));
+      const special = tokenizer.specialTokens.get(id);
+      const piece = special ? filter.pushSpecial(special) : filter.push(await detokenizer.push(id));
       if (piece) yield piece;
       if (filter.hasStopped) break;
     }
-    const rest = filter.hasStopped ? "" : filter.push(detokenizer.flush()) + filter.flush();
+    const rest = filter.hasStopped ? "" : filter.push(await detokenizer.flush()) + filter.flush();
     this.finishReason = hasEnded || filter.hasStopped ? "stop" : "length";
     if (rest) yield rest;
   }
 
-  async *#tokens(): AsyncGenerator<number> {
+  async #readPrompt(): Promise<readonly number[]> {
+    const prompt = await this.#tokenizePrompt();
+    const { positions } = this.#author.stepper.spec;
+    this.promptTokens = prompt.length;
+    if (prompt.length > 0 && prompt.length < positions) return prompt;
+    const message = `generate: the prompt has ${prompt.length} tokens, and this model takes 1 to ${positions - 1}`;
+    throw new TenstileError("OUT_OF_RANGE", message);
+  }
+
+  async *#tokensAfter(prompt: readonly number[]): AsyncGenerator<number> {
     const { stepper } = this.#author;
     const { maxTokens = DEFAULT_MAX_TOKENS, temperature, signal } = this.#options;
     const draw = temperature ? sampler(this.#options) : undefined;
     const sequence = new Sequence(stepper);
     try {
       sequence.reserve(this.promptTokens + 1);
-      let unread = this.#prompt;
+      let unread = prompt;
       for (let left = Math.min(maxTokens, stepper.spec.positions - this.promptTokens); left > 0; ) {
         this.#author.checkOpen("generate");
         signal?.throwIfAborted();

@@ -19,23 +19,23 @@ export class Detokenizer {
   }
 
   /** The text that this token completes. */
-  push(id: number): string {
+  async push(id: number): Promise<string> {
     this.#waiting.push(id);
-    const text = this.#waitingText();
+    const text = await this.#waitingText();
     if (text === "" || text.endsWith(UNFINISHED)) return "";
     [this.#context, this.#waiting] = [this.#waiting, []];
     return text;
   }
 
   /** What is still waiting, less a character that was never finished. */
-  flush(): string {
-    const text = this.#waitingText();
+  async flush(): Promise<string> {
+    const text = await this.#waitingText();
     return text.endsWith(UNFINISHED) ? text.slice(0, -1) : text;
   }
 
-  #waitingText(): string {
-    const known = this.tokenizer.decode(this.#context);
-    return this.tokenizer.decode([...this.#context, ...this.#waiting]).slice(known.length);
+  async #waitingText(): Promise<string> {
+    const [known, all] = await this.tokenizer.decode(this.#context, [...this.#context, ...this.#waiting]);
+    return all.slice(known.length);
   }
 }
 
@@ -43,21 +43,34 @@ export class Detokenizer {
 export class StopFilter {
   hasStopped = false;
   #held = "";
+  /** For each code unit that is held, whether it is text, and not part of a special token's name. */
+  #isText: boolean[] = [];
 
   constructor(private readonly stops: readonly string[]) {}
 
   /** The text that is now safe to show. */
-  push(piece: string): string {
+  push(piece: string, isText = true): string {
     const text = this.#held + piece;
+    this.#held = text;
+    this.#isText = this.#isText.concat(Array(piece.length).fill(isText));
     const found = this.stops.map((stop) => text.indexOf(stop)).filter((index) => index >= 0);
     this.hasStopped = found.length > 0;
-    const end = this.hasStopped ? Math.min(...found) : this.#firstPossibleStop(text);
-    this.#held = this.hasStopped ? "" : text.slice(end);
-    return text.slice(0, end);
+    return this.#release(this.hasStopped ? Math.min(...found) : this.#firstPossibleStop(text));
+  }
+
+  /** A special token is never shown, but it counts for a stop string that names it. */
+  pushSpecial(name: string): string {
+    return this.stops.some((stop) => stop.includes(name)) ? this.push(name, false) : "";
   }
 
   flush(): string {
-    return this.#held;
+    return this.hasStopped ? "" : this.#release(this.#held.length);
+  }
+
+  #release(count: number): string {
+    const units = this.#isText.splice(0, count).map((isText, index) => (isText ? this.#held[index] : ""));
+    this.#held = this.#held.slice(count);
+    return units.join("");
   }
 
   #firstPossibleStop(text: string): number {

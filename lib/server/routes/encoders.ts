@@ -21,10 +21,8 @@ function truncationOf(body: {
   truncate?: boolean;
   truncation_direction?: string;
 }): Pick<EncodeRequest, "truncate" | "side"> {
-  return {
-    truncate: body.truncate,
-    side: body.truncation_direction?.toLowerCase() === "left" ? "left" : "right",
-  };
+  const side = body.truncation_direction?.toLowerCase() as EncodeRequest["side"];
+  return { truncate: body.truncate, side };
 }
 
 async function encode<Output extends Float32Array | number>(

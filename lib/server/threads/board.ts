@@ -11,7 +11,7 @@ import type {
 } from "../../models/index.js";
 import { loadModel, type Model } from "../../models/load.js";
 import type { Tokens } from "../../models/tokenizer.js";
-import { answerCalls, type Call } from "../thread.js";
+import { answerCalls, type Call } from "../../thread.js";
 
 export interface ReplicaSettings {
   readonly device: string;

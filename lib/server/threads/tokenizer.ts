@@ -1,9 +1,8 @@
-// The thread that turns text into tokens, which for a large request takes seconds.
-import { setImmediate } from "node:timers/promises";
+// The thread that opens the models and turns text into tokens, which for a large request takes seconds.
 import type { Message, Progress } from "../../models/index.js";
 import { type OpenedModel, openModel } from "../../models/load.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
-import { answerCalls, type Call } from "../thread.js";
+import { answerCalls, type Call } from "../../thread.js";
 
 export interface ModelFacts {
   readonly kind: OpenedModel["kind"];
@@ -48,20 +47,19 @@ async function modelIn<Kind>(folder: string): Promise<OpenedModel & { kind: Kind
   return models.get(folder) as OpenedModel & { kind: Kind };
 }
 
-/** Gives nothing once the budget is passed. Requests take turns, an input at a time. */
-async function tokenizeEach<Input>(
-  inputs: readonly Input[],
-  tokenize: (input: Input) => Tokens,
+/** Gives nothing once the budget is passed. */
+async function collect(
+  inputs: AsyncIterable<Tokens>,
   budget: number,
   signal?: AbortSignal,
 ): Promise<Tokens[] | undefined> {
   const all: Tokens[] = [];
   let left = budget;
-  for (const input of inputs) {
-    const tokens = tokenize(input);
+  for await (const tokens of inputs) {
+    signal?.throwIfAborted();
     left -= tokens.fullLength;
     if (left < 0) return undefined;
-    if (all.push(tokens) < inputs.length) await setImmediate(undefined, { signal });
+    all.push(tokens);
   }
   return all;
 }
@@ -71,9 +69,8 @@ async function tokenizeTexts(
   { signal }: Call,
 ): Promise<Tokens[] | undefined> {
   const model = await modelIn<"embedder" | "reranker">(folder);
-  const tokenize = (text: string): Tokens =>
-    model.kind === "embedder" ? model.tokenize(text, { side }) : model.tokenize(query, text, { side });
-  return tokenizeEach(texts, tokenize, budget, signal);
+  const inputs = model.kind === "embedder" ? model.inputsOf(texts, side) : model.inputsOf(query, texts, side);
+  return collect(inputs, budget, signal);
 }
 
 async function tokenizePrompts(
@@ -81,11 +78,13 @@ async function tokenizePrompts(
   { signal }: Call,
 ): Promise<Tokens[] | undefined> {
   const model = await modelIn<"generator">(folder);
-  const tokenize = (prompt: string | Message[]): Tokens => {
-    const ids = model.tokenize(prompt);
-    return { ids, fullLength: ids.length };
-  };
-  return tokenizeEach(prompts, tokenize, budget, signal);
+  async function* inputs(): AsyncGenerator<Tokens> {
+    for (const prompt of prompts) {
+      const ids = await model.readPrompt("generate", prompt)();
+      yield { ids, fullLength: ids.length };
+    }
+  }
+  return collect(inputs(), budget, signal);
 }
 
 const methods = { open, tokenizeTexts, tokenizePrompts };

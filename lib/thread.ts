@@ -1,6 +1,6 @@
 // Calls into a worker thread, which can report as they go and be cancelled.
-import { type MessagePort, parentPort, Worker } from "node:worker_threads";
-import { type ErrorCode, messageOf, TenstileError } from "../errors.js";
+import { type MessagePort, parentPort, Worker, type WorkerOptions } from "node:worker_threads";
+import { type ErrorCode, messageOf, TenstileError } from "./errors.js";
 
 export interface Call<Report = never> {
   readonly signal?: AbortSignal;
@@ -23,13 +23,19 @@ interface Pending {
   reject(error: unknown): void;
 }
 
-/** The thread starts with the first call, and again with the next one if it has died. */
+/** The thread starts with the first call, and again with the next one if it has died. When idle it lets the process end. */
 export class Thread<Served extends Methods> {
+  /** How often it has ended, and so lost its state. */
+  exits = 0;
   readonly #pending = new Map<number, Pending>();
   #worker?: Worker;
   #calls = 0;
+  #isClosing = false;
 
-  constructor(private readonly entry: URL) {}
+  constructor(
+    private readonly entry: URL,
+    private readonly options?: WorkerOptions,
+  ) {}
 
   /** A cancelled call settles once the thread has really stopped working on it. */
   call<Method extends keyof Served & string>(
@@ -43,28 +49,32 @@ export class Thread<Served extends Methods> {
       call.signal?.throwIfAborted();
       this.#worker ??= this.#start();
       this.#worker.postMessage({ id, method, input } satisfies Question);
+      this.#worker.ref();
       this.#pending.set(id, { call, resolve, reject });
       call.signal?.addEventListener("abort", cancel);
     }).finally(() => {
       this.#pending.delete(id);
+      if (this.#pending.size === 0 && !this.#isClosing) this.#worker?.unref();
       call.signal?.removeEventListener("abort", cancel);
     });
   }
 
   async close(): Promise<void> {
+    this.#isClosing = true;
     await this.#worker?.terminate();
   }
 
   #start(): Worker {
     let reason = "it was stopped";
-    return new Worker(this.entry)
+    return new Worker(this.entry, this.options)
       .on("message", (answer: Answer) => this.#receive(answer))
       .on("error", (error) => {
         reason = messageOf(error);
       })
       .on("exit", () => {
         this.#worker = undefined;
-        const error = new TenstileError("DEVICE_LOST", `A thread of the server ended: ${reason}`);
+        this.exits++;
+        const error = new TenstileError("DEVICE_LOST", `A worker thread ended: ${reason}`);
         for (const { reject } of this.#pending.values()) reject(error);
       });
   }

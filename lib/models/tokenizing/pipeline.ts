@@ -1,0 +1,126 @@
+// One of Hugging Face's native tokenizers, set up as a model's files say.
+import { BPE, type Decoder, Tokenizer as Native } from "tokenizers";
+import { messageOf, TenstileError } from "../../errors.js";
+import { Config } from "../files/config.js";
+import { ModelFiles } from "../files/model-files.js";
+import { ChatFormat } from "./chat-format.js";
+import { ControlTokens, decoderControls, encoderControls } from "./control-tokens.js";
+import { type Definition, definitionOf, lowerCaseFirst } from "./definition.js";
+import type { AddedToken, Settings } from "./settings.js";
+
+/** How a model uses its tokenizer. */
+export interface Purpose {
+  /** The number of ids that the model has weights for. */
+  readonly vocabulary: number;
+  /** Every decoder has this, though it may be empty, and no encoder has. */
+  readonly chatTemplate?: string;
+  readonly lowersCase?: boolean;
+}
+
+export interface Blueprint extends Purpose {
+  readonly id: string;
+  /** Where tokenizer.json is. */
+  readonly folder: string;
+  readonly settings: Settings;
+}
+
+/** A place in a finished sequence: a special token, or the tokens of the first or second text. */
+export type Slot = { readonly type: number } & ({ readonly id: number } | { readonly text: number });
+
+export interface Facts {
+  /** For one text and for a pair. */
+  readonly layouts: readonly (readonly Slot[])[];
+  readonly specialTokens: ReadonlyMap<number, string>;
+  readonly endIds: readonly number[];
+  /** The end of a text that tokenizer.json cuts off. */
+  readonly side: "left" | "right";
+}
+
+export class Pipeline {
+  readonly controls: ControlTokens;
+  readonly chat: ChatFormat;
+  readonly #native: Native;
+  readonly #decoder: Decoder | null;
+  readonly #added: ReadonlyMap<number, AddedToken>;
+
+  private constructor(definition: Definition, { id, settings, chatTemplate }: Blueprint) {
+    const added = definition.added_tokens;
+    this.controls = new ControlTokens(
+      chatTemplate === undefined
+        ? encoderControls(definition, settings)
+        : decoderControls(definition, chatTemplate),
+    );
+    this.controls.renameIn(definition);
+    this.chat = new ChatFormat(id, chatTemplate ?? "", settings.namedTokens, this.controls);
+    this.#native = Native.fromString(JSON.stringify(definition));
+    this.#decoder = this.#native.getDecoder();
+    this.#added = new Map(added.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])));
+  }
+
+  static async open(blueprint: Blueprint): Promise<[Pipeline, Facts]> {
+    const file = await (await ModelFiles.open(blueprint.folder, {})).config("tokenizer.json");
+    // It came from another thread, which leaves a class behind.
+    const { where, values } = blueprint.settings.config;
+    const settings = { ...blueprint.settings, config: new Config(where, values) };
+    try {
+      const definition = definitionOf(file, settings, blueprint.vocabulary);
+      if (blueprint.lowersCase) lowerCaseFirst(definition);
+      const pipeline = new Pipeline(definition, blueprint);
+      const side = file.section("truncation").values.direction === "Left" ? "left" : "right";
+      return [pipeline, { ...(await pipeline.#findFacts(blueprint)), side }];
+    } catch (cause) {
+      if (cause instanceof TenstileError) throw cause;
+      throw new TenstileError("INVALID_FILE", `${file.where}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** The text's own tokens, with no special ones added. */
+  async encode(text: string): Promise<Uint32Array> {
+    return Uint32Array.from((await this.#native.encode(text, null, { addSpecialTokens: false })).getIds());
+  }
+
+  /** Leaves out special tokens, and ids that the model has but the tokenizer lacks. */
+  decode(ids: readonly number[]): string {
+    const tokens = ids.flatMap((id) => {
+      const added = this.#added.get(id);
+      return added?.special ? [] : (added?.content ?? this.#native.idToToken(id) ?? []);
+    });
+    return this.#decoder?.decode(tokens) ?? tokens.join(" ");
+  }
+
+  /** The garbage collector does not see the vocabulary's size, and would take its time. */
+  close(): void {
+    this.#native.setModel(BPE.empty());
+  }
+
+  #idsOf(name: string): number[] {
+    const id = this.#native.tokenToId(this.controls.aliasOf(name));
+    return id === null ? [] : [id];
+  }
+
+  async #findFacts({ settings, vocabulary }: Blueprint): Promise<Omit<Facts, "side">> {
+    const layouts = [await this.#layoutOf("a"), await this.#layoutOf("a", "a")];
+    const stray = layouts.flat().find((slot) => "id" in slot && slot.id >= vocabulary);
+    if (stray) throw new Error("its post-processor adds a token that is not in the vocabulary");
+    const specials = [...this.#added].filter(([, { special }]) => special);
+    return {
+      layouts,
+      specialTokens: new Map(specials.map(([id, { content }]) => [id, content])),
+      endIds: settings.endTokens.flatMap((name) => this.#idsOf(name)),
+    };
+  }
+
+  /** Shows where the post-processor puts its texts, so that any can be cut and joined without it. */
+  async #layoutOf(first: string, second?: string): Promise<Slot[]> {
+    const encoding = await this.#native.encode(first, second);
+    const [ids, types, texts] = [encoding.getIds(), encoding.getTypeIds(), encoding.getSequenceIds()];
+    const isAdded = encoding.getSpecialTokensMask();
+    const slots = ids.flatMap((id, index): Slot[] => {
+      const [type, text] = [types[index], texts[index] ?? 0];
+      if (isAdded[index]) return [{ type, id }];
+      return index > 0 && !isAdded[index - 1] && texts[index - 1] === texts[index] ? [] : [{ type, text }];
+    });
+    if (slots.some((slot) => "text" in slot)) return slots;
+    throw new Error(`it gives no token for "${first}"`);
+  }
+}

@@ -1,0 +1,116 @@
+// What the small files beside tokenizer.json say, as transformers reads them.
+import { isPlainObject } from "../../arguments.js";
+import { Config } from "../files/config.js";
+import type { ModelFiles } from "../files/model-files.js";
+
+/** A token that is found in a text before the rest is split, as tokenizer.json holds it. */
+export interface AddedToken {
+  readonly id: number;
+  readonly content: string;
+  readonly special: boolean;
+  readonly normalized: boolean;
+  readonly single_word: boolean;
+  readonly lstrip: boolean;
+  readonly rstrip: boolean;
+}
+
+export interface Settings {
+  /** tokenizer_config.json, with special_tokens_map.json laid over it. */
+  readonly config: Config;
+  /** Such as "Bert" for BertTokenizerFast. */
+  readonly className: string;
+  /** By their roles, such as `eos_token`. */
+  readonly namedTokens: Readonly<Record<string, string>>;
+  /** The special tokens that have no role. */
+  readonly extraTokens: readonly string[];
+  /** Each file's `eos_token`. */
+  readonly endTokens: readonly string[];
+  readonly addedTokens: readonly AddedToken[];
+}
+
+/** By `model_type`, for files that name no class. */
+const CLASS_NAMES: Readonly<Record<string, string>> = {
+  bert: "Bert",
+  distilbert: "Bert",
+  roberta: "Roberta",
+  "xlm-roberta": "XLMRoberta",
+  gpt2: "GPT2",
+};
+
+const BERT_TOKENS = { cls_token: "[CLS]", sep_token: "[SEP]", pad_token: "[PAD]" };
+const LLAMA_TOKENS = { bos_token: "<s>", eos_token: "</s>", unk_token: "<unk>" };
+const ROBERTA_TOKENS = { ...LLAMA_TOKENS, cls_token: "<s>", sep_token: "</s>", pad_token: "<pad>" };
+
+/** What each class assumes where the files are silent. */
+const DEFAULT_TOKENS = new Map<string, object>([
+  ["Bert", { ...BERT_TOKENS, unk_token: "[UNK]", mask_token: "[MASK]" }],
+  ["Roberta", { ...ROBERTA_TOKENS, mask_token: "<mask>" }],
+  ["XLMRoberta", { ...ROBERTA_TOKENS, mask_token: "<mask>" }],
+  ["GPT2", { bos_token: "<|endoftext|>", eos_token: "<|endoftext|>", unk_token: "<|endoftext|>" }],
+  ["Llama", LLAMA_TOKENS],
+]);
+
+/** `model` is config.json. */
+export async function readSettings(files: ModelFiles, model: Config): Promise<Settings> {
+  const own = await files.optionalConfig("tokenizer_config.json");
+  own.requireDefaults({ auto_map: null, split_special_tokens: false });
+  const map = await files.optionalConfig("special_tokens_map.json");
+  const className = classNameOf(own, model);
+  // A list of the added tokens marks the newer form, beside which the older files no longer count.
+  const isNewer = own.has("added_tokens_decoder");
+  const config = new Config(own.where, {
+    ...DEFAULT_TOKENS.get(className),
+    ...own.values,
+    ...(isNewer ? {} : map.values),
+  });
+  const { additional_special_tokens: older, extra_special_tokens: extra } = config.values;
+  return {
+    config,
+    className,
+    namedTokens: { ...namedIn(config.values), ...(isPlainObject(extra) ? namedIn(extra) : {}) },
+    extraTokens: [older, extra].filter(Array.isArray).flat().flatMap(contentOf),
+    endTokens: [config, own, map].flatMap(({ values }) => contentOf(values.eos_token)),
+    addedTokens: isNewer
+      ? listedTokens(own.section("added_tokens_decoder"))
+      : numberedTokens(await files.optionalConfig("added_tokens.json")),
+  };
+}
+
+export function addedToken(id: number, content: string, special: boolean): AddedToken {
+  return { id, content, special, normalized: !special, single_word: false, lstrip: false, rstrip: false };
+}
+
+function classNameOf(own: Config, model: Config): string {
+  const name = own.string("tokenizer_class", model.string("tokenizer_class", ""));
+  if (!name) return CLASS_NAMES[model.string("model_type")] ?? "";
+  return name.replace(/Tokenizer(Fast)?$/, "").replace(/^(DistilBert|Electra)$/, "Bert");
+}
+
+/** A token is a string, or an object that holds it. Anything else, such as `add_bos_token`'s flag, gives nothing. */
+function contentOf(token: unknown): string[] {
+  const content = isPlainObject(token) ? token.content : token;
+  return typeof content === "string" && content !== "" ? [content] : [];
+}
+
+function namedIn(values: Config["values"]): Record<string, string> {
+  const roles = Object.keys(values).filter((key) => key.endsWith("_token"));
+  return Object.fromEntries(roles.flatMap((role) => contentOf(values[role]).map((name) => [role, name])));
+}
+
+function listedTokens(list: Config): AddedToken[] {
+  return Object.keys(list.values).map((id) => {
+    const token = list.section(id);
+    const special = token.flag("special", false);
+    return {
+      ...addedToken(Number(id), token.string("content"), special),
+      normalized: token.flag("normalized", !special),
+      single_word: token.flag("single_word", false),
+      lstrip: token.flag("lstrip", false),
+      rstrip: token.flag("rstrip", false),
+    };
+  });
+}
+
+function numberedTokens(ids: Config): AddedToken[] {
+  return Object.keys(ids.values).map((content) => addedToken(ids.index(content), content, false));
+}
