@@ -41,5 +41,5 @@ async function readPrompt(): Promise<string> {
     if (prompt.length > LONGEST_PROMPT)
       throw new TenstileError("INVALID_FILE", `stdin is over ${LONGEST_PROMPT} characters long`);
   }
-  return prompt.replaceAll("\r\n", "\n").replace(/\n$/, "");
+  return prompt.replace(/\r{0,2}\n|\r/g, "\n").replace(/\n$/, "");
 }
