@@ -1,3 +1,4 @@
+import { limitMethods } from "../arguments.js";
 import { concat } from "../index.js";
 import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
@@ -57,6 +58,8 @@ export class Embedder extends EncoderModel {
     return this.encode("embed", sequences, signal);
   }
 }
+
+limitMethods(Embedder.prototype, { tokenize: 1, embed: 2 });
 
 export async function openEmbedder(files: ModelFiles, config: Config): Promise<OpenedEmbedder> {
   const spec = encoderSpec(config);

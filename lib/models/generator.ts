@@ -1,9 +1,11 @@
+import { limitMethods } from "../arguments.js";
 import { TenstileError } from "../errors.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
 import type { Weights } from "./files/weights.js";
 import { type Message, messagesAsJson, readChatTemplate } from "./generation/chat.js";
+import { type Defaults, readDefaults } from "./generation/defaults.js";
 import { type GenerateOptions, Generation } from "./generation/generation.js";
 import { Stepper } from "./generation/sequence.js";
 import { LoadedModel, type Opened } from "./model.js";
@@ -14,6 +16,7 @@ import { readSettings } from "./tokenizing/settings.js";
 /** A generator's files, read as far as can be without a device. */
 export interface OpenedGenerator extends Opened<"generator", Generator> {
   readonly endIds: readonly number[];
+  readonly defaults: Defaults;
   /** Checks and copies a prompt at once, and gives the function that tokenizes it. */
   readPrompt(where: string, prompt: string | readonly Message[]): () => Promise<number[]>;
 }
@@ -25,6 +28,8 @@ export class Generator extends LoadedModel {
   readonly stepper: Stepper;
   /** @internal */
   readonly endIds: readonly number[];
+  /** @internal */
+  readonly defaults: Defaults;
   readonly #readPrompt: OpenedGenerator["readPrompt"];
 
   /** @internal */
@@ -32,6 +37,7 @@ export class Generator extends LoadedModel {
     super(tensors, opened);
     this.stepper = network;
     this.endIds = opened.endIds;
+    this.defaults = opened.defaults;
     this.#readPrompt = opened.readPrompt;
   }
 
@@ -51,16 +57,20 @@ export class Generator extends LoadedModel {
   }
 }
 
+limitMethods(Generator.prototype, { tokenize: 1, generate: 2 });
+
 export async function openGenerator(files: ModelFiles, config: Config): Promise<OpenedGenerator> {
   const spec = decoderSpec(config);
+  const generation = await files.optionalConfig("generation_config.json");
+  const defaults = readDefaults(Object.keys(generation.values).length > 0 ? generation : config);
   const settings = await readSettings(files, config);
   const chatTemplate = await readChatTemplate(files, settings.config);
   const tokenizer = await Tokenizer.open(files, settings, { vocabulary: spec.vocabulary, chatTemplate });
-  const generation = await files.optionalConfig("generation_config.json");
   const startIds = [generation, config].flatMap((file) => file.indices("bos_token_id"));
   const endIds = [generation, config].flatMap((file) => file.indices("eos_token_id"));
   const checkpoint = await Checkpoint.find(files);
-  const build = (weights: Weights): Stepper => new Stepper(spec, weights.device, spec.build(weights));
+  const build = async (weights: Weights): Promise<Stepper> =>
+    new Stepper(spec, weights.device, await spec.build(weights));
 
   /** It is all prefix, and so keeps its control tokens. */
   async function tokenizeRaw(prompt: string): Promise<number[]> {
@@ -73,6 +83,7 @@ export async function openGenerator(files: ModelFiles, config: Config): Promise<
     maxLength: spec.positions,
     tokenizer,
     endIds: [...endIds, ...tokenizer.endIds],
+    defaults,
     readPrompt(where, prompt) {
       if (typeof prompt === "string") return () => tokenizeRaw(prompt);
       const json = messagesAsJson(where, prompt);

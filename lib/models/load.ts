@@ -41,18 +41,15 @@ const CHECKS = {
   onProgress: A_FUNCTION,
 } as const;
 
-/** A model that turns texts into vectors, by Hub id or from a folder. */
-export function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
+export async function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
   return loadModel(id, options, "embedder") as Promise<Embedder>;
 }
 
-/** A cross-encoder that scores texts against a query, by Hub id or from a folder. */
-export function loadReranker(id: string, options: LoadOptions = {}): Promise<Reranker> {
+export async function loadReranker(id: string, options: LoadOptions = {}): Promise<Reranker> {
   return loadModel(id, options, "reranker") as Promise<Reranker>;
 }
 
-/** A language model that continues a prompt or a chat, by Hub id or from a folder. */
-export function loadGenerator(id: string, options: LoadOptions = {}): Promise<Generator> {
+export async function loadGenerator(id: string, options: LoadOptions = {}): Promise<Generator> {
   return loadModel(id, options, "generator") as Promise<Generator>;
 }
 
@@ -78,7 +75,12 @@ export async function openModel(id: string, options: HubOptions = {}, wanted?: K
 export function kindOf(config: Config): Kind {
   const family = config.choice("model_type", [...Object.keys(ENCODERS), ...Object.keys(DECODERS)]);
   // Each of these changes what the weights mean, whatever the family.
-  config.requireDefaults({ quantization_config: null, auto_map: null, pruned_heads: {} });
+  config.requireDefaults({
+    quantization_config: null,
+    auto_map: null,
+    pruned_heads: {},
+    transformers_weights: null,
+  });
   const [architecture = "Model"] = config.strings("architectures", []);
   if (family in DECODERS) {
     if (/(Model|ForCausalLM)$/.test(architecture)) return "generator";

@@ -1,3 +1,4 @@
+import { limitMethods } from "../arguments.js";
 import { TenstileError } from "../errors.js";
 import type { Device, Tensor } from "../index.js";
 import type { Placement } from "./files/weights.js";
@@ -49,3 +50,5 @@ export abstract class LoadedModel {
     if (!this.#weights) throw new TenstileError("DISPOSED", `${where}: the model was closed`);
   }
 }
+
+limitMethods(LoadedModel.prototype, { close: 0 });

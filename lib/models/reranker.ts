@@ -1,3 +1,4 @@
+import { limitMethods } from "../arguments.js";
 import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
@@ -60,6 +61,8 @@ export class Reranker extends EncoderModel {
     return (await this.encode("rank", pairs, signal)).map(([score]) => score);
   }
 }
+
+limitMethods(Reranker.prototype, { tokenize: 2, rank: 3 });
 
 /** What transformers assumes of a classifier that does not say. */
 const DEFAULT_LABELS = 2;

@@ -18,6 +18,7 @@ export type Side = "left" | "right";
 
 /** In characters. The native library needs up to a kilobyte for each. */
 const LONGEST_TEXT = 2 ** 22;
+const TYPES = "token_type_ids";
 /** What goes to the thread at once, unless one text is longer. */
 const BATCH = { texts: 256, characters: 2 ** 15 };
 
@@ -42,7 +43,10 @@ export class Tokenizer {
       : Infinity;
     this.specialTokens = facts.specialTokens;
     this.endIds = facts.endIds;
-    this.#layouts = facts.layouts;
+    const hasTypes = config.strings("model_input_names", [TYPES]).includes(TYPES);
+    this.#layouts = hasTypes
+      ? facts.layouts
+      : facts.layouts.map((slots) => slots.map((slot) => ({ ...slot, type: 0 })));
     this.#side = config.choice("truncation_side", ["left", "right"], facts.side);
   }
 

@@ -147,9 +147,10 @@ describe("stop strings", () => {
 });
 
 describe("sampling", () => {
+  const PLAIN = { repetitionPenalty: 1, temperature: 1, topK: Infinity, topP: 1, minP: 0, seed: 7 };
   const logits = Float32Array.from([0.1, 0.4, 0, 0.2, 0.3], Math.log);
   function expectShares(options, weights) {
-    const [draws, draw] = [5000, sampler({ seed: 7, ...options })];
+    const [draws, draw] = [5000, sampler({ ...PLAIN, ...options }, [])];
     const counts = weights.map(() => 0);
     for (let i = 0; i < draws; i++) counts[draw(logits)]++;
     const total = weights.reduce((a, b) => a + b);
@@ -160,7 +161,13 @@ describe("sampling", () => {
   it("draws by probability", () => expectShares({ temperature: 1 }, [1, 4, 0, 2, 3]));
   it("sharpens as the temperature falls", () => expectShares({ temperature: 0.5 }, [1, 16, 0, 4, 9]));
   it("keeps the fewest tokens that reach topP", () => expectShares({ topP: 0.75 }, [0, 4, 0, 2, 3]));
+  it("keeps the topK likeliest, before topP", () => {
+    expectShares({ topK: 3 }, [0, 4, 0, 2, 3]);
+    expectShares({ topK: 3, topP: 0.75 }, [0, 4, 0, 0, 3]);
+    expectShares({ topK: 4, temperature: 1e-9 }, [0, 1, 0, 0, 0]);
+  });
+  it("drops what is under minP of the likeliest", () => expectShares({ minP: 0.6 }, [0, 4, 0, 0, 3]));
   it("refuses logits that are not numbers", () => {
-    expectThrow(() => sampler({})(Float32Array.of(1, NaN)), "OUT_OF_RANGE", /NaN/);
+    expectThrow(() => sampler(PLAIN, [])(Float32Array.of(1, NaN)), "OUT_OF_RANGE", /NaN/);
   });
 });

@@ -25,14 +25,17 @@ export class Checkpoint {
   }
 
   /** Builds a network and puts its weights on the device. Whatever else the files hold is freed. */
-  async load<Network>(placement: Placement, build: (weights: Weights) => Network): Promise<Loaded<Network>> {
+  async load<Network>(
+    placement: Placement,
+    build: (weights: Weights) => Network | Promise<Network>,
+  ): Promise<Loaded<Network>> {
     const host = placement.device.name === "cpu" ? placement.device : await openDevice("cpu");
     try {
       return await scope(async () => {
         const stored: Record<string, Tensor>[] = [];
         for (const path of this.paths) stored.push(await loadSafetensors(path, { device: host }));
         const weights = new Weights(this.id, stored.flatMap(Object.entries), placement);
-        const network = build(weights);
+        const network = await build(weights);
         // One at a time, so that each source is freed before the next copy is made.
         for (const tensor of weights.placed) await tensor.eval();
         return { network, tensors: weights.placed };

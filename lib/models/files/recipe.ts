@@ -23,6 +23,21 @@ const AS_IT_IS: Preparation = { prompt: "", lowersCase: false };
 const EMBEDDER_MODULES = ["Transformer", "Pooling", "Normalize"];
 const RERANKER_MODULES = ["Transformer"];
 
+/** The Transformer module's options that would change its files' meaning, or what it reads. */
+const UNUSED_OPTIONS = {
+  model_args: {},
+  model_kwargs: {},
+  config_args: {},
+  config_kwargs: {},
+  tokenizer_args: {},
+  processor_kwargs: {},
+  processing_kwargs: {},
+  tokenizer_name_or_path: null,
+  query_length: null,
+  document_length: null,
+  query_expansion: null,
+};
+
 /** Older files have a flag for each kind of pooling. */
 const POOLING_FLAGS = {
   pooling_mode_cls_token: "cls",
@@ -51,7 +66,8 @@ export async function readRerankerRecipe(files: ModelFiles): Promise<Preparation
 }
 
 async function readPreparation(files: ModelFiles): Promise<Preparation> {
-  const transformer = await files.optionalConfig("sentence_bert_config.json");
+  const transformer = await readTransformerConfig(files);
+  transformer.requireDefaults(UNUSED_OPTIONS);
   const general = await files.optionalConfig("config_sentence_transformers.json");
   general.requireDefaults({ truncate_dim: null });
   const hasPrompt = general.has("default_prompt_name");
@@ -60,6 +76,15 @@ async function readPreparation(files: ModelFiles): Promise<Preparation> {
     lowersCase: transformer.flag("do_lower_case", false),
     maxLength: transformer.has("max_seq_length") ? transformer.count("max_seq_length") : undefined,
   };
+}
+
+/** Early models named this file for their family. */
+async function readTransformerConfig(files: ModelFiles): Promise<Config> {
+  for (const family of ["bert", "roberta", "distilbert", "xlm-roberta"]) {
+    const config = await files.optionalConfig(`sentence_${family}_config.json`);
+    if (Object.keys(config.values).length > 0) return config;
+  }
+  return new Config(files.id, {});
 }
 
 /** The list must have the first `least` of the types, and may go on with the rest. */

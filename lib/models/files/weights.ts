@@ -10,6 +10,12 @@ export interface Placement {
 
 const STORED_DTYPES: readonly DType[] = ["f32", "bf16", "f16"];
 
+async function areEqual(a: Tensor, b: Tensor): Promise<boolean> {
+  if (a.dtype !== b.dtype || !isDeepStrictEqual(a.shape, b.shape)) return false;
+  const [differs] = await scope(() => a.notEqual(b).max()).take();
+  return !differs;
+}
+
 /** Hands a network its weights by name and shape, each prepared on the host and bound for the device. */
 export class Weights {
   /** The tensors handed out, which are yet to be computed. */
@@ -26,6 +32,18 @@ export class Weights {
     this.device = device;
     this.#dtype = dtype ?? (device.name === "cpu" ? undefined : "bf16");
     this.#unused = new Map(stored);
+  }
+
+  has(name: string): boolean {
+    return this.#unused.has(name);
+  }
+
+  /** For two weights that the config says are one. Either may stand for both, but two that differ both stay. */
+  async tie(name: string, twinName: string): Promise<void> {
+    const [weight, twin] = [this.#unused.get(name), this.#unused.get(twinName)];
+    if (!twin || (weight && !(await areEqual(weight, twin)))) return;
+    this.#unused.delete(twinName);
+    this.#unused.set(name, weight ?? twin);
   }
 
   take(name: string, shape: Shape): Tensor {

@@ -2,13 +2,21 @@ import { A_COUNT, A_NON_NEGATIVE, checkOptions } from "../../arguments.js";
 import { TenstileError } from "../../errors.js";
 import { A_SIGNAL } from "../model.js";
 import type { Tokenizer } from "../tokenizer.js";
-import { type SamplingOptions, sampler } from "./sampling.js";
+import type { Defaults } from "./defaults.js";
+import { isGreedy, sampler } from "./sampling.js";
 import { Sequence, type Stepper, TOKENS_PER_STEP } from "./sequence.js";
 import { Detokenizer, StopFilter } from "./text.js";
 
-export interface GenerateOptions extends SamplingOptions {
-  /** 256 by default. */
+/** Where one is not given, the model's generation_config.json decides. */
+export interface GenerateOptions {
+  /** 256 if the model does not say. */
   readonly maxTokens?: number;
+  /** Divides the logits. With 0, as for a model that does not ask for sampling, the likeliest token is always taken. */
+  readonly temperature?: number;
+  /** Draws only from the fewest likeliest tokens whose probabilities add up to this. */
+  readonly topP?: number;
+  /** The same seed draws the same tokens from the same logits. */
+  readonly seed?: number;
   /** The text ends before the first of these. */
   readonly stop?: string | readonly string[];
   /** Stops the work, and makes the iteration reject with the signal's reason. */
@@ -20,10 +28,9 @@ export interface Author {
   readonly stepper: Stepper;
   readonly tokenizer: Tokenizer;
   readonly endIds: readonly number[];
+  readonly defaults: Defaults;
   checkOpen(where: string): void;
 }
-
-const DEFAULT_MAX_TOKENS = 256;
 
 const isStop = (stop: unknown): boolean => typeof stop === "string" && stop !== "" && stop.isWellFormed();
 
@@ -46,13 +53,22 @@ export class Generation implements AsyncIterable<string> {
   finishReason?: "stop" | "length";
   readonly #author: Author;
   readonly #tokenizePrompt: () => Promise<readonly number[]>;
-  readonly #options: GenerateOptions;
+  readonly #options: Defaults & GenerateOptions;
   readonly #pieces = this.#write();
 
   /** @internal */
   constructor(author: Author, tokenizePrompt: () => Promise<readonly number[]>, options: GenerateOptions) {
     author.checkOpen("generate");
-    this.#options = { ...checkOptions("generate", options, CHECKS) };
+    const { defaults } = author;
+    const {
+      maxTokens = defaults.maxTokens,
+      temperature = defaults.temperature,
+      topP = defaults.topP,
+      stop = defaults.stop,
+      seed,
+      signal,
+    } = checkOptions("generate", options, CHECKS);
+    this.#options = { ...defaults, maxTokens, temperature, topP, stop: [stop].flat(), seed, signal };
     this.#author = author;
     this.#tokenizePrompt = tokenizePrompt;
   }
@@ -65,7 +81,7 @@ export class Generation implements AsyncIterable<string> {
     const { tokenizer, endIds } = this.#author;
     const prompt = await this.#readPrompt();
     const detokenizer = new Detokenizer(tokenizer, prompt);
-    const filter = new StopFilter([this.#options.stop ?? []].flat());
+    const filter = new StopFilter(this.#options.stop);
     let hasEnded = false;
     for await (const id of this.#tokensAfter(prompt)) {
       this.completionTokens++;
@@ -92,8 +108,8 @@ export class Generation implements AsyncIterable<string> {
 
   async *#tokensAfter(prompt: readonly number[]): AsyncGenerator<number> {
     const { stepper } = this.#author;
-    const { maxTokens = DEFAULT_MAX_TOKENS, temperature, signal } = this.#options;
-    const draw = temperature ? sampler(this.#options) : undefined;
+    const { maxTokens, signal } = this.#options;
+    const draw = isGreedy(this.#options) ? undefined : sampler(this.#options, prompt);
     const sequence = new Sequence(stepper);
     try {
       sequence.reserve(this.promptTokens + 1);

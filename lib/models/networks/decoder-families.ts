@@ -7,5 +7,6 @@ import { llama } from "./llama.js";
 export const DECODERS = { gpt2, llama };
 
 export function decoderSpec(config: Config): DecoderSpec {
+  config.requireDefaults({ is_causal: true });
   return config.entry("model_type", DECODERS)(config);
 }

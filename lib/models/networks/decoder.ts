@@ -1,6 +1,6 @@
-import { assign, attention, type Tensor } from "../../index.js";
+import { assign, attention, type Shape, type Tensor } from "../../index.js";
 import type { Weights } from "../files/weights.js";
-import { type Layer, mergeHeads } from "./layers.js";
+import { type Layer, MATRIX_UNIT, mergeHeads } from "./layers.js";
 
 /** One layer's keys and values so far, each `[keyHeads, capacity, depth]`. */
 export type LayerCache = readonly [keys: Tensor, values: Tensor];
@@ -22,7 +22,7 @@ export interface DecoderSpec {
   readonly keyHeads: number;
   readonly depth: number;
   readonly positions: number;
-  build(weights: Weights): Decoder;
+  build(weights: Weights): Promise<Decoder>;
 }
 
 /** Stores the new keys and values in place, and attends to all that the cache then holds. */
@@ -32,11 +32,22 @@ export function attendWithCache(
   step: Step,
 ): Tensor {
   const place = { indices: step.positions, axis: 1 };
-  return mergeHeads(attention(q, assign(keys, k, place), assign(values, v, place), { keyEnd: step.keyEnd }));
+  return mergeHeads(
+    attention(q, assign(keys, k, place), assign(values, v, place), { ...MATRIX_UNIT, keyEnd: step.keyEnd }),
+  );
 }
 
-/** From a state to logits. A tied head is the table of token embeddings itself. */
-export function buildHead(weights: Weights, words: Tensor, isTied: boolean): Layer {
-  const head = isTied ? words : weights.take("lm_head.weight", words.shape);
-  return (x) => x.matmul(head.transpose());
+const HEAD = "lm_head.weight";
+
+/** The table of token embeddings, and the head from a state to logits. A tied head is the table itself. */
+export async function buildEnds(
+  weights: Weights,
+  name: string,
+  shape: Shape,
+  isTied: boolean,
+): Promise<{ words: Tensor; head: Layer }> {
+  if (isTied) await weights.tie(name, HEAD);
+  const words = weights.take(name, shape);
+  const head = isTied && !weights.has(HEAD) ? words : weights.take(HEAD, shape);
+  return { words, head: (x) => x.matmul(head.transpose(), MATRIX_UNIT) };
 }

@@ -1,7 +1,16 @@
 import { attention, type Tensor } from "../../index.js";
 import type { Weights } from "../files/weights.js";
 import type { EncoderSpec } from "./encoder-families.js";
-import { eachLayer, type Layer, layerNorm, linear, mergeHeads, rowsOf, splitHeads } from "./layers.js";
+import {
+  eachLayer,
+  type Layer,
+  layerNorm,
+  linear,
+  MATRIX_UNIT,
+  mergeHeads,
+  rowsOf,
+  splitHeads,
+} from "./layers.js";
 
 /** Sequences laid end to end. Each tensor has one i32 for each token. */
 export type Packed = {
@@ -65,7 +74,9 @@ function buildLayer(
 
   return (x, { keyStart, keyEnd }) => {
     const [q, k, v] = splitHeads(project(x), heads);
-    const attended = normalizeAttended(combine(mergeHeads(attention(q, k, v, { keyStart, keyEnd }))).add(x));
+    const attended = normalizeAttended(
+      combine(mergeHeads(attention(q, k, v, { ...MATRIX_UNIT, keyStart, keyEnd }))).add(x),
+    );
     return normalizeOutput(down(activation(up(attended))).add(attended));
   };
 }

@@ -3,13 +3,13 @@ import type { Config } from "../files/config.js";
 import type { Weights } from "../files/weights.js";
 import {
   attendWithCache,
-  buildHead,
+  buildEnds,
   type Decoder,
   type DecoderSpec,
   type LayerCache,
   type Step,
 } from "./decoder.js";
-import { ACTIVATIONS, eachLayer, type Layer, layerNorm, rowsOf, splitHeads } from "./layers.js";
+import { ACTIVATIONS, eachLayer, type Layer, layerNorm, MATRIX_UNIT, rowsOf, splitHeads } from "./layers.js";
 
 export function gpt2(config: Config): DecoderSpec {
   config.requireDefaults({
@@ -45,13 +45,12 @@ export function gpt2(config: Config): DecoderSpec {
     };
   }
 
-  function build(weights: Weights): Decoder {
+  async function build(weights: Weights): Promise<Decoder> {
     weights.rename(/^transformer\./, "");
-    const words = weights.take("wte.weight", [vocabulary, width]);
+    const { words, head } = await buildEnds(weights, "wte.weight", [vocabulary, width], isTied);
     const places = weights.take("wpe.weight", [positions, width]);
     const blocks = eachLayer(layers, (index) => buildBlock(weights, `h.${index}`));
     const normalize = layerNorm(weights, "ln_f", width, epsilon);
-    const head = buildHead(weights, words, isTied);
     // Older files also hold each layer's causal mask.
     weights.refuseUnused(/^h\.\d+\.(?!attn\.(masked_)?bias$)/);
     return (step, cache) => {
@@ -68,5 +67,5 @@ export function gpt2(config: Config): DecoderSpec {
 function convolution(weights: Weights, name: string, inputs: number, outputs: number): Layer {
   const weight = weights.take(`${name}.weight`, [inputs, outputs]);
   const bias = weights.take(`${name}.bias`, [outputs]);
-  return (x) => x.matmul(weight).add(bias);
+  return (x) => x.matmul(weight, MATRIX_UNIT).add(bias);
 }

@@ -4,6 +4,9 @@ import type { Weights } from "../files/weights.js";
 
 export type Layer = (x: Tensor) => Tensor;
 
+/** For every product. A card's true f32, which two f32 operands get by default, is far slower, and no model needs it. */
+export const MATRIX_UNIT = { precision: "high" } as const;
+
 /** The tanh form, as `x * sigmoid(2u)`, which is `x * (1 + tanh(u)) / 2` without its cancellation. */
 function approximateGelu(x: Tensor): Tensor {
   const inner = x.mul(x).mul(0.044715).add(1).mul(x);
@@ -29,9 +32,9 @@ export function linear(
 ): Layer {
   const parts = Object.entries(outputs);
   const weight = weights.stack(parts.map(([name, count]) => [`${name}.weight`, [count, inputs]]));
-  if (!hasBias) return (x) => x.matmul(weight.transpose());
+  if (!hasBias) return (x) => x.matmul(weight.transpose(), MATRIX_UNIT);
   const bias = weights.stack(parts.map(([name, count]) => [`${name}.bias`, [count]]));
-  return (x) => x.matmul(weight.transpose()).add(bias);
+  return (x) => x.matmul(weight.transpose(), MATRIX_UNIT).add(bias);
 }
 
 export function layerNorm(weights: Weights, name: string, width: number, epsilon: number): Layer {

@@ -3,7 +3,7 @@ import type { Config } from "../files/config.js";
 import type { Weights } from "../files/weights.js";
 import {
   attendWithCache,
-  buildHead,
+  buildEnds,
   type Decoder,
   type DecoderSpec,
   type LayerCache,
@@ -61,12 +61,11 @@ export function llama(config: Config): DecoderSpec {
     };
   }
 
-  function build(weights: Weights): Decoder {
+  async function build(weights: Weights): Promise<Decoder> {
     weights.rename(/^model\./, "");
-    const words = weights.take("embed_tokens.weight", [vocabulary, width]);
+    const { words, head } = await buildEnds(weights, "embed_tokens.weight", [vocabulary, width], isTied);
     const blocks = eachLayer(layers, (index) => buildBlock(weights, `layers.${index}`));
     const normalize = rmsNorm(weights, "norm");
-    const head = buildHead(weights, words, isTied);
     const rotationAt = buildRotation(weights);
     // Older files also hold each layer's frequencies.
     weights.refuseUnused(/^layers\.\d+\.(?!self_attn\.rotary_emb\.inv_freq$)/);

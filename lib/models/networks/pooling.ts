@@ -1,5 +1,6 @@
 // From a state for each token to a vector for each sequence.
 import { arange, type Tensor } from "../../index.js";
+import { MATRIX_UNIT } from "./layers.js";
 
 /** `starts` and `ends` have one i32 for each sequence. */
 export type Pooling = (states: Tensor, starts: Tensor, ends: Tensor) => Tensor;
@@ -12,7 +13,8 @@ function membership({ shape, device }: Tensor, starts: Tensor, ends: Tensor): Te
   return tokens.greaterEqual(asColumn(starts)).logicalAnd(tokens.less(asColumn(ends)));
 }
 
-const sum: Pooling = (states, starts, ends) => membership(states, starts, ends).cast("f32").matmul(states);
+const sum: Pooling = (states, starts, ends) =>
+  membership(states, starts, ends).cast("f32").matmul(states, MATRIX_UNIT);
 const lengths = (starts: Tensor, ends: Tensor): Tensor => asColumn(ends.sub(starts)).cast("f32");
 
 /** By their names in sentence-transformers, in the order in which it joins them. */
