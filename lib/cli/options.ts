@@ -61,7 +61,7 @@ const LIMIT_HELP: Readonly<Record<keyof Limits, string>> = {
   maxInputs: "texts or prompts in a request; past it, 422",
   maxRequestTokens: "in all the inputs of a request; past it, 422",
   maxNewTokens: "that a prompt may ask for; past it, 422",
-  maxQueue: "requests waiting or running; past it, 429",
+  maxQueue: "requests waiting, running or unread; past it, 429",
   maxBatchTokens: "in one batch of texts",
   maxGenerations: "at once on each replica",
 };

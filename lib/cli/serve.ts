@@ -2,13 +2,15 @@ import { expected } from "../errors.js";
 import { drawProgress } from "../models/files/progress.js";
 import { type ServerOptions, startServer } from "../server/server.js";
 
-interface ServeFlags extends Omit<ServerOptions, "models" | "devices" | "log"> {
+interface ServeFlags extends Omit<ServerOptions, "models" | "devices" | "log" | "patience"> {
   readonly model: readonly string[];
   readonly device?: readonly string[];
   readonly json?: boolean;
 }
 
 const STOP_SIGNALS = ["SIGTERM", "SIGINT"] as const;
+/** Kubernetes kills a process 30 seconds after SIGTERM. */
+const LONGEST_STOP_MS = 28_000;
 
 /** `tenstile serve`: prints its address once it is ready, and runs until it is told to stop. */
 export async function serve({ model: models, device, json, ...flags }: ServeFlags): Promise<void> {
@@ -34,7 +36,17 @@ export async function serve({ model: models, device, json, ...flags }: ServeFlag
   );
 
   console.error(`${await stopped}: finishing the requests in flight. A second signal stops at once`);
+  setTimeout(giveUp, LONGEST_STOP_MS).unref();
   await server.close();
+  // A connection that never sent a request, to the second address of a name such as localhost, may still be open.
+  process.exit();
+}
+
+/** `process.exit` waits for a computation that has begun, but the first process of a container cannot kill itself. */
+function giveUp(): never {
+  console.error("tenstile: a device did not close in time");
+  process.kill(process.pid, "SIGKILL");
+  process.exit(1);
 }
 
 /** The signal after it meets no handler, and ends the process. */

@@ -1,39 +1,34 @@
-// The HTTP side: routes, the API key, the shape of errors, and an end that lets requests finish.
-import { isUtf8 } from "node:buffer";
-import { createHash, timingSafeEqual } from "node:crypto";
+// The HTTP side: the routes, what comes before them, and the shape of errors.
 import Fastify, {
   type FastifyError,
   type FastifyInstance,
   type FastifyReply,
   type FastifyRequest,
 } from "fastify";
+import { checkHost, checkKey } from "./access.js";
+import { acceptJsonOnly, limitUploads } from "./body.js";
+import { PATIENCE, type Patience, watchConnections } from "./connections.js";
 import type { Engine } from "./engine.js";
 import { RequestError } from "./errors.js";
 import { embed, embeddings, rerank } from "./routes/encoders.js";
 import { chatCompletions, completions } from "./routes/generators.js";
 import { models, monitoring } from "./routes/status.js";
 
-declare module "fastify" {
-  interface FastifyRequest {
-    /** It has the API key, or none is asked for. */
-    isTrusted: boolean;
-  }
-  interface FastifyContextConfig {
-    needsKey?: boolean;
-  }
-}
-
 const ROUTES = [embeddings, completions, chatCompletions, models, embed, rerank, monitoring];
 
 /** For a client to send the whole of its request. */
 const REQUEST_TIMEOUT_MS = 60_000;
-/** nginx's status for a client that went away. */
-const CLIENT_CLOSED = 499;
+
+export interface AppOptions {
+  readonly host: string;
+  readonly apiKey?: string;
+  readonly patience?: Patience;
+  log(line: string): void;
+}
 
 export function createApp(
   engine: Engine,
-  apiKey: string | undefined,
-  log: (line: string) => void,
+  { host, apiKey, patience = PATIENCE, log }: AppOptions,
 ): FastifyInstance {
   const { maxBodyBytes } = engine.settings;
   const app = Fastify({
@@ -46,30 +41,22 @@ export function createApp(
     frameworkErrors: (error, request, reply) => sendError(explain(error, maxBodyBytes), request, reply),
   });
 
-  acceptJsonOnly(app);
-  measureRequests(app, engine);
-  drainOnClose(app);
+  watchConnections(app, engine.metrics, patience);
+  if (apiKey === undefined) checkHost(app, host);
   checkKey(app, apiKey);
+  limitUploads(app, engine.settings);
+  acceptJsonOnly(app, engine.settings);
   app.setNotFoundHandler(({ method, url }) => {
     throw new RequestError("route_not_found", `There is no route ${method} ${url}`);
   });
   app.setErrorHandler((thrown: FastifyError, request, reply) => {
     const error = explain(thrown, maxBodyBytes);
-    if (error.status === 500 && !reply.raw.destroyed) log(`${request.routeOptions.url}: ${error.message}`);
+    if (error.status === 500 && !request.socket.destroyed)
+      log(`${request.routeOptions.url}: ${error.message}`);
     sendError(error, request, reply);
   });
   for (const route of ROUTES) route(app, engine);
   return app;
-}
-
-/** A page in a browser may post plain text to any address without asking, but not JSON. */
-function acceptJsonOnly(app: FastifyInstance): void {
-  const parseJson = app.getDefaultJsonParser("error", "error");
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
-    if (isUtf8(bytes)) parseJson(request, bytes.toString(), done);
-    else done(new RequestError("invalid_request", "The body is not UTF-8"));
-  });
 }
 
 function explain(error: FastifyError, maxBodyBytes: number): RequestError {
@@ -95,47 +82,4 @@ function sendError(error: RequestError, { url }: FastifyRequest, reply: FastifyR
   if (error.status === 401) reply.header("www-authenticate", "Bearer");
   if (error.status === 429 || error.status === 503) reply.header("retry-after", 1);
   reply.code(error.status).send(url.startsWith("/v1/") ? error.forOpenAi() : error.forTei());
-}
-
-function checkKey(app: FastifyInstance, apiKey: string | undefined): void {
-  // Digests have one length, so the comparison's time tells nothing.
-  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
-  app.decorateRequest("isTrusted", false);
-  app.addHook("onRequest", async (request) => {
-    const given = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
-    request.isTrusted = apiKey === undefined || timingSafeEqual(digest(given), digest(apiKey));
-    if (!request.isTrusted && request.routeOptions.config.needsKey !== false)
-      throw new RequestError("invalid_api_key", "Send the server's API key, as Authorization: Bearer KEY");
-  });
-}
-
-function measureRequests(app: FastifyInstance, { metrics }: Engine): void {
-  app.addHook("onRequest", async ({ routeOptions }, { raw }) => {
-    const start = performance.now();
-    raw.once("close", () => {
-      const status = raw.writableFinished ? raw.statusCode : CLIENT_CLOSED;
-      metrics.countRequest(routeOptions.url ?? "unknown", status, (performance.now() - start) / 1000);
-    });
-  });
-}
-
-/** Node would wait for each kept-alive connection to time out. They are cut once the last answer is out. */
-function drainOnClose(app: FastifyInstance): void {
-  let inFlight = 0;
-  let closing = false;
-  const cutIfDrained = (): void => {
-    if (closing && inFlight === 0) app.server.closeAllConnections();
-  };
-  app.addHook("onRequest", async (_, { raw }) => {
-    inFlight++;
-    raw.once("close", () => {
-      inFlight--;
-      cutIfDrained();
-    });
-    if (closing) throw new RequestError("unavailable", "The server is shutting down");
-  });
-  app.addHook("preClose", async () => {
-    closing = true;
-    setImmediate(cutIfDrained);
-  });
 }

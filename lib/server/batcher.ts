@@ -1,11 +1,11 @@
 // Joins the texts of concurrent requests into batches. Nothing waits for company: a batch is what has queued up
 // by the time that a replica is free.
 import { EventEmitter } from "node:events";
-import type { Tokens } from "../models/tokenizer.js";
 import { isDeviceFault } from "./errors.js";
 import { MOST_ATTEMPTS, type Pool, type Seat } from "./pool.js";
 import type { Replica } from "./replica.js";
 import type { Batch } from "./threads/board.js";
+import type { CompactTokens } from "./tokens.js";
 
 type Output = Float32Array | number;
 
@@ -26,7 +26,7 @@ interface Item {
   readonly index: number;
 }
 
-export function countTokens(inputs: readonly Tokens[]): number {
+export function countTokens(inputs: readonly CompactTokens[]): number {
   return inputs.reduce((sum, { ids }) => sum + ids.length, 0);
 }
 

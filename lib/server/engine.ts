@@ -1,6 +1,5 @@
 // What the routes share: the served models, the limits on work, and the way from text to a replica.
 import type { Message } from "../models/index.js";
-import type { Tokens } from "../models/tokenizer.js";
 import type { Thread } from "../thread.js";
 import { Batcher, countTokens } from "./batcher.js";
 import { isDeviceFault, RequestError } from "./errors.js";
@@ -10,6 +9,7 @@ import { MOST_ATTEMPTS, Pool } from "./pool.js";
 import type { Replica } from "./replica.js";
 import type { Ending, Prompt } from "./threads/board.js";
 import type { ModelFacts, Texts, TokenizerMethods } from "./threads/tokenizer.js";
+import type { CompactTokens } from "./tokens.js";
 
 export interface ServedModel extends ModelFacts {
   /** As it was given to `--model`. */
@@ -35,7 +35,7 @@ const PURPOSES = { embedder: "embed", reranker: "rerank", generator: "generate" 
 
 export class Engine {
   readonly metrics: Metrics;
-  /** Requests that are waiting or running. */
+  /** Requests that are waiting, running, or answered but not yet read. */
   admitted = 0;
   readonly #pool: Pool;
   readonly #batcher: Batcher;
@@ -68,8 +68,8 @@ export class Engine {
     );
   }
 
-  /** Holds a place in the queue while the work lasts. */
-  async admit<Result>(work: () => Promise<Result>): Promise<Result> {
+  /** Holds a place in the queue until the work has stopped and its answer, which takes memory too, has gone. */
+  admit<Result>(work: () => Promise<Result>, answered: Promise<void>): Promise<Result> {
     const { maxQueue } = this.settings;
     if (this.admitted >= maxQueue)
       throw new RequestError(
@@ -77,11 +77,9 @@ export class Engine {
         `The queue is full at ${maxQueue} requests (--max-queue). Try again`,
       );
     this.admitted++;
-    try {
-      return await work();
-    } finally {
-      this.admitted--;
-    }
+    const result = (async () => work())();
+    void Promise.allSettled([result, answered]).then(() => this.admitted--);
+    return result;
   }
 
   /** Embeds the texts, or with a query scores them. */
@@ -107,7 +105,7 @@ export class Engine {
     prompts: readonly (string | Message[])[],
     parameter: string,
     signal: AbortSignal,
-  ): Promise<Tokens["ids"][]> {
+  ): Promise<Uint32Array[]> {
     const inputs = await this.#tokenize(prompts.length, parameter, (budget) =>
       this.tokenizer.call("tokenizePrompts", { folder, budget, prompts }, { signal }),
     );
@@ -143,8 +141,8 @@ export class Engine {
   async #tokenize(
     count: number,
     parameter: string,
-    tokenize: (budget: number) => Promise<Tokens[] | undefined>,
-  ): Promise<Tokens[]> {
+    tokenize: (budget: number) => Promise<CompactTokens[] | undefined>,
+  ): Promise<CompactTokens[]> {
     const { maxInputs, maxRequestTokens } = this.settings;
     const excess = (limit: string): RequestError =>
       new RequestError("limit_exceeded", `${parameter}: more than the limit of ${limit}`, parameter);

@@ -5,6 +5,7 @@ const FAILURES = {
   invalid_request: [400, "invalid_request_error", "Validation"],
   unsupported_parameter: [400, "invalid_request_error", "Validation"],
   invalid_api_key: [401, "invalid_request_error", "Validation"],
+  foreign_host: [403, "invalid_request_error", "Validation"],
   model_not_found: [404, "invalid_request_error", "Validation"],
   route_not_found: [404, "invalid_request_error", "Validation"],
   body_too_large: [413, "invalid_request_error", "Validation"],

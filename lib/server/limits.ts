@@ -7,7 +7,7 @@ export interface Limits {
   readonly maxRequestTokens: number;
   /** Generated for one prompt. */
   readonly maxNewTokens: number;
-  /** Requests that are waiting or running. */
+  /** Requests that are waiting, running, or answered but not yet read. */
   readonly maxQueue: number;
   /** Of one batch, unless a single text is longer. */
   readonly maxBatchTokens: number;

@@ -5,14 +5,15 @@ import type { Replica } from "./replica.js";
 const REPLICA_LABELS = ["replica", "device"];
 
 /** What is read off each replica when Prometheus asks. */
-const REPLICA_GAUGES: readonly [
-  name: string,
-  help: string,
-  read: (replica: Replica) => number | undefined,
-][] = [
+type Reading = readonly [name: string, help: string, read: (replica: Replica) => number | undefined];
+
+const REPLICA_GAUGES: readonly Reading[] = [
   ["replica_up", "1 if the replica is ready", ({ state }) => Number(state === "ready")],
-  ["replica_reloads", "Times that it has been loaded again", ({ reloads }) => reloads],
   ["device_live_bytes", "Device memory that tensors hold", ({ stats }) => stats?.liveBytes],
+];
+
+const REPLICA_COUNTERS: readonly Reading[] = [
+  ["replica_reloads", "Times that it has been loaded again", ({ reloads }) => reloads],
   ["device_compiles", "Programs built since the device was opened", ({ stats }) => stats?.compiles],
   [
     "device_cpu_fallbacks",
@@ -51,7 +52,7 @@ export class Metrics {
   constructor(engine: Engine) {
     collectDefaultMetrics({ register: this.registry });
     new Gauge({
-      ...this.#named("queue_length", "Requests that are waiting or running"),
+      ...this.#named("queue_length", "Requests that are waiting, running, or answered but not yet read"),
       collect() {
         this.set(engine.admitted);
       },
@@ -61,6 +62,15 @@ export class Metrics {
         ...this.#named(name, help, REPLICA_LABELS),
         collect() {
           for (const replica of engine.replicas) this.set(labelsOf(replica), read(replica) ?? 0);
+        },
+      });
+    }
+    for (const [name, help, read] of REPLICA_COUNTERS) {
+      new Counter({
+        ...this.#named(name, help, REPLICA_LABELS),
+        collect() {
+          this.reset();
+          for (const replica of engine.replicas) this.inc(labelsOf(replica), read(replica) ?? 0);
         },
       });
     }

@@ -5,10 +5,18 @@ import { messageOf } from "../errors.js";
 import { isCard } from "../runtime/open.js";
 import type { Call, Thread } from "../thread.js";
 import { isDeviceFault } from "./errors.js";
+import type { Lane } from "./pool.js";
 import type { Batch, BoardMethods, Ending, Prompt, ReplicaSettings } from "./threads/board.js";
 
 /** A failed replica did not load at its last try, and is tried again. */
 export type ReplicaState = "loading" | "ready" | "reloading" | "failed";
+
+export interface ReplicaOptions extends Omit<ReplicaSettings, "folders"> {
+  readonly models: readonly { readonly folder: string; readonly lane: Lane }[];
+}
+
+/** Where each kind of work runs. Both may be one thread. */
+export type Threads = Readonly<Record<Lane, Thread<BoardMethods>>>;
 
 const PROBE_MS = 2000;
 const FIRST_RETRY_MS = 1000;
@@ -30,8 +38,8 @@ export class Replica extends EventEmitter<{ change: [] }> {
 
   constructor(
     readonly index: number,
-    private readonly settings: ReplicaSettings,
-    private readonly thread: Thread<BoardMethods>,
+    private readonly settings: ReplicaOptions,
+    private readonly threads: Threads,
   ) {
     super();
   }
@@ -48,11 +56,11 @@ export class Replica extends EventEmitter<{ change: [] }> {
   }
 
   encode(batch: Batch, call: Call): Promise<(Float32Array | number)[]> {
-    return this.#watch(this.thread.call("encode", { replica: this.index, ...batch }, call));
+    return this.#watch(this.threads.batch.call("encode", { replica: this.index, ...batch }, call));
   }
 
   generate(prompt: Prompt, call: Call<string>): Promise<Ending> {
-    return this.#watch(this.thread.call("generate", { replica: this.index, ...prompt }, call));
+    return this.#watch(this.threads.generation.call("generate", { replica: this.index, ...prompt }, call));
   }
 
   async close(): Promise<void> {
@@ -61,7 +69,14 @@ export class Replica extends EventEmitter<{ change: [] }> {
     // A load can take minutes to give up. Ending the thread ends it.
     if (this.state !== "ready") return;
     await this.#upkeep;
-    await this.thread.call("unload", { replica: this.index });
+    await this.#onEachThread((thread) => thread.call("unload", { replica: this.index }));
+  }
+
+  /** One after another, so that two loads do not need their memory at once. */
+  async #onEachThread<Result>(call: (thread: Thread<BoardMethods>) => Promise<Result>): Promise<Result[]> {
+    const results: Result[] = [];
+    for (const thread of new Set(Object.values(this.threads))) results.push(await call(thread));
+    return results;
   }
 
   async #keepUp(): Promise<void> {
@@ -85,7 +100,8 @@ export class Replica extends EventEmitter<{ change: [] }> {
   }
 
   async #probe(): Promise<void> {
-    this.stats = await this.#watch(this.thread.call("probe", { replica: this.index }));
+    const probes = this.#onEachThread((thread) => thread.call("probe", { replica: this.index }));
+    this.stats = (await this.#watch(probes)).reduce(addStats);
   }
 
   async #reload(): Promise<void> {
@@ -94,8 +110,14 @@ export class Replica extends EventEmitter<{ change: [] }> {
   }
 
   async #load(): Promise<void> {
+    const { models, ...settings } = this.settings;
     try {
-      await this.thread.call("load", { replica: this.index, ...this.settings });
+      await this.#onEachThread((thread) => {
+        const folders = models.map(({ folder, lane }) =>
+          this.threads[lane] === thread ? folder : undefined,
+        );
+        return thread.call("load", { replica: this.index, ...settings, folders });
+      });
       this.#enter("ready");
     } catch (error) {
       this.#enter("failed", this.#withAdvice(messageOf(error)));
@@ -128,4 +150,11 @@ export class Replica extends EventEmitter<{ change: [] }> {
     this.error = error;
     this.emit("change");
   }
+}
+
+function addStats(first: Stats, second: Stats): Stats {
+  const sum = { ...first };
+  for (const name of Object.keys(sum) as (keyof Stats)[])
+    sum[name] = (first[name] ?? 0) + (second[name] ?? 0);
+  return sum;
 }

@@ -4,58 +4,68 @@ import type { FastifyInstance } from "fastify";
 import { messageOf, TenstileError } from "../errors.js";
 import type { LoadOptions } from "../models/index.js";
 import { Thread } from "../thread.js";
-import { createApp } from "./app.js";
+import { type AppOptions, createApp } from "./app.js";
 import { devicesByBoard } from "./devices.js";
 import { Engine, type ServedModel } from "./engine.js";
 import { isDeviceFault } from "./errors.js";
 import type { Limits } from "./limits.js";
-import { Replica } from "./replica.js";
+import { Replica, type ReplicaOptions } from "./replica.js";
 import type { BoardMethods, ReplicaSettings } from "./threads/board.js";
 import type { TokenizerMethods } from "./threads/tokenizer.js";
 
-export interface ServerOptions extends Limits, Omit<ReplicaSettings, "device" | "folders"> {
+export interface ServerOptions extends Limits, AppOptions, Omit<ReplicaSettings, "device" | "folders"> {
   readonly models: readonly string[];
   readonly devices: readonly string[];
-  readonly host: string;
   readonly port: number;
-  readonly apiKey?: string;
   readonly truncate: boolean;
   readonly onProgress?: LoadOptions["onProgress"];
-  log(line: string): void;
 }
 
 export interface Server {
   readonly url: string;
   readonly engine: Engine;
-  /** Lets the requests in flight finish, then frees the devices. */
+  /** Gives the requests in flight some time to finish, then frees the devices. */
   close(): Promise<void>;
 }
 
 /** Resolves once the models are loaded and the port is open. */
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { dtype, timeoutMs, log } = options;
-  const boards = devicesByBoard(options.devices).map((devices) => ({
-    devices,
-    thread: new Thread<BoardMethods>(new URL("./threads/board.js", import.meta.url)),
-  }));
+  const boards = devicesByBoard(options.devices);
+  const threads: Thread<BoardMethods>[] = [];
+  const newThread = (): Thread<BoardMethods> => {
+    const thread = new Thread<BoardMethods>(new URL("./threads/board.js", import.meta.url));
+    threads.push(thread);
+    return thread;
+  };
   const tokenizer = new Thread<TokenizerMethods>(new URL("./threads/tokenizer.js", import.meta.url));
   const replicas: Replica[] = [];
   let app: FastifyInstance | undefined;
   const close = async (): Promise<void> => {
     await app?.close();
     await Promise.allSettled(replicas.map((replica) => replica.close()));
-    await Promise.all([tokenizer, ...boards.map(({ thread }) => thread)].map((thread) => thread.close()));
+    await Promise.all([tokenizer, ...threads].map((thread) => thread.close()));
   };
 
   try {
     const models = await openModels(tokenizer, options);
-    const settings = { folders: models.map(({ folder }) => folder), dtype, timeoutMs };
-    for (const { devices, thread } of boards)
+    const placed: ReplicaOptions["models"] = models.map(({ folder, kind }) => ({
+      folder,
+      lane: kind === "generator" ? "generation" : "batch",
+    }));
+    const hasBothLanes = new Set(placed.map(({ lane }) => lane)).size > 1;
+    for (const devices of boards) {
+      const batch = newThread();
+      // A thread's device does one thing at a time, and on a CPU one step of a long prompt takes a second.
+      const generation = hasBothLanes && devices[0] === "cpu" ? newThread() : batch;
       for (const device of devices)
-        replicas.push(new Replica(replicas.length, { ...settings, device }, thread));
+        replicas.push(
+          new Replica(replicas.length, { models: placed, dtype, timeoutMs, device }, { batch, generation }),
+        );
+    }
     await startReplicas(replicas, log);
     const engine = new Engine(models, replicas, options, tokenizer);
-    app = createApp(engine, options.apiKey, log);
+    app = createApp(engine, options);
     return { url: await listen(app, options), engine, close };
   } catch (error) {
     await close();

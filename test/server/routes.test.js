@@ -239,5 +239,8 @@ describe("tenstile serve", () => {
     const [requests, inputs] = await read();
     await server.post("/embed", { inputs: TEXTS });
     expect(await read()).to.deep.equal([requests + 1, inputs + TEXTS.length]);
+    const { body } = await server.get("/metrics");
+    for (const name of ["replica_reloads", "device_compiles", "device_cpu_fallbacks", "requests_total"])
+      expect(body).to.include(`# TYPE tenstile_${name} counter`);
   });
 });

@@ -29,7 +29,10 @@ describe("the server's scheduling", () => {
 
   async function start(chips, maxBatchTokens = 10) {
     threads = Array.from({ length: chips }, () => new HeldThread());
-    replicas = threads.map((thread, index) => new Replica(index, { device: `tt:${index}` }, thread));
+    replicas = threads.map(
+      (thread, index) =>
+        new Replica(index, { device: `tt:${index}`, models: [] }, { batch: thread, generation: thread }),
+    );
     await Promise.all(replicas.map((replica) => replica.start()));
     pool = new Pool(replicas, { batch: 1, generation: 2 });
     batcher = new Batcher(pool, maxBatchTokens);

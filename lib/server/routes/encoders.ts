@@ -103,12 +103,11 @@ export const rerank = post(
     const { body, engine } = exchange;
     const request = { query: body.query, texts: body.texts, parameter: "texts", ...truncationOf(body) };
     const { outputs } = await encode<number>(exchange, engine.model("reranker", body.model), request);
-    return [...outputs.entries()]
-      .sort(([, first], [, second]) => second - first)
-      .map(([index, logit]) => ({
-        index,
-        score: body.raw_scores ? logit : 1 / (1 + Math.exp(-logit)),
-        text: body.return_text ? body.texts[index] : undefined,
-      }));
+    const ranking = [...outputs.entries()].sort(([, first], [, second]) => second - first);
+    return sendRows(exchange.reply, ranking, ([index, logit]) => ({
+      index,
+      score: body.raw_scores ? logit : 1 / (1 + Math.exp(-logit)),
+      text: body.return_text ? body.texts[index] : undefined,
+    }));
   },
 );

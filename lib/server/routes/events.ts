@@ -1,5 +1,11 @@
+import { once } from "node:events";
 import type { FastifyReply } from "fastify";
 import { RequestError } from "../errors.js";
+
+/** Waits until the client has read what it was sent, so that unread events cannot pile up. */
+export async function caughtUp({ raw }: FastifyReply, signal: AbortSignal): Promise<void> {
+  if (raw.writableNeedDrain) await once(raw, "drain", { signal }).catch(() => signal.throwIfAborted());
+}
 
 /**
  * Answers with server-sent events. The status goes out with the first, so that an error before it gets its own;

@@ -4,8 +4,19 @@ import { type Static, Type } from "@sinclair/typebox";
 import type { Message } from "../../models/index.js";
 import { RequestError } from "../errors.js";
 import type { Prompt } from "../threads/board.js";
-import { sendEvents } from "./events.js";
-import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, listOf, only, post, TEXTS } from "./route.js";
+import { caughtUp, sendEvents } from "./events.js";
+import {
+  A_COUNT,
+  A_FLAG,
+  A_TEXT,
+  type Exchange,
+  fields,
+  listOf,
+  only,
+  post,
+  sendRows,
+  TEXTS,
+} from "./route.js";
 
 const MOST_STOP_STRINGS = 16;
 const STOP_STRING = Type.String({ minLength: 1, maxLength: 1000 });
@@ -94,12 +105,14 @@ function optionsOf({ body, engine }: Exchange<Body>, defaultMaxTokens: number): 
 
 /** Runs the prompts one after another, and gives OpenAI's `usage`. */
 async function runPrompts(
-  { engine, signal }: Exchange<Body>,
+  { engine, reply, signal }: Exchange<Body>,
   prompts: readonly Prompt[],
   listen: Listener,
 ): Promise<object> {
   const usage = { prompt_tokens: 0, completion_tokens: 0 };
   for (const [index, prompt] of prompts.entries()) {
+    // Here it holds no seat on a replica.
+    await caughtUp(reply, signal);
     const { completionTokens, finishReason } = await engine.generate(prompt, signal, (text) =>
       listen(index, text),
     );
@@ -115,7 +128,7 @@ async function complete(
   dialect: Dialect,
   inputs: readonly (string | Message[])[],
   options: Prompt["options"],
-): Promise<object | undefined> {
+): Promise<unknown> {
   const { body, engine, reply, signal } = exchange;
   const model = engine.model("generator", body.model);
   const tokenized = await engine.tokenizePrompts(model, inputs, dialect.parameter, signal);
@@ -144,7 +157,8 @@ async function complete(
     texts[index] += text;
     if (finishReason) choices.push(choice(index, dialect.whole(texts[index]), finishReason));
   });
-  return { ...head, choices, usage };
+  const before = `${JSON.stringify({ ...head, usage }).slice(0, -1)},"choices":`;
+  return sendRows(reply, choices, (row) => row, [before, "}"]);
 }
 
 /** OpenAI's default for this route. */

@@ -1,18 +1,18 @@
 // What the routes that run a model have in common: a checked body, a place in the queue, and cancellation.
 import { Readable } from "node:stream";
-import { setImmediate } from "node:timers/promises";
 import { type Static, type TObject, type TProperties, type TUnsafe, Type } from "@sinclair/typebox";
 import type { FastifyInstance, FastifyReply, FastifySchemaValidationError } from "fastify";
 import { isPlainObject } from "../../arguments.js";
 import { expected } from "../../errors.js";
 import type { Engine } from "../engine.js";
 import { RequestError } from "../errors.js";
+import { inOwnTurn } from "../pacing.js";
 
 export interface Exchange<Body> {
   readonly body: Body;
   readonly engine: Engine;
   readonly reply: FastifyReply;
-  /** Aborted when the client goes away. */
+  /** Aborted when the client goes away, or the server can wait no longer. */
   readonly signal: AbortSignal;
 }
 
@@ -58,12 +58,8 @@ export function post<Body>(
       schema: { body: schema },
       preValidation: async ({ body }) => dropNulls(body),
       schemaErrorFormatter: describeViolation,
-      handler: ({ body }, reply) => {
-        const controller = new AbortController();
-        if (reply.raw.destroyed) controller.abort();
-        reply.raw.once("close", () => controller.abort());
-        return engine.admit(() => handle({ body: body as Body, engine, reply, signal: controller.signal }));
-      },
+      handler: ({ body, lifetime: { signal, ended } }, reply) =>
+        engine.admit(() => handle({ body: body as Body, engine, reply, signal }), ended),
     });
   };
 }
@@ -115,7 +111,7 @@ export function sendRows<Row>(
     return `${start === 0 ? `${before}[` : ","}${JSON.stringify(values).slice(1, -1)}${isLast ? `]${after}` : ""}`;
   };
   async function* parts(): AsyncGenerator<string> {
-    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) yield await setImmediate(part(start));
+    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) yield await inOwnTurn(() => part(start));
   }
   reply.type("application/json; charset=utf-8");
   return rows.length <= ROWS_AT_ONCE ? part(0) : Readable.from(parts(), { objectMode: false });

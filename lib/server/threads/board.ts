@@ -10,12 +10,13 @@ import type {
   Reranker,
 } from "../../models/index.js";
 import { loadModel, type Model } from "../../models/load.js";
-import type { Tokens } from "../../models/tokenizer.js";
 import { answerCalls, type Call } from "../../thread.js";
+import { type CompactTokens, expand } from "../tokens.js";
 
 export interface ReplicaSettings {
   readonly device: string;
-  readonly folders: readonly string[];
+  /** A model that runs on another thread leaves a gap. */
+  readonly folders: readonly (string | undefined)[];
   readonly dtype?: LoadOptions["dtype"];
   readonly timeoutMs?: number;
 }
@@ -23,12 +24,12 @@ export interface ReplicaSettings {
 /** `model` is a place in `folders`. */
 export interface Batch {
   readonly model: number;
-  readonly inputs: Tokens[];
+  readonly inputs: CompactTokens[];
 }
 
 export interface Prompt {
   readonly model: number;
-  readonly ids: readonly number[];
+  readonly ids: Uint32Array;
   readonly options: Omit<GenerateOptions, "signal">;
 }
 
@@ -41,7 +42,7 @@ type On<Input> = Input & { readonly replica: number };
 
 interface Loaded {
   readonly device: Device;
-  readonly models: Model[];
+  readonly models: (Model | undefined)[];
 }
 
 const replicas = new Map<number, Loaded>();
@@ -68,10 +69,11 @@ async function load({
 }: On<ReplicaSettings>): Promise<void> {
   await unload({ replica });
   const device = await openDevice(name, options);
-  const models: Model[] = [];
+  const models: Loaded["models"] = [];
   try {
-    for (const folder of folders) models.push(await loadModel(folder, { device, dtype }));
-    for (const model of models) await warmUp(model);
+    for (const folder of folders)
+      models.push(folder === undefined ? undefined : await loadModel(folder, { device, dtype }));
+    for (const model of models) if (model) await warmUp(model);
   } catch (error) {
     await device.close();
     throw error;
@@ -95,15 +97,18 @@ async function probe({ replica }: On<object>): Promise<Stats> {
 function encode({ replica, model, inputs }: On<Batch>, { signal }: Call): Promise<(Float32Array | number)[]> {
   const encoder = loaded(replica).models[model] as Embedder | Reranker;
   return encoder.kind === "embedder"
-    ? encoder.embedTokens(inputs, signal)
-    : encoder.scoreTokens(inputs, signal);
+    ? encoder.embedTokens(inputs.map(expand), signal)
+    : encoder.scoreTokens(inputs.map(expand), signal);
 }
 
 async function generate(
   { replica, model, ids, options }: On<Prompt>,
   { signal, report }: Call<string>,
 ): Promise<Ending> {
-  const generation = (loaded(replica).models[model] as Generator).generateFrom(ids, { ...options, signal });
+  const generation = (loaded(replica).models[model] as Generator).generateFrom([...ids], {
+    ...options,
+    signal,
+  });
   for await (const text of generation) report?.(text);
   return { completionTokens: generation.completionTokens, finishReason: generation.finishReason };
 }

@@ -3,6 +3,7 @@ import type { Message, Progress } from "../../models/index.js";
 import { type OpenedModel, openModel } from "../../models/load.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
 import { answerCalls, type Call } from "../../thread.js";
+import { type CompactTokens, compact } from "../tokens.js";
 
 export interface ModelFacts {
   readonly kind: OpenedModel["kind"];
@@ -52,14 +53,14 @@ async function collect(
   inputs: AsyncIterable<Tokens>,
   budget: number,
   signal?: AbortSignal,
-): Promise<Tokens[] | undefined> {
-  const all: Tokens[] = [];
+): Promise<CompactTokens[] | undefined> {
+  const all: CompactTokens[] = [];
   let left = budget;
   for await (const tokens of inputs) {
     signal?.throwIfAborted();
     left -= tokens.fullLength;
     if (left < 0) return undefined;
-    all.push(tokens);
+    all.push(compact(tokens));
   }
   return all;
 }
@@ -67,7 +68,7 @@ async function collect(
 async function tokenizeTexts(
   { folder, budget, texts, query = "", side }: Texts,
   { signal }: Call,
-): Promise<Tokens[] | undefined> {
+): Promise<CompactTokens[] | undefined> {
   const model = await modelIn<"embedder" | "reranker">(folder);
   const inputs = model.kind === "embedder" ? model.inputsOf(texts, side) : model.inputsOf(query, texts, side);
   return collect(inputs, budget, signal);
@@ -76,7 +77,7 @@ async function tokenizeTexts(
 async function tokenizePrompts(
   { folder, budget, prompts }: Prompts,
   { signal }: Call,
-): Promise<Tokens[] | undefined> {
+): Promise<CompactTokens[] | undefined> {
   const model = await modelIn<"generator">(folder);
   async function* inputs(): AsyncGenerator<Tokens> {
     for (const prompt of prompts) {

@@ -1,0 +1,62 @@
+// From a request's bytes to its JSON, in bounded time and memory.
+import { isUtf8 } from "node:buffer";
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import { RequestError } from "./errors.js";
+import type { Limits } from "./limits.js";
+import { inOwnTurn } from "./pacing.js";
+
+/** Up to this, a body costs less than its connection does. */
+const SMALL_BODY_BYTES = 2 ** 14;
+/** Parsing takes time by the value, far more than by the byte. This is room for a chat of 2,700 messages. */
+const VALUES_BESIDE_INPUTS = 8192;
+
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+
+/** Counts large bodies apart from the queue, so that clients that stall while sending keep no small request out. */
+export function limitUploads(app: FastifyInstance, { maxQueue }: Limits): void {
+  const uploads = new Set<FastifyRequest>();
+  app.addHook("preParsing", async (request) => {
+    const { "content-length": length = 0, "transfer-encoding": chunked } = request.headers;
+    if (!chunked && Number(length) <= SMALL_BODY_BYTES) return;
+    if (uploads.size >= maxQueue)
+      throw new RequestError(
+        "queue_full",
+        `${maxQueue} large requests are in flight (--max-queue). Try again`,
+      );
+    uploads.add(request);
+    void request.lifetime.ended.then(() => uploads.delete(request));
+  });
+}
+
+/** A page in a browser may post plain text to any address without asking, but not JSON. */
+export function acceptJsonOnly(app: FastifyInstance, { maxInputs }: Limits): void {
+  const parseJson = app.getDefaultJsonParser("error", "error");
+  const mostValues = maxInputs + VALUES_BESIDE_INPUTS;
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
+    function parse(): void {
+      if (!isUtf8(bytes)) done(new RequestError("invalid_request", "The body is not UTF-8"));
+      else if (countValues(bytes) <= mostValues) parseJson(request, bytes.toString(), done);
+      else {
+        const limit = `${mostValues} JSON values (--max-inputs, and ${VALUES_BESIDE_INPUTS} more)`;
+        const problem = `The body holds more than the limit of ${limit}. Send fewer inputs, as texts and not token ids`;
+        done(new RequestError("limit_exceeded", problem));
+      }
+    }
+    if (bytes.length <= SMALL_BODY_BYTES) parse();
+    else inOwnTurn(parse).catch(done);
+  });
+}
+
+/** Each value in an array or object comes after a comma or an opening bracket. */
+function countValues(json: Buffer): number {
+  let count = 0;
+  let isInString = false;
+  for (let index = 0; index < json.length; index++) {
+    const byte = json[index];
+    if (byte === QUOTE) isInString = !isInString;
+    else if (byte === BACKSLASH) index++;
+    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
+  }
+  return count;
+}
