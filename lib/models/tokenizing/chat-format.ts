@@ -1,8 +1,9 @@
 // From messages to one text, in which only the template has written control tokens.
-import { Template } from "@huggingface/jinja";
+import { isDeepStrictEqual } from "node:util";
 import { isPlainObject } from "../../arguments.js";
 import { messageOf, TenstileError } from "../../errors.js";
 import type { Message } from "../generation/chat.js";
+import { Template } from "../jinja/template.js";
 import { type ControlTokens, patternOf } from "./control-tokens.js";
 import type { AddedToken } from "./settings.js";
 
@@ -13,58 +14,16 @@ const isAnswerTag = ({ content, special }: AddedToken): boolean => !special && /
 const PRIVATE = /[\u{f0000}-\u{10ffff}]/gu;
 const [FIRST_PRIVATE, LAST_PRIVATE] = [0xf0000, 0x10ffff];
 
-/** Hides names from a search, by swapping their first character for one that is not in use. Lengths stay as they are. */
-class Disguise {
-  readonly #used: ReadonlySet<string>;
-  readonly #standIns = new Map<string, string>();
-  #next = FIRST_PRIVATE;
-
-  constructor(allText: string) {
-    this.#used = new Set(allText.match(PRIVATE));
+/** Pairs each character with a private-use one that `text` lacks. */
+function standInsFor(characters: readonly string[], text: string): Map<string, string> {
+  const used = new Set(text.match(PRIVATE));
+  const standIns = new Map<string, string>();
+  for (let code = FIRST_PRIVATE; standIns.size < characters.length; code++) {
+    if (code > LAST_PRIVATE) throw new Error("they hold every private-use character");
+    if (!used.has(String.fromCodePoint(code)))
+      standIns.set(characters[standIns.size], String.fromCodePoint(code));
   }
-
-  /** Also hides the start of a name at the end of the text, which whatever follows might finish. */
-  hide(text: string, { names, pattern }: Names): string {
-    const hidden = text.replace(pattern, (name) => this.#swapFirst(name));
-    const end = hidden.trimEnd().length;
-    for (let start = Math.max(end - (names[0]?.length ?? 0), 0); start < end; start++) {
-      const tail = hidden.slice(start, end);
-      if (names.some((name) => name.startsWith(tail)))
-        return hidden.slice(0, start) + this.#swapFirst(hidden.slice(start));
-    }
-    return hidden;
-  }
-
-  reveal(text: string): string {
-    const originals = new Map([...this.#standIns].map(([original, standIn]) => [standIn, original]));
-    return text.replace(PRIVATE, (character) => originals.get(character) ?? character);
-  }
-
-  #swapFirst(text: string): string {
-    const [first] = text;
-    if (!this.#standIns.has(first)) this.#standIns.set(first, this.#unused());
-    return this.#standIns.get(first) + text.slice(first.length);
-  }
-
-  #unused(): string {
-    while (this.#next <= LAST_PRIVATE) {
-      const character = String.fromCodePoint(this.#next++);
-      if (!this.#used.has(character)) return character;
-    }
-    throw new Error("they hold every private-use character");
-  }
-}
-
-interface Names {
-  /** The longest first. */
-  readonly names: readonly string[];
-  readonly pattern: RegExp;
-}
-
-function namesOf(tokens: readonly AddedToken[]): Names {
-  const names = tokens.map(({ content }) => content).sort((a, b) => b.length - a.length);
-  // Templates write some tokens in parts, and one name may start inside another, so every start is found.
-  return { names, pattern: new RegExp(`(?=${patternOf(names).source}).`, "gsu") };
+  return standIns;
 }
 
 function mapStrings(value: unknown, change: (text: string) => string): unknown {
@@ -72,13 +31,16 @@ function mapStrings(value: unknown, change: (text: string) => string): unknown {
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
   if (!isPlainObject(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]),
+    Object.entries(value).map(([key, item]) => [isWord(key) ? key : change(key), mapStrings(item, change)]),
   );
 }
 
+const isWord = (text: string): boolean => /^\w+$/.test(text);
+
 export class ChatFormat {
-  readonly #hiddenInAnswers: Names;
-  readonly #hiddenElsewhere: Names;
+  /** The characters that control tokens start with. */
+  readonly #starts: readonly string[];
+  readonly #answerTags: readonly string[];
   #template?: Template;
 
   constructor(
@@ -87,27 +49,47 @@ export class ChatFormat {
     private readonly namedTokens: Readonly<Record<string, string>>,
     private readonly controls: ControlTokens,
   ) {
-    this.#hiddenInAnswers = namesOf(controls.tokens.filter((token) => !isAnswerTag(token)));
-    this.#hiddenElsewhere = namesOf(controls.tokens);
+    this.#starts = [...new Set(controls.tokens.map(({ content: [first] }) => first))];
+    this.#answerTags = controls.tokens.filter(isAnswerTag).map(({ content }) => content);
   }
 
   /** Writes out the messages, given as JSON, up to where the assistant's answer starts. */
   render(json: string): string {
     this.#template ??= this.#parse();
     try {
-      const disguise = new Disguise(this.source + json);
-      const messages = (JSON.parse(json) as Message[]).map((message) => {
-        const names = message.role === "assistant" ? this.#hiddenInAnswers : this.#hiddenElsewhere;
-        return mapStrings(message, (text) => disguise.hide(text.toWellFormed(), names));
-      });
-      const variables = { messages, tools: null, documents: null, add_generation_prompt: true };
-      return disguise.reveal(
-        this.controls.activate(this.#template.render({ ...this.namedTokens, ...variables })),
-      );
+      return this.#render(this.#template, json);
     } catch (cause) {
       const message = `generate: the chat template refused these messages: ${messageOf(cause)}`;
       throw new TenstileError("INVALID_ARGUMENT", message, { cause });
     }
+  }
+
+  /**
+   * A template may join, trim or rewrite messages, so a search of them would miss some control tokens. Instead the chat
+   * is rendered again with the characters that could start one hidden. Any that goes missing came from a message.
+   */
+  #render(template: Template, json: string): string {
+    const variables = { ...this.namedTokens, tools: null, documents: null, add_generation_prompt: true };
+    const messages: Message[] = JSON.parse(json);
+    const standIns = standInsFor(this.#starts, this.source + json);
+    const [plain, hidden] = [messages, this.#hideIn(messages, standIns)].map((each) =>
+      template.render({ ...variables, messages: each }),
+    );
+    if (isDeepStrictEqual(this.controls.findIn(plain), this.controls.findIn(hidden)))
+      return this.controls.activate(plain);
+    const originals = new Map([...standIns].map(([original, standIn]) => [standIn, original]));
+    return this.controls.activate(hidden).replace(PRIVATE, (standIn) => originals.get(standIn) ?? standIn);
+  }
+
+  #hideIn(messages: readonly Message[], standIns: ReadonlyMap<string, string>): unknown[] {
+    const [inAnswers, elsewhere] = [this.#answerTags, []].map((tags) =>
+      patternOf([...tags, ...this.#starts]),
+    );
+    return messages.map(({ role, ...rest }) => {
+      const pattern = role === "assistant" ? inAnswers : elsewhere;
+      const hide = (text: string): string => text.replace(pattern, (found) => standIns.get(found) ?? found);
+      return { role: isWord(role) ? role : hide(role), ...(mapStrings(rest, hide) as object) };
+    });
   }
 
   /** Not until it is needed, so that a model whose template is broken still continues plain prompts. */

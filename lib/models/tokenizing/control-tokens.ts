@@ -52,6 +52,10 @@ export class ControlTokens {
     return this.#aliases.get(name) ?? name;
   }
 
+  findIn(text: string): string[] {
+    return text.match(this.#pattern) ?? [];
+  }
+
   /** For text that may hold control tokens: a raw prompt, or what the model's own files write. */
   activate(text: string): string {
     return text.replace(this.#pattern, (name) => this.aliasOf(name));
