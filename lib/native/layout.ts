@@ -1,11 +1,12 @@
 // Row-major bytes to and from a card's tiles, off the event loop.
-import { availableParallelism } from "node:os";
+
 import { expected } from "../errors.js";
 import type { DType } from "../graph/dtype.js";
 import { bytesOf, roundUpToTile, sizeOf, type TensorType } from "../graph/shape.js";
 import { runJob } from "./addon.js";
 import { DTYPE_NUMBERS } from "./dtype.js";
 import { allocateHost } from "./memory.js";
+import { usableProcessors } from "./processors.js";
 
 type Bytes = ArrayBuffer | Uint8Array;
 
@@ -39,7 +40,7 @@ async function changeLayout(
   direction: "tilize" | "untilize",
   source: Bytes,
   { shape, dtype }: TensorType,
-  { stored = dtype, threads = availableParallelism(), into }: LayoutOptions,
+  { stored = dtype, threads = usableProcessors(), into }: LayoutOptions,
 ): Promise<ArrayBuffer> {
   if (shape.length < 2) throw expected(direction, "a shape of rank 2 or more", shape, "INVALID_SHAPE");
   const toTiles = direction === "tilize";

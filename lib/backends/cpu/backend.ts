@@ -1,9 +1,9 @@
-import { availableParallelism } from "node:os";
 import { TenstileError } from "../../errors.js";
 import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
 import { instructionSets } from "../../native/instruction-sets.js";
 import { allocateHost, releaseHost } from "../../native/memory.js";
 import { type HostBytes, runPlan, runPlanAtOnce } from "../../native/plan.js";
+import { usableProcessors } from "../../native/processors.js";
 import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
 import type { Plan, Slot } from "../../schedule/kernel.js";
 import type { Backend, Executable, Stats } from "../backend.js";
@@ -32,7 +32,7 @@ const COST_OF_A_CALL = 50_000;
 /** In bytes. A larger copy is worth a plan, which has threads and lets the event loop turn. */
 const LARGEST_PLAIN_COPY = 256 * 1024;
 
-export function createCpuBackend({ threads = availableParallelism() }: CpuOptions = {}): Backend<CpuBuffer> {
+export function createCpuBackend({ threads = usableProcessors() }: CpuOptions = {}): Backend<CpuBuffer> {
   // A missing addon, or a wrong TENSTILE_ISA, should fail now and not at the first evaluation.
   instructionSets();
   return new CpuBackend(threads);

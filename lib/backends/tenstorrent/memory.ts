@@ -1,7 +1,6 @@
 // A card's DRAM: who holds what, and the way of a tensor's bytes there and back.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
+import { getHeapStatistics } from "node:v8";
 import type { BufferId, Driver } from "../../drivers/driver.js";
 import { messageOf, TenstileError } from "../../errors.js";
 import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
@@ -132,11 +131,15 @@ function resized(bytes: ArrayBuffer, length: number): ArrayBuffer {
   return copy.buffer;
 }
 
-/** Finalizers run in a later turn of the event loop than the collection. */
+/**
+ * V8 collects at once when it is told of outside memory that is as large as its heap may grow, so no flag of the
+ * user's process has to change. Finalizers run in a later turn of the event loop than the collection.
+ */
 async function collectGarbage(): Promise<void> {
   await nextTurn();
-  setFlagsFromString("--expose-gc");
-  runInNewContext("gc")();
+  const pressure = getHeapStatistics().heap_size_limit;
+  reportExternalMemory(pressure);
+  reportExternalMemory(-pressure);
   await nextTurn();
   await nextTurn();
 }
