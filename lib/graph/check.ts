@@ -56,6 +56,7 @@ function arityOf(node: Node): number {
     constant: 0,
     blank: 0,
     gather: 2,
+    sumRepeats: 2,
     matmul: 2,
     powi: 2,
     where: 3,
@@ -94,17 +95,29 @@ function* movementRules(node: Node): Rules {
     yield [sameShape(node.view.shape, node.shape), "the shape must be the view's"];
     yield [isInside(node.view, base), "the view must lie inside its base"];
   } else if (node.op === "gather") {
-    yield [second.dtype === "i32", "the indices must be i32"];
+    yield indexRule(second);
     yield [
       sameShape(gatheredShape(base.shape, node.axis, second.shape), node.shape),
       "the shape must be the gather's",
     ];
+  } else if (node.op === "sumRepeats") {
+    yield indexRule(second);
+    yield [
+      sameShape(base.shape, node.shape) &&
+        base.shape.length === 3 &&
+        sameShape(second.shape, [base.shape[1]]),
+      "the indices must run along the middle of three axes",
+    ];
   } else if (node.op === "update") {
     yield [sameShape(base.shape, node.shape) && second.dtype === node.dtype, "the type must be the base's"];
     yield [isInside(node.view, base) && !isBroadcast(node.view), "the view must lie inside its base, once"];
-    yield [(third?.dtype ?? "i32") === "i32", "the indices must be i32"];
+    if (third) yield indexRule(third);
     yield [broadcastsTo(second.shape, writtenShape(node)), "the value must broadcast to the view"];
   }
+}
+
+function indexRule({ dtype }: Node): [boolean, string] {
+  return [dtype === "i32" || dtype === "i64", "the indices must be i32 or i64"];
 }
 
 function isInside(view: View, base: Node): boolean {
@@ -116,11 +129,17 @@ function* headRules(node: Node): Rules {
   const [first] = node.inputs;
   const category = categoryOf(first.dtype);
   if (node.op === "reduce") {
-    yield [category in REDUCTIONS[node.kind], `the op must be defined on ${first.dtype}`];
-    yield [
-      node.kind === "argmax" ? node.dtype === "i32" : [node.dtype, laneOf(node.dtype)].includes(first.dtype),
-      "the dtype must be the reduction's",
-    ];
+    if (node.isExact)
+      yield [category === "integer" || category === "bool", "the input must be integers or bools"];
+    else {
+      yield [category in REDUCTIONS[node.kind], `the op must be defined on ${first.dtype}`];
+      yield [
+        node.kind === "argmax"
+          ? node.dtype === "i32"
+          : [node.dtype, laneOf(node.dtype)].includes(first.dtype),
+        "the dtype must be the reduction's",
+      ];
+    }
     yield [node.axes.length > 0 && node.axes.every((axis) => axis in first.shape), "the axes must exist"];
   } else if (node.op === "normalize") {
     yield [

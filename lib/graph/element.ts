@@ -1,4 +1,5 @@
 // Single elements: how they round, wrap and convert.
+import { TenstileError } from "../errors.js";
 import { type Complex, categoryOf, DTYPES, type DType, type Element, isSigned, laneOf } from "./dtype.js";
 import { decodeNarrow, encodeNarrow, isNarrowFloat } from "./narrow-float.js";
 
@@ -10,6 +11,20 @@ export function isComplex(value: unknown): value is Complex {
 export function integerRange(dtype: DType): { min: bigint; max: bigint } {
   const values = 1n << BigInt(DTYPES[dtype].bytes * 8);
   return isSigned(dtype) ? { min: -values / 2n, max: values / 2n - 1n } : { min: 0n, max: values - 1n };
+}
+
+/** Of an integer dtype or bool. A 64-bit one is rounded up. */
+export function largestMagnitude(dtype: DType): number {
+  const { min, max } = integerRange(dtype);
+  return dtype === "bool" ? 1 : Math.max(-Number(min), Number(max));
+}
+
+export function overflowOf(op: string, dtype: DType): TenstileError {
+  const wider = DTYPES[dtype].bytes === 8 ? "f64" : "i64 or a float";
+  return new TenstileError(
+    "OUT_OF_RANGE",
+    `${op}: a result does not fit in ${dtype}. Cast to ${wider} first`,
+  );
 }
 
 export function wrapInteger(value: bigint, dtype: DType): Element {

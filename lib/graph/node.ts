@@ -19,12 +19,24 @@ export type Operation =
   /** `(source, indices)`: the indices' axes take the place of `axis`. */
   | { readonly op: "gather"; readonly axis: number }
   /** `(base, value, indices?)`: the base, with `value` in `view`, or in what gathering from `view` would read. */
-  | { readonly op: "update"; readonly view: View; readonly axis?: number }
+  | {
+      readonly op: "update";
+      readonly view: View;
+      readonly axis?: number;
+      /** Equal indices may have different values, of which the last stays. */
+      readonly mayClash?: boolean;
+      /** It adds to what is at the indices. Only the CPU does, in i64, f64 or c128. */
+      readonly accumulates?: boolean;
+    }
+  /** `(values, indices)`, `[outer, n, inner]` and `[n]`: each value becomes the sum of those with an equal index. */
+  | { readonly op: "sumRepeats"; readonly length: number }
   | {
       readonly op: "reduce";
       readonly kind: ReduceOp;
       readonly axes: readonly number[];
       readonly correction: number;
+      /** A sum, mean or product of any integers or bools that does not wrap: it is right, or OUT_OF_RANGE. */
+      readonly isExact?: boolean;
     }
   | { readonly op: "normalize"; readonly kind: NormalizeOp; readonly axis: number; readonly epsilon: number }
   | { readonly op: "matmul"; readonly precision: Precision }

@@ -31,11 +31,18 @@ function settingsOf(node: Node): string[] {
     case "gather":
       return [`axis ${node.axis}`];
     case "update":
-      return [printView(node.view), ...(node.axis === undefined ? [] : [`axis ${node.axis}`])];
+      return [
+        printView(node.view),
+        ...(node.axis === undefined ? [] : [`axis ${node.axis}`]),
+        ...(node.accumulates ? ["adding"] : []),
+      ];
+    case "sumRepeats":
+      return [`length ${node.length}`];
     case "reduce":
       return [
         `axes ${formatShape(node.axes)}`,
         ...(node.correction ? [`correction ${node.correction}`] : []),
+        ...(node.isExact ? ["exact"] : []),
       ];
     case "normalize":
       return [`axis ${node.axis}`, ...(node.epsilon ? [`epsilon ${node.epsilon}`] : [])];

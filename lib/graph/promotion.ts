@@ -23,10 +23,15 @@ export function promote(a: DType, b: DType): DType {
   return SIGNED_ABOVE[isSigned(a) ? b : a] as DType;
 }
 
+/** The float that integers or bools become where an op needs one. */
+export function floatFor(integer: DType): DType {
+  return DTYPES[integer].bytes === 8 ? "f64" : "f32";
+}
+
 /** A JS value takes the tensor's dtype, unless that is of a lower category than the value needs. */
 export function promoteWithScalar(dtype: DType, scalar: number | bigint | boolean): DType {
   if (typeof scalar === "boolean" || RANK[categoryOf(dtype)] >= RANK.float) return dtype;
-  if (typeof scalar === "number" && !Number.isInteger(scalar)) return "f32";
+  if (typeof scalar === "number" && !Number.isInteger(scalar)) return floatFor(dtype);
   if (dtype !== "bool") return dtype;
   return typeof scalar === "bigint" ? "i64" : "i32";
 }
@@ -38,7 +43,7 @@ export function acceptedDType(defined: Categories, dtype: DType): DType | undefi
   const category = categoryOf(dtype);
   if (defined[category]) return dtype;
   if (category === "bool" && defined.integer) return "i32";
-  if (RANK[category] < RANK.float && defined.float) return "f32";
+  if (RANK[category] < RANK.float && defined.float) return floatFor(dtype);
   return defined.bool && !defined.integer ? "bool" : undefined;
 }
 

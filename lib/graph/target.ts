@@ -25,6 +25,8 @@ export interface Target {
   readonly storesBfp8?: boolean;
   /** Whether one core must fold all the tiles that give one tile of results. */
   readonly foldsLinesWhole?: boolean;
+  /** Whether a scatter stores its elements in row-major order, and can accumulate. */
+  readonly scattersInOrder?: boolean;
   /** Lets exp and log be computed in base 2 where the target lacks them, at a cost in accuracy. */
   readonly allowBase2?: boolean;
   /** Runs only the passes that it cannot do without, which is how the others are checked. */

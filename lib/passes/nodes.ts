@@ -2,14 +2,32 @@
 import type { DType } from "../graph/dtype.js";
 import { castElement } from "../graph/element.js";
 import { makeNode, type Node } from "../graph/node.js";
-import type { UniformOp } from "../graph/ops.js";
-import { type Shape, sameShape, type TensorType } from "../graph/shape.js";
-import { contiguousView, type View } from "../graph/view.js";
+import { type ElementwiseOp, resultDType, type UniformOp } from "../graph/ops.js";
+import { broadcastShapes, type Shape, sameShape, type TensorType } from "../graph/shape.js";
+import { broadcastView, contiguousView, reshapeView, type View } from "../graph/view.js";
 
 export function apply(op: UniformOp, first: Node, ...others: (Node | number)[]): Node {
   const scalar = { dtype: first.dtype, shape: [] };
   const rest = others.map((other) => (typeof other === "number" ? filled(other, scalar) : other));
-  return makeNode({ op }, first, [first, ...rest]);
+  return broadcasting(op, resultDType(op, first.dtype), [first, ...rest]);
+}
+
+export function where(condition: Node, a: Node, b: Node): Node {
+  return broadcasting("where", a.dtype, [condition, a, b]);
+}
+
+function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Node[]): Node {
+  return makeNode(
+    { op },
+    {
+      dtype,
+      shape: broadcastShapes(
+        op,
+        inputs.map(({ shape }) => shape),
+      ),
+    },
+    inputs,
+  );
 }
 
 export function cast(node: Node, dtype: DType): Node {
@@ -23,6 +41,18 @@ export function filled(value: number, type: TensorType): Node {
 export function viewed(base: Node, view: View): Node {
   return makeNode({ op: "view", view }, { dtype: base.dtype, shape: view.shape }, [base]);
 }
+
+/** A view of a view is one view of its base, where strides can say that. */
+function restrided(node: Node, shape: Shape, change: (view: View, shape: Shape) => View | undefined): Node {
+  if (sameShape(node.shape, shape)) return node;
+  const direct = node.op === "view" && change(node.view, shape);
+  return direct
+    ? viewed(node.inputs[0], direct)
+    : viewed(node, change(contiguousView(node.shape), shape) as View);
+}
+
+export const reshaped = (node: Node, shape: Shape): Node => restrided(node, shape, reshapeView);
+export const stretched = (node: Node, shape: Shape): Node => restrided(node, shape, broadcastView);
 
 export function updated(base: Node, view: View, value: Node): Node {
   return makeNode({ op: "update", view }, base, [base, value]);

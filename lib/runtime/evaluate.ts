@@ -117,8 +117,8 @@ async function computeInto(value: Value, destination: Uint8Array, backend: Backe
   if (survivorsOf([value], ancestors).assigned.length > 0) return false;
   const { graph, leaves } = capture([value], ancestors);
   const inputs = leaves.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
-  const { executable } = await prepare(compile(graph, inputs, backend.target), backend);
-  if (!executable.runInto) return false;
+  const { executable, guards } = await prepare(compile(graph, inputs, backend.target), backend);
+  if (!executable.runInto || guards.length > 0) return false;
   await executable.runInto(await buffersOf(leaves, backend), destination);
   return true;
 }

@@ -4,7 +4,9 @@ import { messageOf, TenstileError } from "../errors.js";
 import { type Graph, nodesOf } from "../graph/node.js";
 import type { TensorType } from "../graph/shape.js";
 import type { Target } from "../graph/target.js";
+import { type Guard, guardReductions } from "../passes/exact.js";
 import { passesFor, runPasses } from "../passes/pipeline.js";
+import { settleRepeats } from "../passes/repeats.js";
 import type { Plan } from "../schedule/kernel.js";
 import { schedule } from "../schedule/schedule.js";
 import { planUndos, type Undo } from "./undo.js";
@@ -14,6 +16,7 @@ export interface Compiled {
   readonly plan: Plan;
   readonly rewrites: Graph["rewrites"];
   readonly undos: readonly Undo[];
+  readonly guards: readonly Guard[];
 }
 
 export interface ProgramInput {
@@ -22,7 +25,9 @@ export interface ProgramInput {
   readonly fate: "spent" | "kept" | "untouched";
 }
 
-export function compile(graph: Graph, inputs: readonly ProgramInput[], target: Target): Compiled {
+export function compile(given: Graph, inputs: readonly ProgramInput[], target: Target): Compiled {
+  // These two come first, since they may add work for the CPU.
+  const { graph, guards } = guardReductions(settleRepeats(target)(given), target);
   // A plan that is shared with the CPU runs in parts, and could fail between them with an input half overwritten.
   const isShared = nodesOf(graph).some(({ dtype }) => !target.holds(dtype));
   const fateOf = (index: number): ProgramInput["fate"] =>
@@ -35,7 +40,12 @@ export function compile(graph: Graph, inputs: readonly ProgramInput[], target: T
     type,
     consumable: fateOf(index) === "spent" || undone.has(index),
   }));
-  return { plan: schedule(rewritten.outputs, planInputs, target), rewrites: rewritten.rewrites, undos };
+  return {
+    plan: schedule(rewritten.outputs, planInputs, target),
+    rewrites: rewritten.rewrites,
+    undos,
+    guards,
+  };
 }
 
 export interface Prepared extends Compiled {
@@ -78,13 +88,15 @@ export async function buffersOf(values: readonly Value[], backend: Backend): Pro
 
 /** Runs a plan and makes its outputs resident. The caller holds the outputs, and they hold the inputs. */
 export async function execute(
-  { executable, overwritten, undos, plan }: Prepared,
+  prepared: Prepared,
   inputs: readonly Value[],
   outputs: readonly Value[],
   backend: Backend,
 ): Promise<void> {
-  const buffers = await buffersOf(inputs, backend);
-  const results = await executable.run(buffers).catch((error: unknown) => {
+  const { executable, overwritten, undos, guards, plan } = prepared;
+  const running = executable.run(await buffersOf(inputs, backend));
+  const checked = guards.length > 0 ? running.then((all) => checkGuards(prepared, all, backend)) : running;
+  const results = await checked.catch((error: unknown) => {
     const ranNothing = error instanceof TenstileError && error.code === "OUT_OF_MEMORY";
     if (!ranNothing)
       for (const input of overwritten) inputs[input].become({ kind: "lost", error: lossBy(error) });
@@ -94,6 +106,24 @@ export async function execute(
   for (const input of overwritten) if (plan.outputs.includes(input)) inputs[input].disown();
   for (const [i, output] of outputs.entries()) output.become({ kind: "resident", buffer: results[i] });
   for (const undo of undos) defineByUndoing(inputs[undo.input], outputs[undo.successor], undo, results);
+}
+
+/** Frees the guards' buffers, and if one of them has tripped, all that the run made. */
+async function checkGuards(
+  { guards, plan }: Compiled,
+  results: DeviceBuffer[],
+  backend: Backend,
+): Promise<DeviceBuffer[]> {
+  const isFresh = (output: number): boolean => plan.outputs[output] >= plan.inputs;
+  try {
+    for (const { output, error } of guards)
+      if (new Uint8Array(await backend.download(results[output]))[0]) throw error();
+  } catch (error) {
+    for (const [output, buffer] of results.entries()) if (isFresh(output)) backend.free(buffer);
+    throw error;
+  }
+  for (const { output } of guards) backend.free(results[output]);
+  return results;
 }
 
 function defineByUndoing(

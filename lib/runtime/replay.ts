@@ -12,7 +12,7 @@ import type { Value } from "./value.js";
 const PLANS_FOR_A_GRAPH = 8;
 
 export class Routine {
-  /** Whether it looks up indices, any of which may be out of range in some call. */
+  /** Whether it has indices or integer sums, which may be out of range in some call. */
   readonly mayFail: boolean;
   private readonly plans = new LRUCache<string, Prepared>({ max: PLANS_FOR_A_GRAPH });
 
@@ -21,7 +21,10 @@ export class Routine {
     readonly session: Session,
   ) {
     this.mayFail = nodesOf(graph).some(
-      (node) => node.op === "gather" || (node.op === "update" && node.axis !== undefined),
+      (node) =>
+        node.op === "gather" ||
+        (node.op === "update" && node.axis !== undefined) ||
+        (node.op === "reduce" && node.isExact && node.kind !== "mean"),
     );
   }
 
@@ -54,8 +57,8 @@ export class Replay extends Call {
     return this.routine.session.exclusively(async (backend) => {
       if (!backend.canRunInto) return false;
       const untouched = this.inputs.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
-      const { executable } = await this.routine.preparedFor(untouched, backend);
-      if (!executable.runInto) return false;
+      const { executable, guards } = await this.routine.preparedFor(untouched, backend);
+      if (!executable.runInto || guards.length > 0) return false;
       await executable.runInto(await compute(this.inputs, backend), destination);
       return true;
     });

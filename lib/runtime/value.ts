@@ -35,7 +35,7 @@ export class Value {
   uniform?: number;
   /** It is a result of `assign`, and is kept once computed. */
   isAssigned = false;
-  /** It looks up indices that could not be checked beforehand, so computing it may fail half way. */
+  /** It has indices or an integer sum that could not be checked beforehand, so computing it may fail half way. */
   mayFail = false;
   /** It is a result of `quantize`. */
   isQuantized = false;

@@ -23,7 +23,8 @@ export function buildKernel(group: Group, locate: Locate, destination: Access): 
   let output = destination;
   if (root.op === "update") {
     output = { ...destination, view: root.view };
-    if (root.axis !== undefined) output = indexed(output, root.axis, address(root.inputs[2], locate));
+    if (root.axis !== undefined)
+      output = indexed(output, root.axis, address(root.inputs[2], locate), root.accumulates);
   }
   return { shape, head: head && buildHead(head, group, locate), body, output: refine(output) };
 }
@@ -77,10 +78,15 @@ function address(node: Node, locate: Locate): Access {
   return node.op === "view" ? { ...locate(node.inputs[0]), view: node.view } : locate(node);
 }
 
-function indexed(source: Access, axis: number, indices: Access): Access {
+function indexed(source: Access, axis: number, indices: Access, accumulates?: boolean): Access {
   const views = gatherViews(source.view, axis, indices.view);
   const { strides, shape } = source.view;
-  const lookup = { indices: { ...indices, view: views.indices }, stride: strides[axis], length: shape[axis] };
+  const lookup = {
+    indices: { ...indices, view: views.indices },
+    stride: strides[axis],
+    length: shape[axis],
+    accumulates,
+  };
   return { ...source, view: views.source, lookup };
 }
 

@@ -157,6 +157,8 @@ class Fusion {
   private canLead(head: HeadNode, region: Region): boolean {
     const { group } = region;
     if (region !== group.body || group.head || !sameShape(head.shape, group.shape)) return false;
+    // A head finishes its results in an order of its own, and a scatter's last value must be the one that stays.
+    if (group.root.op === "update" && group.root.mayClash) return false;
     if (head.op === "tilize" || head.op === "untilize" || head.op === "quantize") return false;
     if (head.op === "attention") return group.result === head;
     return region.waiting === 0 || region.mostWaiting < this.target.limits.liveValues;

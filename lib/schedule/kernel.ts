@@ -21,10 +21,12 @@ export interface Access {
  * from `length`. One that is still outside it touches no memory, and fails the run with OUT_OF_RANGE.
  */
 export interface Lookup {
-  /** Always i32, and with no lookup of its own. */
+  /** i32, or on the CPU i64 too, and with no lookup of its own. */
   readonly indices: Access;
   readonly stride: number;
   readonly length: number;
+  /** A scatter adds to what is there. Only the CPU does, in i64, f64 or c128. */
+  readonly accumulates?: boolean;
 }
 
 /**

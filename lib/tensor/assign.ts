@@ -4,22 +4,22 @@ import { elementMaker, isScalar, type Scalar } from "../formats/encoding.js";
 import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
 import { OPS } from "../graph/ops.js";
 import { promoteWithScalar, workingDType } from "../graph/promotion.js";
-import { broadcastsTo, formatShape, sizeOf } from "../graph/shape.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../graph/shape.js";
 import { isBroadcast } from "../graph/view.js";
 import type { Session } from "../runtime/session.js";
 import type { Value } from "../runtime/value.js";
-import { apply, convertChecked } from "./elementwise.js";
+import { convertChecked } from "./elementwise.js";
 import { gathered, type Indices, type Integers, indicesInto } from "./indices.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, type Tensor } from "./tensor.js";
-import { blank, constant, converted, derive } from "./values.js";
+import { apply, blank, constant, converted, derive, reshaped, stretched } from "./values.js";
 
 export interface AssignOptions {
   /** Scales the value. 1 by default. */
   readonly alpha?: number;
   /** Scales the old contents. With 0, the default, they are not read. */
   readonly beta?: number;
-  /** Writes only what `gather(out, indices, axis)` would read. Of equal indices, any one wins. */
+  /** Writes only what `gather(out, indices, axis)` would read. Equal indices add up with a `beta`; without, the last wins. */
   readonly indices?: Integers;
   readonly axis?: number;
 }
@@ -51,8 +51,11 @@ export function assign(out: Tensor, value: Operand, options: AssignOptions = {})
       `assign: ${formatShape(result.type.shape)} does not broadcast to ${formatShape(shape)}`,
     );
   }
+  const mayRepeat = sizeOf(shape) > 0 && indices?.mayRepeat() === true;
+  const mayClash = mayRepeat && beta === 0 && sizeOf(result.type.shape) > 1;
+  if (mayRepeat && beta !== 0) result = summedOverRepeats(result, shape, out.shape, axis as number, indices);
   result = scaled(result, alpha);
-  if (beta !== 0) result = apply("add", result, scaled(converted(old, dtype), beta));
+  if (beta !== 0) result = apply("add", result, scaled(converted(old, result.type.dtype), beta));
   result = convertChecked("assign", result, out.dtype);
   if (sizeOf(shape) === 0) return out;
 
@@ -63,7 +66,7 @@ export function assign(out: Tensor, value: Operand, options: AssignOptions = {})
     result,
     ...(indices ? [indices.value] : []),
   ];
-  const written = derive({ op: "update", view: out.view, axis }, base.type, inputs);
+  const written = derive({ op: "update", view: out.view, axis, mayClash }, base.type, inputs);
   written.isAssigned = true;
   written.mayFail = indices?.mayFail ?? false;
   storage.write(written);
@@ -83,6 +86,24 @@ function destinationOf(
   const axis = checkAxis("assign", options.axis ?? 0, out.shape);
   const indices = indicesInto("assign", options.indices, out.shape[axis], out.device);
   return { old: gathered("assign", whole, indices, axis), axis, indices };
+}
+
+/** Gives each of some equal indices the sum of all their values, in the lane, so that it is not rounded yet. */
+function summedOverRepeats(
+  value: Value,
+  written: Shape,
+  whole: Shape,
+  axis: number,
+  indices: Indices,
+): Value {
+  const count = sizeOf(indices.value.type.shape);
+  const shape = [sizeOf(whole.slice(0, axis)), count, sizeOf(whole.slice(axis + 1))];
+  const terms = reshaped(stretched(converted(value, laneOf(value.type.dtype)), written), shape);
+  const sums = derive({ op: "sumRepeats", length: whole[axis] }, terms.type, [
+    terms,
+    reshaped(indices.value, [count]),
+  ]);
+  return reshaped(sums, written);
 }
 
 /** A tensor is cast to out's dtype at the end. A number must fit it. */

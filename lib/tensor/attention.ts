@@ -7,13 +7,12 @@ import { workingDType } from "../graph/promotion.js";
 import { broadcastShapes, broadcastsTo, formatShape, MAX_RANK, type Shape } from "../graph/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
-import { apply, select } from "./elementwise.js";
 import { asI32, type Integers } from "./indices.js";
 import { factorOf } from "./matmul.js";
 import { commonDType } from "./operands.js";
 import { A_PRECISION, type PrecisionOptions, precisionOf } from "./precision.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
-import { converted, derive, filled, reshaped, stretched } from "./values.js";
+import { apply, converted, derive, filled, reshaped, select, stretched } from "./values.js";
 
 export interface AttentionOptions extends PrecisionOptions {
   /** Broadcasts to `[..., queries, keys]`. A float is added to the scores; a bool is true where a query may look. */

@@ -1,33 +1,22 @@
-import { checkDType, checkShape, limitArguments } from "../arguments.js";
+import { checkDType, limitArguments } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { categoryOf, type DType } from "../graph/dtype.js";
-import { type ElementwiseOp, OPS, OTHER_ARITHMETIC, resultDType, type UniformOp } from "../graph/ops.js";
+import { OPS, OTHER_ARITHMETIC, type UniformOp } from "../graph/ops.js";
 import { workingDType } from "../graph/promotion.js";
-import { broadcastShapes } from "../graph/shape.js";
 import type { Value } from "../runtime/value.js";
+import { compareExactly, isComparison } from "./compare.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
-import { converted, derive, filled, rounded } from "./values.js";
-
-function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Value[]): Value {
-  const shapes = inputs.map(({ type }) => type.shape);
-  const shape = shapes.length === 1 ? shapes[0] : checkShape(op, broadcastShapes(op, shapes));
-  return derive({ op }, { dtype, shape }, inputs);
-}
-
-/** An op of the table on values that already have one dtype. */
-export function apply(op: UniformOp, ...inputs: Value[]): Value {
-  return broadcasting(op, resultDType(op, inputs[0].type.dtype), inputs);
-}
-
-export function select(condition: Value, a: Value, b: Value): Value {
-  return broadcasting("where", a.type.dtype, [condition, a, b]);
-}
+import { apply, broadcasting, converted, filled, rounded, select } from "./values.js";
 
 function promoting(op: UniformOp, operands: readonly Operand[]): Tensor {
   const dtype = workingDType(op, OPS[op], commonDType(op, operands));
   const device = deviceOf(op, operands);
-  return new Tensor(device, apply(op, ...operands.map((operand) => operandAs(op, operand, dtype, device))));
+  const exact = isComparison(op) ? compareExactly(op, operands[0], operands[1]) : undefined;
+  return new Tensor(
+    device,
+    exact ?? apply(op, ...operands.map((operand) => operandAs(op, operand, dtype, device))),
+  );
 }
 
 const unary = (op: UniformOp) => limitArguments(op, (x: Operand): Tensor => promoting(op, [x]), 1);
@@ -54,7 +43,7 @@ function part(op: "real" | "imag" | "conj"): (z: Tensor) => Tensor {
 
 export const [real, imag, conj] = [part("real"), part("imag"), part("conj")];
 
-/** c128 if a part is f64, else c64. */
+/** c128 if the parts promote to f64, else c64. */
 export function complex(re: Operand, im: Operand): Tensor {
   const dtype =
     workingDType("complex", OPS.complex, commonDType("complex", [re, im])) === "f64" ? "f64" : "f32";

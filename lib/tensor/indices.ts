@@ -1,53 +1,67 @@
 import { checkShape } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import { toTypedArray } from "../formats/encoding.js";
-import { categoryOf, isSigned, laneOf } from "../graph/dtype.js";
+import { categoryOf } from "../graph/dtype.js";
+import { integerRange, wrapInteger } from "../graph/element.js";
 import { gatheredShape } from "../graph/node.js";
 import { sizeOf } from "../graph/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
 import { literal, type TensorValues } from "./create.js";
-import { apply } from "./elementwise.js";
 import { Tensor } from "./tensor.js";
-import { converted, derive, filled } from "./values.js";
+import { apply, constant, converted, derive } from "./values.js";
 
 /** A tensor of any integer dtype, or whole numbers in any form that `tensor` takes. */
 export type Integers = Tensor | TensorValues;
 
-function integerValue(where: string, integers: Integers, device: Device): Value {
-  if (!(integers instanceof Tensor)) return literal(where, integers, device.session, { dtype: "i32" });
+type IndexDType = "i32" | "i64";
+
+function integerValue(where: string, integers: Integers, dtype: IndexDType, device: Device): Value {
+  if (!(integers instanceof Tensor)) return literal(where, integers, device.session, { dtype });
   if (categoryOf(integers.dtype) === "integer") return integers.value(where);
   throw expected(where, "a tensor of integers", integers.dtype, "INVALID_DTYPE");
 }
 
 /** Wider values saturate: wrapping could turn one that is far out of range into a valid one. */
-function saturated(value: Value): Value {
+function saturated(value: Value, to: IndexDType): Value {
   const { dtype } = value.type;
-  if (laneOf(dtype) === "i32") return converted(value, "i32");
-  const bound = (limit: number): Value => filled(value.session, { dtype, shape: [] }, limit);
-  const capped = apply("minimum", value, bound(2 ** 31 - 1));
-  return converted(isSigned(dtype) ? apply("maximum", capped, bound(-(2 ** 31))) : capped, "i32");
+  const [own, wanted] = [integerRange(dtype), integerRange(to)];
+  const bound = (limit: bigint): Value =>
+    constant(value.session, { dtype, shape: [] }, wrapInteger(limit, dtype));
+  const capped = own.max > wanted.max ? apply("minimum", value, bound(wanted.max)) : value;
+  return converted(own.min < wanted.min ? apply("maximum", capped, bound(wanted.min)) : capped, to);
 }
 
 export function asI32(where: string, integers: Integers, device: Device): Value {
-  return saturated(integerValue(where, integers, device));
+  return saturated(integerValue(where, integers, "i32", device), "i32");
 }
 
 export interface Indices {
   readonly value: Value;
   /** They were not known yet, so it is left to a kernel to check them. */
   readonly mayFail: boolean;
+  /** Whether two of them could choose the same element. */
+  mayRepeat(): boolean;
 }
 
-/** i32 indices into an axis. */
+/** Indices into an axis: i32, unless that cannot reach its end. */
 export function indicesInto(where: string, indices: Integers, length: number, device: Device): Indices {
-  const value = integerValue(where, indices, device);
+  const dtype = length < 2 ** 31 ? "i32" : "i64";
+  const value = integerValue(where, indices, dtype, device);
   const known = knownElements(value);
   for (const index of known ?? (length === 0 ? [0] : [])) {
     if (index >= -length && index < length) continue;
     throw new TenstileError("OUT_OF_RANGE", `${where}: index ${index} is outside an axis of ${length}`);
   }
-  return { value: saturated(value), mayFail: known === undefined };
+  const count = sizeOf(value.type.shape);
+  const mayRepeat = (): boolean => count > 1 && (known?.length !== count || !areDistinct(known, length));
+  return { value: saturated(value, dtype), mayFail: known === undefined, mayRepeat };
+}
+
+function areDistinct(indices: Known, length: number): boolean {
+  const places = new Float64Array(indices.length);
+  for (let i = 0; i < places.length; i++) places[i] = (Number(indices[i]) + length) % length;
+  return places.sort().every((place, i) => i === 0 || place !== places[i - 1]);
 }
 
 export function gathered(where: string, source: Value, indices: Indices, axis: number): Value {
@@ -58,7 +72,9 @@ export function gathered(where: string, source: Value, indices: Indices, axis: n
   return result;
 }
 
-function knownElements({ state, type, uniform }: Value): Iterable<number | bigint> | undefined {
+type Known = ArrayLike<number | bigint> & Iterable<number | bigint>;
+
+function knownElements({ state, type, uniform }: Value): Known | undefined {
   if (sizeOf(type.shape) === 0) return [];
   if (state.kind === "host") return toTypedArray(state.bytes, type.dtype);
   return uniform === undefined ? undefined : [uniform];

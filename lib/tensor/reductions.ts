@@ -1,13 +1,13 @@
 import { A_BOOLEAN, A_NON_NEGATIVE, ANYTHING, checkAxes, checkAxis, checkOptions } from "../arguments.js";
 import { TenstileError } from "../errors.js";
 import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
+import { largestMagnitude } from "../graph/element.js";
 import { NORMALIZATIONS, type NormalizeOp, REDUCTIONS, type ReduceOp } from "../graph/ops.js";
 import { promote, workingDType } from "../graph/promotion.js";
 import { broadcastsTo, formatShape, sizeOf, type TensorType } from "../graph/shape.js";
 import type { Value } from "../runtime/value.js";
-import { apply } from "./elementwise.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
-import { constant, converted, derive, filled, reshaped } from "./values.js";
+import { apply, constant, converted, derive, filled, reshaped } from "./values.js";
 
 /** One axis or several. All of them if none is given. */
 export type Axes = number | readonly number[] | null;
@@ -32,26 +32,42 @@ const OF_NOTHING: Readonly<Partial<Record<ReduceOp, number>>> = {
 };
 
 function reduce(kind: ReduceOp, x: Tensor, axes: Axes | undefined, options: SpreadOptions): Tensor {
-  const input = converted(checkTensor(kind, x).value(kind), reductionDType(kind, x.dtype));
+  const given = checkTensor(kind, x).value(kind);
+  const dtype = reductionDType(kind, x.dtype);
   const folded = checkAxes(kind, axes ?? [...x.shape.keys()], x.shape).sort((a, b) => a - b);
   const kept = x.shape.map((length, axis) => (folded.includes(axis) ? 1 : length));
   const shape = options.keepDims ? kept : x.shape.filter((_, axis) => !folded.includes(axis));
-  const type: TensorType = { dtype: kind === "argmax" ? "i32" : input.type.dtype, shape };
+  const type: TensorType = { dtype: kind === "argmax" ? "i32" : dtype, shape };
 
   const count = sizeOf(folded.map((axis) => x.shape[axis]));
-  if (count === 0) return new Tensor(x.device, ofNothing(kind, input, type));
+  if (count === 0) return new Tensor(x.device, ofNothing(kind, given, type));
   if (kind === "argmax" && count > 2 ** 31) {
     throw new TenstileError("OUT_OF_RANGE", `argmax: i32 cannot number ${count} elements`);
   }
-  const operation = { op: "reduce", kind, correction: options.correction ?? 0 } as const;
-  if (folded.length > 0) return new Tensor(x.device, derive({ ...operation, axes: folded }, type, [input]));
+  const isExact = mayGoWrong(kind, x.dtype, count);
+  const input = isExact ? given : converted(given, dtype);
+  const operation = { op: "reduce", kind, correction: options.correction ?? 0, isExact } as const;
   // Folding no axes is folding one of length 1.
-  const flat = { ...type, shape: [sizeOf(shape)] };
-  const each = derive({ ...operation, axes: [1] }, flat, [reshaped(input, [...flat.shape, 1])]);
-  return new Tensor(x.device, reshaped(each, shape));
+  const result =
+    folded.length > 0
+      ? derive({ ...operation, axes: folded }, type, [input])
+      : derive({ ...operation, axes: [1] }, { ...type, shape: [sizeOf(shape)] }, [
+          reshaped(input, [sizeOf(shape), 1]),
+        ]);
+  result.mayFail = isExact && kind !== "mean";
+  return new Tensor(x.device, folded.length > 0 ? result : reshaped(result, shape));
 }
 
-/** Sums and products of narrow integers are i32, so that they do not wrap at once. */
+/** Whether a plain fold of so many integers could wrap, or a mean's sum be rounded in f32. */
+function mayGoWrong(kind: ReduceOp, dtype: DType, count: number): boolean {
+  if (count === 1 || !["bool", "integer"].includes(categoryOf(dtype))) return false;
+  const largest = largestMagnitude(dtype);
+  if (kind === "mean") return largest * count > 2 ** 24;
+  if (kind === "sum") return largest * count >= 2 ** 31;
+  return kind === "prod" && largest ** count >= 2 ** 31;
+}
+
+/** Sums and products of narrow integers are i32. */
 function reductionDType(kind: ReduceOp, dtype: DType): DType {
   const working = workingDType(kind, REDUCTIONS[kind], dtype);
   return (kind === "sum" || kind === "prod") && categoryOf(working) === "integer" ? laneOf(working) : working;

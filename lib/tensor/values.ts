@@ -1,9 +1,11 @@
 // The few ways of making a value from others, from which every op is put together.
+import { checkShape } from "../arguments.js";
 import type { DType, Element } from "../graph/dtype.js";
 import { castElement } from "../graph/element.js";
 import { isNarrowFloat } from "../graph/narrow-float.js";
 import type { Operation } from "../graph/node.js";
-import { type Shape, sameShape, sizeOf, type TensorType } from "../graph/shape.js";
+import { type ElementwiseOp, resultDType, type UniformOp } from "../graph/ops.js";
+import { broadcastShapes, type Shape, sameShape, sizeOf, type TensorType } from "../graph/shape.js";
 import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../graph/view.js";
 import type { Session } from "../runtime/session.js";
 import { Value } from "../runtime/value.js";
@@ -28,6 +30,21 @@ export function derive(operation: Operation, type: TensorType, inputs: readonly 
   const { session } = inputs[0];
   if (sizeOf(type.shape) === 0) return filled(session, type, 0);
   return new Value(session, type, { kind: "pending", operation, inputs });
+}
+
+export function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Value[]): Value {
+  const shapes = inputs.map(({ type }) => type.shape);
+  const shape = shapes.length === 1 ? shapes[0] : checkShape(op, broadcastShapes(op, shapes));
+  return derive({ op }, { dtype, shape }, inputs);
+}
+
+/** An op of the table on values that already have one dtype. */
+export function apply(op: UniformOp, ...inputs: Value[]): Value {
+  return broadcasting(op, resultDType(op, inputs[0].type.dtype), inputs);
+}
+
+export function select(condition: Value, a: Value, b: Value): Value {
+  return broadcasting("where", a.type.dtype, [condition, a, b]);
 }
 
 export function converted(value: Value, dtype: DType): Value {

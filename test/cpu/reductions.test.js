@@ -6,13 +6,18 @@ import { sameBytes } from "./support.js";
 import { corners, device, expectReference, random, tensorOf } from "./tensors.js";
 
 const NORMS = ["softmax", "logSoftmax", "layerNorm", "rmsNorm"];
+const KEPT_IN_RANGE = {
+  sum: (x) => (x.dtype.startsWith("u") ? x.floorDivide(1024) : x),
+  prod: (x) => x.equal(7).cast(x.dtype).mul(2).add(1),
+};
 
 describe("the CPU's reductions", () => {
   for (const dtype of ["bool", "i8", "u32", "i32", "i64", "u64", "f32", "f64", "c64", "c128"]) {
     it(`fold ${dtype} over rows, columns and both`, async () => {
       const allowance = dtype === "f64" || dtype === "c128" ? { absolute: 1e-12 } : { ulps: 1 };
       for (const op of Object.keys(REDUCTIONS).filter((name) => REDUCTIONS[name][categoryOf(dtype)])) {
-        const x = random([3, 7, 37], dtype);
+        const given = random([3, 7, 37], dtype);
+        const x = (categoryOf(dtype) === "integer" && KEPT_IN_RANGE[op]?.(given)) || given;
         for (const axes of op === "argmax" ? [0, 1, 2, null] : [0, 1, 2, [0, 2], null]) {
           await expectReference(x[op](axes), `${op} over ${axes}`, allowance);
         }

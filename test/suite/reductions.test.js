@@ -62,8 +62,8 @@ onEachDevice("reductions", (on) => {
   it("reduces integers and bools", async () => {
     const x = random([5, 70], { dtype: "i32", low: -(2 ** 31), high: 2 ** 31 });
     for (const y of [
-      x.sum(1),
-      x.prod(0),
+      x.floorDivide(64).sum(1),
+      x.remainder(64).prod(0),
       x.max(),
       x.cast("u32").min(1),
       x.argmax(1),

@@ -19,7 +19,7 @@ function listKernel({ shape, head, program, output }: LoweredKernel): string[] {
     ...(head ? listHead(head) : []),
     `for each of ${formatShape(shape)}:`,
     ...listProgram(program),
-    `  store ${formatAccess(output)}`,
+    `  ${output.lookup?.accumulates ? "add to" : "store"} ${formatAccess(output)}`,
   ];
 }
 

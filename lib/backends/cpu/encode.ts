@@ -23,6 +23,8 @@ const KERNEL_KINDS = {
 };
 const STEP_KINDS: Record<Operation["kind"], number> = { load: 0, constant: 1, head: 2, instruction: 3 };
 const NORMALIZATIONS: Record<NormalizeOp, number> = { softmax: 0, logSoftmax: 1, layerNorm: 2, rmsNorm: 3 };
+/** An access with no lookup is 0, and one with a plain lookup 1. */
+const ACCUMULATING = 2;
 const TEMPORARY = -1;
 const REPACKING = 4;
 
@@ -43,17 +45,27 @@ export interface EncodedPlan {
 
 export function encodePlan(plan: Plan): EncodedPlan {
   const slots = [...plan.slots];
-  const kernels = plan.kernels.flatMap((kernel) => lowerKernel(kernel, (type) => slots.push(type) - 1));
+  // Each kernel is written as soon as it is lowered, so that a long plan never holds them all.
+  const writer = new Writer();
+  let cost = 0;
+  for (const kernel of plan.kernels) {
+    for (const lowered of lowerKernel(kernel, (type) => slots.push(type) - 1)) {
+      writer.kernel(lowered);
+      cost += costOfKernel(lowered);
+    }
+  }
+
   const fresh = plan.outputs.filter((slot) => slot >= plan.inputs);
   const buffers = slots.map((_, slot) => (slot < plan.inputs ? slot : TEMPORARY));
   for (const [place, slot] of fresh.entries()) buffers[slot] = plan.inputs + place;
+  const header = [slots.length];
+  for (const [slot, type] of slots.entries()) header.push(bytesOf(type), buffers[slot]);
 
-  const writer = new Writer();
-  writer.words.push(slots.length);
-  for (const [slot, type] of slots.entries()) writer.words.push(bytesOf(type), buffers[slot]);
-  for (const kernel of kernels) writer.kernel(kernel);
-  const cost = kernels.reduce((sum, kernel) => sum + costOfKernel(kernel), 0);
-  return { words: new Float64Array(writer.words), fresh, packedFlags: writer.packedFlags, cost };
+  const words = new Float64Array(header.length + writer.words.length);
+  words.set(header);
+  words.set(writer.words, header.length);
+  const packedFlags = writer.packedFlags.map(({ slot, word }) => ({ slot, word: header.length + word }));
+  return { words, fresh, packedFlags, cost };
 }
 
 /** A plan that packs its one buffer, or undoes that. */
@@ -146,7 +158,7 @@ class Writer {
 
   #access(access: Access): void {
     const { lookup } = access;
-    this.words.push(lookup ? 1 : 0);
+    this.words.push(lookup?.accumulates ? ACCUMULATING : Number(lookup !== undefined));
     if (lookup) {
       this.words.push(lookup.length, lookup.stride);
       this.#walk(lookup.indices);

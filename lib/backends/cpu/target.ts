@@ -107,4 +107,5 @@ export const CPU_TARGET: Target = {
   // Each live value and scalar takes a block of 2 KB, and all of them should stay in cache.
   limits: { operands: 32, scalars: 32, liveValues: 16, cost: 10_000 },
   tileKernels: true,
+  scattersInOrder: true,
 };

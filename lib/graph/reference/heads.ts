@@ -1,6 +1,6 @@
 // The meaning of the ops that are not elementwise, written for plainness and not for speed.
 import type { DType, Element } from "../dtype.js";
-import { castElement } from "../element.js";
+import { castElement, overflowOf, wrapInteger } from "../element.js";
 import type { HeadNode, NodeOf } from "../node.js";
 import type { NormalizeOp, ReduceOp, UniformOp } from "../ops.js";
 import { roundUpToTile, type Shape, sizeOf, TILE_SIDE } from "../shape.js";
@@ -14,7 +14,9 @@ export function interpretHead(node: HeadNode, inputs: readonly Values[]): Values
   switch (node.op) {
     case "reduce":
       return linesAlong(node.inputs[0].shape, node.axes).map((line) =>
-        REDUCE[node.kind](pick(inputs[0], line), node.inputs[0].dtype, node.correction),
+        node.isExact
+          ? exactly(node, pick(inputs[0], line))
+          : REDUCE[node.kind](pick(inputs[0], line), node.inputs[0].dtype, node.correction),
       );
     case "normalize":
       return normalize(node, inputs[0] as number[]);
@@ -62,11 +64,41 @@ function fold(op: UniformOp, values: Values, dtype: DType): Element {
 }
 
 const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0);
-const mean = (values: readonly number[]): number => sum(values) / values.length;
 
-function variance(values: readonly number[], correction = 0): number {
-  const centre = mean(values);
-  return sum(values.map((x) => (x - centre) ** 2)) / Math.max(values.length - correction, 0);
+/** A power of two near the largest value. In such units no sum or square leaves the range of f64. */
+function unitOf(values: readonly number[]): number {
+  const largest = values.reduce((a, b) => Math.max(a, Math.abs(b)), 2 ** -1000);
+  return largest < Infinity ? 2 ** Math.floor(Math.log2(largest) - 1) : 1;
+}
+
+function mean(values: readonly number[]): number {
+  const unit = unitOf(values);
+  return (sum(values.map((x) => x / unit)) / values.length) * unit;
+}
+
+function exactly({ kind, dtype }: NodeOf<"reduce">, values: Values): Element {
+  const integers = (values as readonly (number | bigint)[]).map(BigInt);
+  const total = integers.reduce((a, b) => (kind === "prod" ? a * b : a + b));
+  if (kind === "mean") return Number(total) / values.length;
+  const result = wrapInteger(total, dtype) as number | bigint;
+  if (BigInt(result) !== total) throw overflowOf(kind, dtype);
+  return result;
+}
+
+/** The second mean takes away what rounding left of the first. */
+function centred(values: readonly number[]): number[] {
+  const less = (row: readonly number[], centre: number): number[] => row.map((x) => x - centre);
+  const roughly = less(values, mean(values));
+  return less(roughly, mean(roughly));
+}
+
+function rootMeanSquare(values: readonly number[], count = values.length): number {
+  const unit = unitOf(values);
+  return Math.sqrt(sum(values.map((x) => (x / unit) ** 2)) / count) * unit;
+}
+
+function deviation(values: Values, correction: number): number {
+  return rootMeanSquare(centred(values as number[]), Math.max(values.length - correction, 0));
 }
 
 const REDUCE: Record<ReduceOp, (values: Values, dtype: DType, correction: number) => Element> = {
@@ -83,18 +115,20 @@ const REDUCE: Record<ReduceOp, (values: Values, dtype: DType, correction: number
     const largest = fold("maximum", values, dtype);
     return values.findIndex((x) => x === largest || Number.isNaN(x));
   },
-  var: (values, _, correction) => variance(values as number[], correction),
-  std: (values, _, correction) => Math.sqrt(variance(values as number[], correction)),
+  var: (values, _, correction) => deviation(values, correction) ** 2,
+  std: (values, _, correction) => deviation(values, correction),
 };
 
 function logSoftmax(row: readonly number[]): number[] {
   const largest = row.reduce((a, b) => Math.max(a, b));
-  const logTotal = Math.log(sum(row.map((x) => Math.exp(x - largest))));
+  // The largest's power of 1 is left to log1p, or the small ones would be lost beside it.
+  const first = row.indexOf(largest);
+  const logTotal = Math.log1p(sum(row.map((x, i) => (i === first ? Math.expm1 : Math.exp)(x - largest))));
   return row.map((x) => x - largest - logTotal);
 }
 
 function rmsNorm(row: readonly number[], epsilon: number): number[] {
-  const rms = Math.sqrt(mean(row.map((x) => x * x)) + epsilon);
+  const rms = Math.hypot(rootMeanSquare(row), Math.sqrt(epsilon));
   return row.map((x) => x / rms);
 }
 
@@ -102,13 +136,7 @@ const NORMALIZE: Record<NormalizeOp, (row: readonly number[], epsilon: number) =
   logSoftmax,
   softmax: (row) => logSoftmax(row).map(Math.exp),
   rmsNorm,
-  layerNorm(row, epsilon) {
-    const centre = mean(row);
-    return rmsNorm(
-      row.map((x) => x - centre),
-      epsilon,
-    );
-  },
+  layerNorm: (row, epsilon) => rmsNorm(centred(row), epsilon),
 };
 
 function normalize(node: NodeOf<"normalize">, values: readonly number[]): Values {

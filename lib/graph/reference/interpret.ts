@@ -3,7 +3,7 @@ import type { Element } from "../dtype.js";
 import { type Graph, isHead, type Node, nodesOf, writtenShape } from "../node.js";
 import { type Shape, sameShape, sizeOf } from "../shape.js";
 import { broadcastView, contiguousView, gatherViews, positionsOf, type View } from "../view.js";
-import { meaningOf } from "./elementwise.js";
+import { meaningOf, uniformMeaning } from "./elementwise.js";
 import { interpretHead, pick } from "./heads.js";
 
 type Values = readonly Element[];
@@ -33,7 +33,7 @@ function interpretNode(node: Node, inputs: readonly Values[]): Values {
   const stretched = (input: number, shape: Shape): Values =>
     broadcast(inputs[input], node.inputs[input].shape, shape);
   const gathered = (source: View, axis: number, indices: number): number[] =>
-    gatheredPositions(source, axis, inputs[indices] as number[], node.inputs[indices].shape);
+    gatheredPositions(source, axis, inputs[indices].map(Number), node.inputs[indices].shape);
 
   if (isHead(node)) return interpretHead(node, inputs);
   switch (node.op) {
@@ -48,8 +48,20 @@ function interpretNode(node: Node, inputs: readonly Values[]): Values {
       const result = inputs[0].slice();
       const value = stretched(1, writtenShape(node));
       const positions = node.axis === undefined ? positionsOf(node.view) : gathered(node.view, node.axis, 2);
-      for (const [i, position] of positions.entries()) result[position] = value[i];
+      const add = node.accumulates ? uniformMeaning("add", node.dtype) : undefined;
+      for (const [i, position] of positions.entries())
+        result[position] = add?.(result[position], value[i]) ?? value[i];
       return result;
+    }
+    case "sumRepeats": {
+      const positions = gathered(contiguousView(node.shape.with(1, node.length)), 1, 1);
+      const add = uniformMeaning("add", node.dtype);
+      const sums = new Map<number, Element>();
+      for (const [i, position] of positions.entries()) {
+        const sum = sums.get(position);
+        sums.set(position, sum === undefined ? inputs[0][i] : add(sum, inputs[0][i]));
+      }
+      return positions.map((position) => sums.get(position) as Element);
     }
     default: {
       const meaning = meaningOf(node);

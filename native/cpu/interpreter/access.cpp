@@ -16,8 +16,9 @@ bool has_short_runs(const Walk& walk) { return walk.rank > 1 && walk.inner().len
 
 bool goes_by_runs(const Access& access) {
   if (has_short_runs(access.walk)) return false;
-  return !access.lookup ||
-         (access.lookup->indices.inner().stride == 0 && !has_short_runs(access.lookup->indices));
+  if (!access.lookup) return true;
+  const Lookup& lookup = *access.lookup;
+  return lookup.indices.inner().stride == 0 && !has_short_runs(lookup.indices) && !lookup.accumulates;
 }
 
 // Only for an access that goes by runs.
@@ -68,6 +69,23 @@ void for_each_element(const Access& access, int64_t position, int64_t count, Pac
     default:
       return loop.template operator()<16>();
   }
+}
+
+// A complex element has two parts.
+template <typename Part>
+void add_parts(std::byte* element, const std::byte* from, int bytes) {
+  for (int at = 0; at < bytes; at += sizeof(Part)) {
+    Part sum, term;
+    std::memcpy(&sum, element + at, sizeof sum);
+    std::memcpy(&term, from + at, sizeof term);
+    sum += term;
+    std::memcpy(element + at, &sum, sizeof sum);
+  }
+}
+
+void accumulate(const Access& access, int64_t position, int64_t count, const std::byte* values) {
+  const auto add = access.walk.dtype == DType::kI64 ? add_parts<uint64_t> : add_parts<double>;
+  for_each_element(access, position, count, values, add);
 }
 
 [[noreturn]] void reject_index(int64_t index, int64_t length) {
@@ -126,7 +144,9 @@ void Walk::list_offsets(int64_t position, int64_t count, int64_t* offsets) const
 }
 
 int64_t Lookup::displacement(int64_t index_offset) const {
-  const int64_t index = reinterpret_cast<const int32_t*>(indices.slot->data)[index_offset];
+  const std::byte* const data = indices.slot->data;
+  const int64_t index = indices.dtype == DType::kI32 ? reinterpret_cast<const int32_t*>(data)[index_offset]
+                                                     : reinterpret_cast<const int64_t*>(data)[index_offset];
   if (index < -axis.length || index >= axis.length) reject_index(index, axis.length);
   return (index < 0 ? index + axis.length : index) * axis.stride;
 }
@@ -162,6 +182,7 @@ void Access::write(int64_t position, int64_t count, const std::byte* values) con
       simd.write_elements(walk.dtype, values + at, length, run, walk.inner().stride);
     });
   }
+  if (lookup && lookup->accumulates) return accumulate(*this, position, count, values);
   uint16_t narrow[kBlock];
   if (!is_verbatim) simd.write_elements(walk.dtype, values, count, narrow, 1);
   for_each_element(

@@ -45,6 +45,8 @@ struct Walk {
 struct Lookup {
   Walk indices;
   Axis axis;
+  // A store adds to what is there.
+  bool accumulates = false;
 
   // Throws OUT_OF_RANGE for an index outside the axis.
   int64_t displacement(int64_t index_offset) const;

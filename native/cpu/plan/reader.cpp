@@ -162,16 +162,22 @@ Walk PlanReader::matrices(const Batches& batches, int64_t rows, int64_t columns)
 }
 
 Access PlanReader::access(int64_t size) {
+  constexpr int64_t kAccumulating = 2;
   Access access{};
-  if (flag()) {
+  if (const int64_t lookup = integer(0, kAccumulating)) {
     const Axis axis{this->size(0), integer(-kLargestSize, kLargestSize)};
-    access.lookup = Lookup{walk(size), axis};
-    require(access.lookup->indices.dtype == DType::kI32, "indices are i32");
+    access.lookup = Lookup{walk(size), axis, lookup == kAccumulating};
+    const DType indices = access.lookup->indices.dtype;
+    require(indices == DType::kI32 || indices == DType::kI64, "indices are i32 or i64");
     access.lookup->indices.merge_axes();
   }
   access.walk = access.lookup ? walk(size, access.lookup->axis) : walk(size);
   access.walk.merge_axes();
-  access.is_verbatim = !is_narrow(access.walk.dtype);
+  const DType dtype = access.walk.dtype;
+  const bool can_accumulate = dtype == DType::kI64 || dtype == DType::kF64 || dtype == DType::kC128;
+  require(!access.lookup || !access.lookup->accumulates || can_accumulate,
+          "sums are kept in i64, f64 or c128");
+  access.is_verbatim = !is_narrow(dtype);
   return access;
 }
 
