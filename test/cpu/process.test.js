@@ -20,6 +20,18 @@ describe("a process that computes on the CPU", () => {
       .and.below(800);
   });
 
+  it("plans 10,000 small softmaxes in 64 MB of heap", async () => {
+    const first = await runAlone(
+      async (tt) => {
+        let x = tt.tensor([1, 2, 3, 4], { device: await tt.openDevice("cpu") });
+        for (let round = 0; round < 10_000; round++) x = x.softmax();
+        return (await x.data())[0];
+      },
+      { NODE_OPTIONS: "--max-old-space-size=64" },
+    );
+    expect(first).to.equal(0.25);
+  });
+
   it("lets the event loop turn during work that is slow for its count of products", async () => {
     const device = await tt.openDevice("cpu");
     const ones = (shape, dtype) => tt.ones(shape, { dtype, device }).eval();

@@ -1,10 +1,13 @@
 // Kernels as the addon takes them. See native/cpu/plan/plan.h.
 import type { Lane } from "../../graph/dtype.js";
 import type { NormalizeOp } from "../../graph/ops.js";
-import type { Shape } from "../../graph/shape.js";
+import type { Shape, TensorType } from "../../graph/shape.js";
 import { permuteView } from "../../graph/view.js";
 import type { Access, AttentionHead, MatmulHead, TileHead } from "../../schedule/kernel.js";
 import type { Program } from "./program.js";
+
+/** Makes a temporary, for a kernel that takes several passes. */
+export type AddSlot = (type: TensorType) => number;
 
 export interface Body {
   readonly program: Program;

@@ -1,17 +1,18 @@
 // softmax and the norms: a row at a time where that fills the vectors, and otherwise as reductions.
 import { sizeOf, type TensorType } from "../../graph/shape.js";
 import { broadcastView, contiguousView } from "../../graph/view.js";
-import type { Access, Expression, Kernel, NormalizeHead, ReduceHead } from "../../schedule/kernel.js";
-import { type LoweredKernel, permuteAccess } from "./lowered.js";
-import { Program } from "./program.js";
+import type { Access, Expression, Kernel, NormalizeHead, ReduceHead, Step } from "../../schedule/kernel.js";
+import { type AddSlot, type LoweredKernel, permuteAccess } from "./lowered.js";
+import { Program, type Value } from "./program.js";
 import { lowerReduce } from "./reduce.js";
-
-type AddSlot = (type: TensorType) => number;
 
 /** A shorter row spends most of its time on being begun and ended. */
 const SHORTEST_ROW = 8;
 /** From this many rows side by side, it is quicker to go across them than along each. */
 const MOST_INTERLEAVED_ROWS = 32;
+
+/** So few short rows take less time than planning the kernels that would go across them. */
+const FEW_ROWS = 64;
 
 const JUST_THE_HEAD: Expression = {
   steps: [{ op: "head", lane: "f32", args: [] }],
@@ -24,7 +25,10 @@ export function lowerNormalize(kernel: Kernel, head: NormalizeHead, addSlot: Add
   const isSoftmax = (op === "softmax" || op === "logSoftmax") && input.steps.at(-1)?.lane === "f32";
   const suitsRows =
     kernel.shape[axis] >= SHORTEST_ROW && sizeOf(kernel.shape.slice(axis + 1)) < MOST_INTERLEAVED_ROWS;
-  return isSoftmax && !suitsRows ? asReductions(kernel, head, addSlot) : [asRows(kernel, head)];
+  const hasFewRows = sizeOf(kernel.shape) <= FEW_ROWS * Math.min(kernel.shape[axis], SHORTEST_ROW);
+  return isSoftmax && !suitsRows && !hasFewRows
+    ? asReductions(kernel, head, addSlot)
+    : [asRows(kernel, head)];
 }
 
 function asRows(
@@ -66,13 +70,18 @@ function asReductions(
     return { ...folded, view: broadcastView(folded.view, shape) };
   }
   const shifted = minus(input, fold("max", input));
-  const total = fold("sum", powersOf(shifted));
-
   const program = new Program();
-  const normalized =
-    op === "softmax"
-      ? program.apply("div", [program.append(powersOf(shifted)), program.load(total)])
-      : program.apply("sub", [program.append(shifted), program.apply("log", [program.load(total)])]);
+  let normalized: Value;
+  if (op === "softmax") {
+    const total = fold("sum", powersOf(shifted));
+    normalized = program.apply("div", [program.append(powersOf(shifted)), program.load(total)]);
+  } else {
+    // The powers of 1 are counted apart, or the small ones would be lost beside them.
+    const ones = program.load(fold("sum", whereZero(shifted, shifted.steps.length - 1, 1, 0)));
+    const others = program.load(fold("sum", whereZero(powersOf(shifted), shifted.steps.length - 1, 0)));
+    const rest = program.apply("add", [program.apply("sub", [ones, program.constant(1, "f32")]), others]);
+    normalized = program.apply("sub", [program.append(shifted), program.apply("log1p", [rest])]);
+  }
   program.finish(program.append(body, normalized), output.buffer.dtype);
   return [...kernels, { shape, program, output }];
 }
@@ -81,6 +90,18 @@ function minus({ steps, operands, scalars }: Expression, operand: Access): Expre
   const load = { op: "load", lane: "f32", operand: operands.length, args: [] } as const;
   const subtract = { op: "sub", lane: "f32", args: [steps.length - 1, steps.length] } as const;
   return { steps: [...steps, load, subtract], operands: [...operands, operand], scalars };
+}
+
+/** `then` where the step numbered `tested` is 0. Elsewhere it is `otherwise`, or else the expression's own value. */
+function whereZero(expression: Expression, tested: number, then: number, otherwise?: number): Expression {
+  const [steps, scalars] = [[...expression.steps], [...expression.scalars]];
+  const add = (step: Step): number => steps.push(step) - 1;
+  const scalar = (value: number): number =>
+    add({ op: "scalar", lane: "f32", args: [], scalar: scalars.push(value) - 1 });
+  const other = otherwise === undefined ? steps.length - 1 : scalar(otherwise);
+  const isZero = add({ op: "equal", lane: "bool", args: [tested, scalar(0)] });
+  add({ op: "where", lane: "f32", args: [isZero, scalar(then), other] });
+  return { ...expression, steps, scalars };
 }
 
 function powersOf(exponents: Expression): Expression {

@@ -4,7 +4,7 @@ import type { ReduceOp } from "../../graph/ops.js";
 import { sizeOf, type TensorType } from "../../graph/shape.js";
 import { broadcastView, contiguousView } from "../../graph/view.js";
 import type { Access, Kernel, ReduceHead } from "../../schedule/kernel.js";
-import { type LoweredKernel, type LoweredReduce, permuteAccess } from "./lowered.js";
+import { type AddSlot, type LoweredKernel, type LoweredReduce, permuteAccess } from "./lowered.js";
 import { Program, type Value } from "./program.js";
 
 type Fold = "sum" | "prod" | "max" | "min" | "argmax";
@@ -23,32 +23,81 @@ const FOLDS: Readonly<Record<ReduceOp, Fold>> = {
 /** Fewer results side by side than this are quicker to fold one by one. */
 const FEWEST_COLUMNS = 8;
 
-/** var and std take two passes: the mean first, then the squares of what is left, so nothing cancels. */
-export function lowerReduce(
-  kernel: Kernel,
-  head: ReduceHead,
-  addSlot: (type: TensorType) => number,
-): LoweredKernel[] {
-  const { shape, output } = kernel;
-  const count = sizeOf(head.axes.map((axis) => head.shape[axis]));
+/** Past this exponent, either way, a power of two or its reciprocal would be denormal. */
+const FURTHEST_EXPONENT = 1000;
+
+/** What a fold takes in place of each value. `load` reads an earlier pass's result for that value's line. */
+type Term = (program: Program, value: Value, load: (result: Access) => Value) => Value;
+
+export function lowerReduce(kernel: Kernel, head: ReduceHead, addSlot: AddSlot): LoweredKernel[] {
+  if (head.op === "var" || head.op === "std") return lowerSpread(kernel, head, addSlot);
+  const program = new Program();
+  const total = program.head(laneOfFold(head));
+  const value = head.op === "mean" ? divide(program, total, countOf(head)) : total;
+  return [lastPass(kernel, head, program, value)];
+}
+
+/**
+ * The mean first, and then the squares of what is left, so nothing cancels. f64 has no wider type to work in, so it
+ * is first scaled to near 1, and a second mean takes away what rounding left of the first.
+ */
+function lowerSpread(kernel: Kernel, head: ReduceHead, addSlot: AddSlot): LoweredKernel[] {
+  const { shape } = kernel;
   const kernels: LoweredKernel[] = [];
-  let mean: Access | undefined;
-  if (head.op === "var" || head.op === "std") {
+  function pass(op: "max" | "sum", term: Term, finish: (program: Program, total: Value) => Value): Access {
     const buffer: TensorType = { dtype: "f64", shape };
-    mean = { slot: addSlot(buffer), buffer, view: contiguousView(shape) };
+    const output = { slot: addSlot(buffer), buffer, view: contiguousView(shape) };
     const program = new Program();
-    divide(program, program.head("f64"), count);
-    kernels.push({ shape, head: lowerFold(head), program, output: mean });
+    finish(program, program.head("f64"));
+    kernels.push({ shape, head: lowerFold({ ...head, op }, term), program, output });
+    return output;
   }
 
+  const isWide = laneOfInput(head) === "f64";
+  const scale = isWide ? pass("max", (program, x) => program.apply("abs", [x]), scaleFor) : undefined;
+  const means: Access[] = [];
+  const centred: Term = (program, x, load) =>
+    means.reduce(
+      (rest, mean) => program.apply("sub", [rest, load(mean)]),
+      scale ? program.apply("mul", [x, load(scale)]) : x,
+    );
+  while (means.length < (isWide ? 2 : 1))
+    means.push(pass("sum", centred, (program, total) => divide(program, total, countOf(head))));
+
   const program = new Program();
-  let value = program.head(laneOfFold(head));
-  if (head.op === "mean") value = divide(program, value, count);
-  if (mean) value = divide(program, value, Math.max(count - head.correction, 0));
-  if (head.op === "std") value = program.apply("sqrt", [value]);
-  value = program.cast(value, head.op === "argmax" ? "i32" : laneOfInput(head));
-  program.finish(program.append(kernel.body, value), output.buffer.dtype);
-  return [...kernels, { shape, head: lowerFold(head, mean), program, output }];
+  const unscaled = (x: Value): Value => (scale ? program.apply("div", [x, program.load(scale)]) : x);
+  const variance = divide(program, program.head("f64"), Math.max(countOf(head) - head.correction, 0));
+  const value = unscaled(head.op === "std" ? program.apply("sqrt", [variance]) : unscaled(variance));
+  const square: Term = (input, x, load) => {
+    const distance = centred(input, x, load);
+    return input.apply("mul", [distance, distance]);
+  };
+  return [...kernels, lastPass(kernel, head, program, value, square)];
+}
+
+/** The power of two that brings a magnitude near 1. */
+function scaleFor(program: Program, magnitude: Value): Value {
+  const exponent = program.apply("floor", [program.apply("log2", [magnitude])]);
+  const raised = program.apply("maximum", [exponent, program.constant(-FURTHEST_EXPONENT, "f64")]);
+  const clamped = program.apply("minimum", [raised, program.constant(FURTHEST_EXPONENT, "f64")]);
+  return program.apply("exp2", [program.apply("neg", [clamped])]);
+}
+
+/** The pass that gives `value` to the kernel's body. */
+function lastPass(
+  { shape, body, output }: Kernel,
+  head: ReduceHead,
+  program: Program,
+  value: Value,
+  term?: Term,
+): LoweredKernel {
+  const result = program.cast(value, head.op === "argmax" ? "i32" : laneOfInput(head));
+  program.finish(program.append(body, result), output.buffer.dtype);
+  return { shape, head: lowerFold(head, term), program, output };
+}
+
+function countOf({ axes, shape }: ReduceHead): number {
+  return sizeOf(axes.map((axis) => shape[axis]));
 }
 
 function divide(program: Program, value: Value, count: number): Value {
@@ -72,21 +121,18 @@ function laneOfFold(head: ReduceHead): Lane {
   return lane === "i64" || lane === "u64" ? lane : "f64";
 }
 
-/** With a `mean`, it is the squared distances from it that are folded. */
-function lowerFold(head: ReduceHead, mean?: Access): LoweredReduce {
+function lowerFold(head: ReduceHead, term?: Term): LoweredReduce {
   const groups = arrangeAxes(head);
   const order = groups.flat();
   const lane = laneOfFold(head);
   const input = new Program();
-  let value = input.cast(
+  const element = input.cast(
     input.append(head.input, undefined, (access) => permuteAccess(access, order)),
     lane,
   );
-  if (mean) {
-    const centre = input.load(permuteAccess({ ...mean, view: broadcastView(mean.view, head.shape) }, order));
-    const distance = input.apply("sub", [value, centre]);
-    value = input.apply("mul", [distance, distance]);
-  }
+  const load = (result: Access): Value =>
+    input.load(permuteAccess({ ...result, view: broadcastView(result.view, head.shape) }, order));
+  const value = term?.(input, element, load) ?? element;
   const hasNoSpareBits = laneOfInput(head) === "f64" || lane === "c128";
   const fold = FOLDS[head.op] === "sum" && hasNoSpareBits ? "carefulSum" : FOLDS[head.op];
   const [outer, length, inner] = groups.map((axes) => sizeOf(axes.map((axis) => head.shape[axis])));

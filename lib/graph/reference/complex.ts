@@ -1,5 +1,6 @@
 // Complex functions with C99's branch cuts, arranged so that nothing overflows before the result does.
 import type { Complex } from "../dtype.js";
+import { angleOfExp2 } from "./angle.js";
 
 const of = (re: number, im: number): Complex => ({ re, im });
 const isNegative = (x: number): boolean => x < 0 || Object.is(x, -0);
@@ -84,7 +85,7 @@ export function exp(z: Complex): Complex {
 }
 
 export function exp2(z: Complex): Complex {
-  const turn = exp(of(0, z.im * Math.LN2));
+  const turn = exp(of(0, angleOfExp2(z.im)));
   const half = 2 ** (z.re / 2);
   return z.im === 0 ? of(2 ** z.re, z.im) : scale(scale(turn, half), half);
 }

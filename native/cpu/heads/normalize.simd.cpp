@@ -115,11 +115,19 @@ float largest_of(Row row) {
   map<NoPrefetch>({row.to, row.to, row.length}, [&](Floats power, auto) { return power * scale; });
 }
 
+// The powers of 1 are counted apart, or the small ones would be lost beside them.
 [[gnu::flatten]] void log_softmax(Row row) {
   const float largest = largest_of(row);
-  const double sum = sum_over<Prefetch<0, 1>>(row, -math::kInfinity,
-                                              [&](Floats x, auto...) { return math::exp(x - largest); });
-  const auto logarithm = static_cast<float>(__builtin_log(sum));
+  Ints ones{};
+  double rest = sum_over<Prefetch<0, 1>>(row, -math::kInfinity, [&](Floats x, auto...) {
+    const Mask is_largest = x - largest == 0;
+    ones -= is_largest;
+    return select(is_largest, Floats{}, math::exp(x - largest));
+  });
+  int64_t count = 0;
+  for (int lane = 0; lane < kLanes; ++lane) count += ones[lane];
+  rest += static_cast<double>(count - 1);
+  const auto logarithm = static_cast<float>(__builtin_log1p(rest));
   map<NoPrefetch>(row, [&](Floats x, auto) { return (x - largest) - logarithm; });
 }
 
@@ -135,7 +143,7 @@ bool is_trustworthy(double variance) { return variance > 0x1p-100 && variance < 
   const double spread = share * sum_over<Prefetch<1, 3>>(
                                     row, rough, [&](Floats x, auto...) { return (x - rough) * (x - rough); });
   double rest = 0;
-  if (rough * rough > spread)
+  if (rough * rough >= spread)
     rest = share * sum_over<NoPrefetch>(row, rough, [&](Floats x, auto...) { return x - rough; });
   const double variance = spread - rest * rest + epsilon;
   if (!is_trustworthy(variance) || rest * rest > variance) return false;

@@ -1,6 +1,7 @@
 #include "cpu/math/scalar.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <numbers>
 
 namespace tenstile::cpu::scalar {
@@ -14,6 +15,39 @@ bool is_infinite(Complex z) { return std::isinf(z.real()) || std::isinf(z.imag()
 
 Complex plain_product(Complex a, Complex b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+// y ln(2), less whole turns. Rounding the product first would leave nothing of a large y's angle.
+double angle_of_exp2(double y) {
+  // ln(2) / (2 pi). The first word is its whole part.
+  static constexpr uint64_t kTurns[] = {0,
+                                        0x1c3dc98f7e969bbb,
+                                        0x2d82160b957fbcf7,
+                                        0x6384efb34752570d,
+                                        0x875c804ebaa7e3f2,
+                                        0x9dba19bf26d22f92,
+                                        0x057d72dbf62fb884,
+                                        0x40e536cc0835bad4,
+                                        0x8c3fea6ba432f1cd,
+                                        0x544d633b59f036cf,
+                                        0x1243456f76468a7d,
+                                        0x5a0900abd7a3e708,
+                                        0xeffc572f1c7c17fb,
+                                        0x7f82ec188aa323d9,
+                                        0xdcc271169d408a0a,
+                                        0xbab43090d71549ee,
+                                        0xdd67cd178b418a3a,
+                                        0x2c6958e894f98a46,
+                                        0x3a97ff6afab0351e};
+  if (abs(y) < 4 || !std::isfinite(y)) return y * ln2;
+  const int exponent = std::ilogb(y) - 52;
+  const auto digits = static_cast<uint64_t>(std::ldexp(abs(y), -exponent));
+  // The bits before this window give whole turns, and those after it next to nothing.
+  const int word = (exponent + 64) / 64, shift = (exponent + 64) % 64;
+  const __uint128_t window = (__uint128_t{kTurns[word]} << 64 | kTurns[word + 1]) << shift |
+                             __uint128_t{kTurns[word + 2]} >> (64 - shift);
+  const auto fraction = static_cast<int64_t>(digits * window >> 64);
+  return static_cast<double>(fraction) * std::copysign(std::numbers::pi * 0x1p-63, y);
 }
 
 // Smith's method, for a divisor whose real part is the larger.
@@ -81,7 +115,7 @@ Complex rsqrt(Complex z) { return reciprocal(sqrt(z)); }
 Complex exp2(Complex z) {
   if (z.imag() == 0) return {exp2(z.real()), z.imag()};
   const double half = exp2(z.real() / 2);
-  return exp(Complex(0, z.imag() * ln2)) * half * half;
+  return exp(Complex(0, angle_of_exp2(z.imag()))) * half * half;
 }
 
 Complex expm1(Complex z) {

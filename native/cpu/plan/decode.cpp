@@ -61,7 +61,7 @@ Kernel read_matmul(PlanReader& reader) {
                            b.inner().stride == kernel.depth &&
                            Packing::fits(kernel.depth, kernel.product.columns);
   require(is_packable || !kernel.is_packed, "packed weights make whole panels");
-  return kernel;
+  return std::make_unique<MatmulKernel>(std::move(kernel));
 }
 
 Kernel read_pack(PlanReader& reader) {
@@ -94,7 +94,7 @@ Kernel read_attention(PlanReader& reader) {
   if (reader.flag()) kernel.mask = read_operand(reader, product, product.rows, kernel.keys);
   kernel.key_start = read_key_limit(reader, product);
   kernel.key_end = read_key_limit(reader, product);
-  return kernel;
+  return std::make_unique<AttentionKernel>(std::move(kernel));
 }
 
 Kernel read_tile(PlanReader& reader) {

@@ -1,6 +1,7 @@
 // A plan of lib/schedule/kernel.ts, as lib/backends/cpu/ lowers it. Decoding has checked every bound.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <variant>
@@ -78,8 +79,9 @@ struct PackKernel {
   bool is_undoing;
 };
 
-using Kernel = std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, MatmulKernel, AttentionKernel,
-                            TileKernel, PackKernel>;
+// The products are held apart, or every kernel of a long plan would take the room of the largest.
+using Kernel = std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, std::unique_ptr<MatmulKernel>,
+                            std::unique_ptr<AttentionKernel>, TileKernel, PackKernel>;
 
 // A slot that the caller does not supply, and the first and last kernels that touch it.
 struct Temporary {

@@ -6,6 +6,11 @@
 namespace tenstile::cpu {
 namespace {
 
+template <typename Held>
+void run_kernel(const std::unique_ptr<Held>& kernel, const Threads& threads) {
+  cpu::run_kernel(*kernel, threads);
+}
+
 // For each kernel, the temporaries that it is the last to touch.
 std::vector<std::vector<size_t>> endings_of(const Plan& plan) {
   std::vector<std::vector<size_t>> endings(plan.kernels.size());
