@@ -95,6 +95,8 @@ export class HubHttp {
         timeoutMs,
         agent.request({
           method,
+          // Or each HEAD would close its connection, and the next would need a new handshake.
+          reset: false,
           origin: url.origin,
           path: url.pathname + url.search,
           headers: {
