@@ -1,45 +1,43 @@
-// Compiles every kind of generated kernel, for both chips, with the SDK's own RISC-V compiler.
+// Compiles every kind of generated kernel, for both chips, through the SDK and with no device. That finds what the
+// emulator cannot: a call that the SDK lacks, code that is too large, and too many live vectors.
 // Usage: node scripts/compile-kernels.js [part of a program's name]
-import { availableParallelism } from "node:os";
-import { checkProgramSize, compileThread, threadsOf } from "#lib/sdk/compile.js";
-import { requireSdk } from "#lib/sdk/find.js";
+import { VECTOR_REGISTERS } from "#lib/backends/tenstorrent/expression/allocate.js";
 import { catalogue } from "../test/tenstorrent/catalogue.js";
+import { openCompiler, registersIn } from "./sdk-compiler.js";
 
 const [wanted = ""] = process.argv.slice(2);
-const { version } = requireSdk();
-const waiting = ["wormhole", "blackhole"]
-  .flatMap((chip) => catalogue(chip, version).map((entry) => ({ chip, ...entry })))
-  .filter(({ name }) => name.includes(wanted));
-const total = waiting.length;
-const compiled = new Map();
-let failures = 0;
 
-/** Most programs share their reader and their writer, so each is compiled with the first that has it. */
-function compileOnce(program, chip, thread) {
-  const key = JSON.stringify([chip, thread, program[thread] ?? program]);
-  if (!compiled.has(key)) compiled.set(key, compileThread(program, chip, thread));
-  return compiled.get(key);
+/** The most registers that a function of ours takes. The SDK's tile functions may take all. */
+function checkRegisters(/** @type {import("./sdk-compiler.js").Listing} */ listing) {
+  const counts = [...listing]
+    .filter(([name]) => /run_pass|_pass\d*\(|_groups|close_up/.test(name))
+    .map(([name, instructions]) => ({ name, registers: registersIn(instructions) }));
+  const over = counts.filter(({ registers }) => registers > VECTOR_REGISTERS).map(({ name }) => name);
+  if (over.length > 0)
+    throw new Error(`These take over ${VECTOR_REGISTERS} vector registers:\n${over.join("\n")}`);
+  return Math.max(0, ...counts.map(({ registers }) => registers));
 }
 
-async function check({ chip, name, program }) {
-  const threads = [];
-  for (const thread of threadsOf(program)) threads.push(await compileOnce(program, chip, thread));
-  checkProgramSize(threads);
-  const sizes = threads.map(({ thread, codeBytes }) => `${thread} ${String(codeBytes).padStart(5)}`);
-  console.log(`${chip.padEnd(10)}${name.padEnd(38)}${sizes.join("  ")}`);
-}
-
-async function checkWaiting() {
-  for (let entry = waiting.shift(); entry; entry = waiting.shift()) {
-    await check(entry).catch((error) => {
-      failures++;
-      console.error(`FAILED on ${entry.chip}: ${entry.name}\n${error.message}`);
-    });
+/** Whether each program passed. @param {"wormhole" | "blackhole"} chip */
+async function checkOn(chip) {
+  const compiler = await openCompiler(chip);
+  const passed = [];
+  for (const { name, program } of catalogue(chip).filter(({ name }) => name.includes(wanted))) {
+    try {
+      const listing = await compiler.compile(program);
+      const sizes = `${checkRegisters(listing)} registers, ${[...listing.values()].flat().length} instructions`;
+      console.log(`${chip.padEnd(10)}${name.padEnd(38)}${sizes}`);
+      passed.push(true);
+    } catch (error) {
+      console.error(`FAILED on ${chip}: ${name}\n${error.message}`);
+      passed.push(false);
+    }
   }
+  await compiler.close();
+  return passed;
 }
 
-await Promise.all(Array.from({ length: availableParallelism() }, checkWaiting));
-console.log(
-  `${total - failures} of ${total} programs compile and fit with SDK ${version}. Sizes are bytes of code.`,
-);
-process.exitCode = failures > 0 || total === 0 ? 1 : 0;
+const results = (await Promise.all(["wormhole", "blackhole"].map(checkOn))).flat();
+const passes = results.filter(Boolean).length;
+console.log(`${passes} of ${results.length} programs compile, fit, and leave a vector register spare.`);
+process.exitCode = passes > 0 && passes === results.length ? 0 : 1;

@@ -2,6 +2,8 @@
 // rescaled whenever a query meets a larger score.
 #pragma once
 
+#include "api/compute/matmul.h"
+
 #include "compute/bf16.h"
 #include "compute/exponentials.h"
 #include "math/divide.h"
@@ -82,7 +84,7 @@ class Attention {
         mask_is_bf16_(arguments.next() != 0) {}
 
   void run() const {
-    start_matmul(kOutput);
+    ckernel::compute_kernel_hw_startup<ckernel::SrcOrder::Reverse>(kOutput, kOutput, kOutput);
     for (uint32_t index = 0; index < Walk::tiles(); index += value_tiles_) attend();
   }
 
@@ -90,10 +92,10 @@ class Attention {
   // One tile's worth of queries.
   void attend() const {
     ckernel::cb_wait_front(kBounds, 1);
-    const uint32_t first = read_word(kBounds, kFirstKeyTile);
-    const uint32_t end = read_word(kBounds, kEndKeyTile);
-    const uint32_t seen_from = read_word(kBounds, kSeenByAllFrom);
-    const uint32_t seen_up_to = read_word(kBounds, kSeenByAllUpTo);
+    const uint32_t first = ckernel::read_tile_value(kBounds, 0, kFirstKeyTile);
+    const uint32_t end = ckernel::read_tile_value(kBounds, 0, kEndKeyTile);
+    const uint32_t seen_from = ckernel::read_tile_value(kBounds, 0, kSeenByAllFrom);
+    const uint32_t seen_up_to = ckernel::read_tile_value(kBounds, 0, kSeenByAllUpTo);
     ckernel::cb_wait_front(kLeft, slot_);
     for (uint32_t tile = first; tile < end; ++tile) {
       const uint32_t first_key = tile * kTileSide;
@@ -109,9 +111,10 @@ class Attention {
   void score([[maybe_unused]] uint32_t first_key, bool seen_by_all) const {
     ckernel::cb_wait_front(kRight, slot_);
     acquire_dst();
-    prepare_matmul(kLeft, kRight, true);
+    ckernel::reconfig_data_format<ckernel::SrcOrder::Reverse>(kLeft, kRight);
+    ckernel::matmul_init(kLeft, kRight, /*transpose=*/true);
     for (uint32_t deep = 0; deep < depth_tiles_; ++deep)
-      multiply_tiles(kLeft, kRight, deep, deep, kValueTile, true);
+      ckernel::matmul_tiles(kLeft, kRight, deep, deep, kValueTile);
     ckernel::cb_pop_front(kRight, slot_);
     MATH((Scores::scale(scale_bits_)));
     if (masked_) {
@@ -151,8 +154,9 @@ class Attention {
     for (uint32_t tile = 0; tile < value_tiles_; ++tile) {
       acquire_dst();
       if (!first) take_scaled_sums();
-      prepare_matmul(kWeights, kValues, false);
-      multiply_tiles(kWeights, kValues, 0, tile, kValueTile, false);
+      ckernel::reconfig_data_format<ckernel::SrcOrder::Reverse>(kWeights, kValues);
+      ckernel::matmul_init(kWeights, kValues);
+      ckernel::matmul_tiles(kWeights, kValues, 0, tile, kValueTile);
       finish_into(kKept, kValueTile);
     }
     ckernel::cb_pop_front(kValues, slot_);

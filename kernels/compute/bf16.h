@@ -72,7 +72,7 @@ sfpi_inline void join_rows() {
   store(0, odd, 1);
 }
 
-// From even and odd rows to the upper four and the lower four. Copies are loaded, as in `fold_rows`.
+// From even and odd rows to the upper four and the lower four.
 sfpi_inline void interleave_rows() {
   vInt a = load<vInt>(0, 0);
   vInt b = load<vInt>(0, 1);
@@ -123,7 +123,6 @@ sfpi_inline void make_words() {
 
 template <Order kOrder>
 [[gnu::noinline]] void widen_groups() {
-  math::start_pass();
   spread_groups();
 #pragma GCC unroll 1
   for (int group = 0; group < kGroups; ++group, skip_vectors(kGroupVectors)) {
@@ -138,7 +137,6 @@ template <Order kOrder>
 
 template <Order kOrder>
 [[gnu::noinline]] void narrow_groups() {
-  math::start_pass();
 #pragma GCC unroll 1
   for (int group = 0; group < kGroups; ++group, skip_vectors(kGroupVectors)) {
     make_words<0>();
@@ -150,28 +148,20 @@ template <Order kOrder>
   }
 }
 
-[[gnu::noinline]] inline void close_up() {
-  math::start_pass();
-  close_up_groups();
-}
-
-[[gnu::noinline]] inline void run_on_tile(uint32_t dst_tile, void (*pass)()) {
-  prepare_vector_unit();
-  on_tile(dst_tile, pass);
-}
+[[gnu::noinline]] inline void close_up() { close_up_groups(); }
 #endif
 
 // Makes a bf16 tile that has just been loaded into f32.
 template <Order kOrder>
 void widen_tile([[maybe_unused]] uint32_t dst_tile) {
-  MATH((run_on_tile(dst_tile, widen_groups<kOrder>)));
+  MATH((math::run_pass(dst_tile, widen_groups<kOrder>)));
 }
 
 // The values have been rounded already.
 template <Order kOrder>
 void narrow_tile([[maybe_unused]] uint32_t dst_tile) {
-  MATH((run_on_tile(dst_tile, narrow_groups<kOrder>)));
-  MATH((run_on_tile(dst_tile, close_up)));
+  MATH((math::run_pass(dst_tile, narrow_groups<kOrder>)));
+  MATH((math::run_pass(dst_tile, close_up)));
 }
 
 }  // namespace tenstile

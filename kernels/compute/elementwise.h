@@ -7,7 +7,7 @@ namespace tenstile {
 
 template <typename Body>
 void elementwise() {
-  start_compute(kOutput, kOutput);
+  ckernel::compute_kernel_hw_startup(kOutput, kOutput);
   for (uint32_t tile = 0; tile < Walk::tiles(); ++tile) {
     acquire_dst();
     finish_with<Body>();

@@ -31,14 +31,11 @@ sfpi_inline void skip_vectors(uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) math::next_row();
 }
 
-// Runs `body` once, with `dst_reg` at the start of DST. SDK 0.59's compiler crashes on a lambda passed by
-// value and on some copies that it specializes, and its replay pass drops instructions. So each pass is one
-// function, alike in every kernel, and `start_pass` covers all of it.
+// Runs `body` once, with `dst_reg` at the start of DST. Vectors cannot pass through a call, so all is
+// inlined.
 template <typename Body>
-[[gnu::noipa, gnu::flatten]] void from_first_vector(const Body& body) {
-  math::start_pass();
-  prepare_vector_unit();
-  on_tile(0, body);
+void from_first_vector(const Body& body) {
+  math::run_pass(0, [&]() __attribute__((flatten)) { body(); });
 }
 
 // Runs `body(vector)` with `dst_reg` at each vector of a tile in turn.
@@ -146,16 +143,16 @@ void fold_rows() {
   from_first_vector([] {
 #pragma GCC unroll 1
     for (uint32_t columns = 0; columns < 4; ++columns) {
-      store(DstTile, combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile)));
-      // Transposing four copies spreads each of their four rows over a whole vector. They are loaded one by
-      // one, because the compiler takes copies for one value even after the transpose.
-      Value a = load<Value>(DstTile);
-      Value b = load<Value>(DstTile);
-      Value c = load<Value>(DstTile);
-      Value d = load<Value>(DstTile);
+      // Transposing four copies spreads each of their four rows over a whole vector.
+      Value a = combine_vectors<Op, DstTile, 2, 4, 6, 16, 18, 20, 22>(load<Value>(DstTile));
+      Value b = a;
+      Value c = a;
+      Value d = a;
       sfpi::subvec_transp(a, b, c, d);
+      // An integer product leaves room for only one other value.
+      store(DstTile, c);
       a = Op::combine(a, b);
-      c = Op::combine(c, d);
+      c = Op::combine(load<Value>(DstTile), d);
       store_vectors<DstTile, 0, 2, 4, 6, 16, 18, 20, 22>(Op::combine(a, c));
       skip_vectors(columns == 1 ? 7 : 1);
     }

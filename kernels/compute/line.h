@@ -124,7 +124,7 @@ template <typename Fold, typename Input, typename Finish>
 void for_each_line(const Finish& finish) {
   Arguments arguments;
   const Line line(arguments);
-  start_compute(kOutput, kOutput);
+  ckernel::compute_kernel_hw_startup(kOutput, kOutput);
   for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
     fold_line<Fold, Input>(line, first);
     finish(line);

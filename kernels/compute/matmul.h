@@ -1,6 +1,8 @@
 // A blocked matmul on the matrix unit. Between panels a block's sums wait in kKept, as whole f32 values.
 #pragma once
 
+#include "api/compute/matmul.h"
+
 #include "compute/tiles.h"
 
 #include "common/blocking.h"
@@ -19,11 +21,12 @@ struct Panel {
                                            uint32_t first_column, uint32_t count) {
   acquire_dst();
   for (uint32_t tile = 0; tile < count && !panel.first; ++tile) take_tiles(kKept, tile);
-  prepare_matmul(kLeft, kRight, blocking.right_is_transposed);
+  ckernel::reconfig_data_format<ckernel::SrcOrder::Reverse>(kLeft, kRight);
+  ckernel::matmul_init(kLeft, kRight, blocking.right_is_transposed);
   for (uint32_t tile = 0; tile < count; ++tile) {
     for (uint32_t deep = 0; deep < panel.depth; ++deep) {
-      multiply_tiles(kLeft, kRight, row * panel.depth + deep, (first_column + tile) * panel.depth + deep,
-                     tile, blocking.right_is_transposed);
+      ckernel::matmul_tiles(kLeft, kRight, row * panel.depth + deep,
+                            (first_column + tile) * panel.depth + deep, tile);
     }
   }
 }
@@ -72,7 +75,7 @@ void matmul() {
   Arguments arguments;
   const Walk walk(arguments);
   const Blocking blocking(arguments);
-  start_matmul(kOutput);
+  ckernel::compute_kernel_hw_startup<ckernel::SrcOrder::Reverse>(kOutput, kOutput, kOutput);
   for (uint32_t index = 0; index < Walk::tiles(); index += blocking.rows * blocking.columns) {
     multiply_block<Body>(blocking, blocking.inside(walk, walk[index]));
   }

@@ -5,7 +5,8 @@
 // `kOperands`, `kResultTile` and `compute()`, which may overwrite all of DST.
 #pragma once
 
-#include "prelude/compute.h"
+#include "api/compute/common.h"
+#include "api/compute/tile_move_copy.h"
 
 #include "common/walk.h"
 
@@ -18,7 +19,8 @@ constexpr uint32_t kValueTile = 0;
 inline uint32_t scalar(uint32_t index) { return common_argument(index); }
 
 [[gnu::noinline]] inline void load_tile(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
-  prepare_copy(buffer);
+  ckernel::reconfig_data_format_srca(buffer);
+  ckernel::copy_init(buffer);
   ckernel::copy_tile(buffer, index, dst_tile);
 }
 

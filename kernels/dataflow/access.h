@@ -1,7 +1,7 @@
 // Where the elements of a strided view lie in tiled DRAM.
 #pragma once
 
-#include "prelude/dataflow.h"
+#include "api/dataflow/dataflow_api.h"
 
 #include "common/walk.h"
 #include "dataflow/block_float.h"

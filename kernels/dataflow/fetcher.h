@@ -51,7 +51,7 @@ class Fetcher {
 
   void move(const Piece& piece) {
     uint32_t to = piece.in_tile;
-    if (piece.is_packed() || !piece.moves_directly(kDramReadAlignment)) {
+    if (piece.is_packed() || !piece.moves_directly(NOC_DRAM_READ_ALIGNMENT_BYTES)) {
       if (staging_.used() == Staging::kSlots) wait();
       volatile Staged& note = staged(staging_.used());
       to = staging_.claim(piece);

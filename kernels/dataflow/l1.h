@@ -1,7 +1,7 @@
 // Work that a data-movement core does on tiles in its own L1.
 #pragma once
 
-#include "prelude/dataflow.h"
+#include "api/dataflow/dataflow_api.h"
 
 #include "common/tile.h"
 

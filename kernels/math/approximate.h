@@ -69,8 +69,9 @@ sfpi_inline vFloat odd_series(vFloat x) {
 // Adding this rounds a number below 2^22 to an integer, and leaves that in the low bits.
 constexpr float kRounder = 0x1.8p23f;
 
-// The leading 12 bits. The product of two such halves is exact.
-sfpi_inline vFloat high_half(vFloat x) { return from_bits(bits(x) & -0x1000); }
+// The leading 12 bits. The product of two such halves is exact. With the mask first, the result takes its
+// register.
+sfpi_inline vFloat high_half(vFloat x) { return from_bits(vInt(-0x1000) & bits(x)); }
 
 // min(|x|, limit), but NaN stays.
 sfpi_inline vFloat clamped_magnitude(vFloat x, float limit) {

@@ -35,7 +35,7 @@ sfpi_inline vInt to_integer(vFloat x) {
   constexpr int kValueBits = 8 * sizeof(Integer) - kIsSigned<Integer>;
   constexpr uint32_t kLargest = UINT32_MAX >> (32 - kValueBits);
   const vInt exponent = sfpi::exexp(x);
-  vInt result = shift(sfpi::exman8(x), exponent - kMantissaBits);
+  vInt result = shift(significand_field(x), exponent - kMantissaBits);
   v_if (exponent >= kValueBits) {
     result = splat<vInt>(kLargest);
     if constexpr (kIsSigned<Integer>) result = result + shift_right(bits(x), 31);

@@ -25,24 +25,23 @@ sfpi_inline vFloat over_sum(vFloat a, vFloat b, vFloat c) {
   return mad(mad(negated, c, mad(negated, b, a)), factor, neg(negated));
 }
 
-// a - q b for a short q, with no rounding that matters.
-sfpi_inline vFloat residual(vFloat a, vFloat q, vFloat b) {
-  const vFloat negated = neg(q);
+// a + q b for a short q, with no rounding that matters. It gives a residual when q is a negated quotient.
+sfpi_inline vFloat plus_product(vFloat a, vFloat q, vFloat b) {
   const vFloat high = high_half(b);
-  const vFloat partial = mad(negated, high, a);
-  return mad(negated, sub(b, high), partial);
+  const vFloat partial = mad(q, high, a);
+  return mad(q, sub(b, high), partial);
 }
 
 // Correctly rounded: `powi` raises it to high powers, which would magnify a wrong last bit.
 sfpi_inline vFloat reciprocal(vFloat x) {
   const vFloat significand = sfpi::setexp(x, kExponentBias + 1);
   const vFloat guess = inverse(significand);
-  const vFloat high = high_half(guess);
-  const vFloat low = sub(guess, high);
-  const vFloat error = residual(residual(one(), high, significand), low, significand);
+  const vFloat minus_high = high_half(neg(guess));
+  const vFloat partial = plus_product(one(), minus_high, significand);
+  const vFloat error = plus_product(partial, neg(add(guess, minus_high)), significand);
   // A mantissa of all ones is the one case that this step leaves in a tie, which would go the wrong way.
   const vFloat refined = mad(error, guess, guess);
-  const vInt all_ones = shift_right(sfpi::exman9(x) + 1, kMantissaBits);
+  const vInt all_ones = shift_right(fraction_field(x) + 1, kMantissaBits);
   return unless_nan(mul(from_bits(bits(refined) | all_ones), twice_inverse_power(x)), x);
 }
 
@@ -51,8 +50,9 @@ sfpi_inline vFloat div(vFloat a, vFloat b) {
   const vFloat divisor = sfpi::setexp(b, kExponentBias);
   const vFloat factor = inverse(divisor);
   const vFloat dividend = sfpi::setexp(a, kExponentBias);
-  const vFloat high = high_half(mul(dividend, factor));
-  vFloat quotient = mad(residual(dividend, high, divisor), factor, high);
+  const vFloat minus_high = high_half(neg(mul(dividend, factor)));
+  const vFloat residual = plus_product(dividend, minus_high, divisor);
+  vFloat quotient = mad(residual, factor, neg(minus_high));
   quotient = scale(quotient, exponent_field(a) - exponent_field(b));
   // With a zero, an infinity or NaN on either side, multiplying gives the right one of the three.
   v_if (((exponent_field(a) + 1) & 0xfe) == 0 || ((exponent_field(b) + 1) & 0xfe) == 0) {

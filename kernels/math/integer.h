@@ -59,7 +59,7 @@ sfpi_inline vInt mul(vInt a, vInt b) {
   high = mad(a1, b1, high);
   vInt product = bits(add(high, 0x1p23f)) << (2 * kDigitBits);
   product = product + (bits(mad(a0, b1, mad(a1, b0, 0x1p23f))) << kDigitBits);
-  return product + sfpi::exman9(mad(a0, b0, 0x1p23f));
+  return product + fraction_field(mad(a0, b0, 0x1p23f));
 }
 
 struct Division {
@@ -75,7 +75,9 @@ sfpi_inline Division divide_unsigned(vInt dividend, vInt divisor) {
   for (int bit = 0; bit < 32; bit++) {
     rest = (rest << 1) | shift_right(dividend, 31);
     dividend = dividend << 1;
-    v_if (less_unsigned(rest, divisor) == 0) {
+    // A condition cannot call a function that has one of its own.
+    const vInt falls_short = less_unsigned(rest, divisor);
+    v_if (falls_short == 0) {
       rest = rest - divisor;
       dividend = dividend + 1;
     }

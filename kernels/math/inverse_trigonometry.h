@@ -14,17 +14,18 @@ sfpi_inline vFloat reflect(vFloat angle) {
   return add(low, kQuarterTurns * coefficients::kHalfPi[0]);
 }
 
-// asin(size) below 1/2, and acos(size) = 2 asin(sqrt((1 - size) / 2)) from there.
-sfpi_inline vFloat nearer_angle(vFloat size) {
-  const vFloat square = mad(size, -0.5f, 0.5f);
+// asin |x| below 1/2, and acos |x| = 2 asin(sqrt((1 - |x|) / 2)) from there.
+sfpi_inline vFloat nearer_angle(vFloat x) {
+  const vFloat square = mad(magnitude(x), -0.5f, 0.5f);
   const vFloat root = nan_if_negative(moderate_root(square), square);
+  const vFloat size = magnitude(x);
   const vInt is_far = shift_right(high_bits(0x3f000000) - bits(size), 31);
   const vFloat angle = odd_series<coefficients::kAsin>(where(is_far, root, size));
   return where(is_far, add(angle, angle), angle);
 }
 
 sfpi_inline vFloat asin(vFloat x) {
-  vFloat angle = nearer_angle(magnitude(x));
+  vFloat angle = nearer_angle(x);
   v_if (bits(0.5f) < bits(magnitude(x))) {
     angle = reflect<1>(angle);
   }
@@ -33,7 +34,7 @@ sfpi_inline vFloat asin(vFloat x) {
 }
 
 sfpi_inline vFloat acos(vFloat x) {
-  vFloat angle = nearer_angle(magnitude(x));
+  vFloat angle = nearer_angle(x);
   v_if (bits(0.5f) >= bits(magnitude(x))) {
     angle = reflect<1>(copy_sign(angle, x));
   }

@@ -17,7 +17,7 @@ sfpi_inline vFloat shift_binades(vFloat x) {
 }
 
 sfpi_inline vFloat log_fraction(vFloat shifted) {
-  return sub(from_bits(sfpi::exman9(shifted) + high_bits(kLogStartBits)), one());
+  return sub(from_bits(fraction_field(shifted) + high_bits(kLogStartBits)), one());
 }
 
 sfpi_inline vFloat log_exponent(vFloat shifted) {
@@ -44,9 +44,9 @@ sfpi_inline vFloat with_log_specials(vFloat result, vFloat x) {
 // k ln 2 + ln(1 + f) + correction, summed from the smallest term up.
 template <typename Tuned>
 sfpi_inline vFloat sum_log(vFloat shifted, vFloat f, vFloat correction) {
-  const vFloat curve = mul(either_polynomial<coefficients::kLog, coefficients::kLogShort, Tuned>(f), f);
   const vFloat k = log_exponent(shifted);
   const vFloat low = mad(k, Tuned::constant(coefficients::kLn2Parts[1]), correction);
+  const vFloat curve = mul(either_polynomial<coefficients::kLog, coefficients::kLogShort, Tuned>(f), f);
   return mad(k, coefficients::kLn2Parts[0], add(mad(curve, f, low), f));
 }
 
@@ -69,9 +69,10 @@ sfpi_inline vFloat log1p(vFloat x) {
   const vFloat u = add(x, one());
   const vFloat lost = sub(x, sub(u, one()));
   const vFloat shifted = shift_binades(u);
+  const vFloat scaled = mul(lost, twice_inverse_power(shifted));
   const vFloat f = log_fraction(shifted);
   const vFloat half_inverse = mad(mad(f, 0.5f, -0.5f), f, 0.5f);
-  const vFloat correction = mul(lost, mul(half_inverse, twice_inverse_power(shifted)));
+  const vFloat correction = mul(scaled, half_inverse);
   return with_log_specials(sum_log<Tuning<>>(shifted, f, correction), u);
 }
 

@@ -23,8 +23,9 @@ struct Pair {
 // f / (2 + f).
 sfpi_inline Pair log_ratio(vFloat f) {
   const vFloat factor = inverse(add(f, 2.0f));
-  const vFloat high = high_half(mul(f, factor));
-  return {high, mul(residual(mad(high, -2.0f, f), high, f), factor)};
+  const vFloat minus_high = high_half(neg(mul(f, factor)));
+  const vFloat low = mul(plus_product(mad(minus_high, 2.0f, f), minus_high, f), factor);
+  return {neg(minus_high), low};
 }
 
 // For positive normal x.
@@ -34,7 +35,8 @@ sfpi_inline Pair extended_log2(vFloat x) {
   const vFloat square = mul(sum, sum);
   vFloat low = mul(polynomial<coefficients::kPowLog2>(square), square);
   low = add(low, coefficients::kTwoLog2EParts[1]);
-  low = mad(low, sum, mul(s.low, coefficients::kTwoLog2EParts[0]));
+  // The sum is taken again, which frees its register meanwhile.
+  low = mad(low, add(s.high, s.low), mul(s.low, coefficients::kTwoLog2EParts[0]));
   const vFloat middle = mul(s.high, coefficients::kTwoLog2EParts[0]);
   const vFloat k = log_exponent(shift_binades(x));
   const vFloat high = high_half(add(add(middle, low), k));
@@ -60,7 +62,7 @@ sfpi_inline vFloat exp2_of_product(vFloat y, const Pair& logarithm) {
 // The units bit of y at the top, then its fraction: 0 if y is even, and only the top bit if it is odd.
 sfpi_inline vInt parity_and_fraction(vFloat y) {
   const vInt exponent = sfpi::exexp(y);
-  vInt result = shift(sfpi::exman8(y), exponent + (31 - kMantissaBits));
+  vInt result = shift(significand_field(y), exponent + (31 - kMantissaBits));
   v_if (exponent < 0) {
     result = 1;
   }
@@ -95,7 +97,8 @@ sfpi_inline vFloat pow(vFloat x, vFloat y) {
     result = not_a_number();
   }
   v_endif;
-  v_if (exponent_field(y) == 0 || bits(x) == bits(one())) {
+  // ttsim refuses a direct comparison with a constant register on Blackhole.
+  v_if (exponent_field(y) == 0 || (bits(x) ^ bits(one())) == 0) {
     result = one();
   }
   v_endif;

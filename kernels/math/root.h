@@ -65,6 +65,11 @@ sfpi_inline vFloat hypot(vFloat a, vFloat b) {
   vFloat small = magnitude(a);
   vFloat large = magnitude(b);
   sort(small, large);
+  // An infinity wins even over NaN, which sorts above it.
+  v_if (bits(small) == bits(infinity())) {
+    large = small;
+  }
+  v_endif;
   const vFloat down = twice_inverse_power(large);
   const vFloat x = mul(large, down);
   const vFloat y = mul(small, down);
@@ -80,7 +85,7 @@ sfpi_inline vFloat hypot(vFloat a, vFloat b) {
     result = zero();
   }
   v_endif;
-  v_if (bits(large) == bits(infinity()) || bits(small) == bits(infinity())) {
+  v_if (bits(large) == bits(infinity())) {
     result = infinity();
   }
   v_endif;

@@ -33,7 +33,7 @@ program
 
 program
   .command("sdk")
-  .description("install TT-Metalium unless there is one, and build the worker against it")
+  .description("build the worker that drives cards, against the installed TT-Metalium")
   .option("--json", "print JSON")
   .action(async (options) => (await import("./sdk.js")).sdk(options));
 

@@ -1,6 +1,6 @@
 // `tenstile smoke`: a few small programs, from the graph to the device and back, judged by the reference.
 import type { MathMode } from "../backends/backend.js";
-import { tileFunctionsOf, toleranceOf } from "../backends/tenstorrent/expression/native.js";
+import { TILE_FUNCTIONS, toleranceOf } from "../backends/tenstorrent/expression/native.js";
 import type { UniformOp } from "../graph/ops.js";
 import { ulpError, ulpOf } from "../graph/reference/ulp.js";
 import { type Device, explain, openDevice, type Tensor, tensor } from "../index.js";
@@ -123,8 +123,7 @@ async function boundOf(
   math: MathMode,
 ): Promise<(exact: number) => number> {
   const sdkVersion = await device.session.exclusively((backend) => backend.sdkVersion);
-  const recorded =
-    math === "native" && nativeOp && sdkVersion ? tileFunctionsOf(sdkVersion)[nativeOp] : undefined;
+  const recorded = math === "native" && nativeOp && sdkVersion ? TILE_FUNCTIONS[nativeOp] : undefined;
   return (exact) => (recorded ? toleranceOf(recorded, exact) : ulps * ulpOf(exact, "f32"));
 }
 

@@ -28,7 +28,7 @@ export interface ChipInfo {
   /** The L1 of one core that circular buffers may use. */
   readonly l1Bytes: number;
   readonly dramBytes: number;
-  /** The SDK whose kernel API this driver compiles against, such as "0.59.0". */
+  /** The SDK whose kernel API this driver compiles against, such as "0.81.1". */
   readonly sdkVersion: string;
 }
 

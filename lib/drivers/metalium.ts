@@ -1,14 +1,13 @@
 // Drivers that run on the real TT-Metalium: for cards, and for Tenstorrent's simulator.
 
-import { randomUUID } from "node:crypto";
 import { messageOf, TenstileError } from "../errors.js";
-import { isVersion059, requireSdk, type Sdk } from "../sdk/find.js";
+import { requireSdkForCard, requireSdkWithoutCard, type Sdk } from "../sdk/find.js";
 import { blameFullDisk, claimKernelCache, distrust } from "../sdk/kernel-cache.js";
 import { prepareSimulator, requireTtsim } from "../sdk/simulator.js";
 import { digest } from "../sdk/store.js";
 import { requireWorker } from "../sdk/worker-build.js";
 import { openOnBoard, type StartWorker } from "./boards.js";
-import { type Board, findCards, findEndpoints } from "./cards.js";
+import { type Board, findCards } from "./cards.js";
 import { Connection, type WorkerCommand } from "./connection.js";
 import type { Chip, Driver, DriverOptions } from "./driver.js";
 import { attachDriver, type WorkerDriver } from "./worker.js";
@@ -30,7 +29,12 @@ function checkFolder(folder: string): string {
   );
 }
 
-async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise<Connection> {
+async function startWorker(
+  sdk: Sdk,
+  chip: Chip,
+  worker: Omit<WorkerCommand, "command">,
+): Promise<Connection> {
+  const command = requireWorker(sdk);
   const cache = await claimKernelCache(`${chip}-${digest(sdk.root, sdk.version)}`);
   try {
     const env = {
@@ -42,9 +46,22 @@ async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise
       TT_METAL_INSPECTOR_RPC: process.env.TT_METAL_INSPECTOR_RPC ?? "0",
       TT_METAL_LOGGER_LEVEL: process.env.TT_METAL_LOGGER_LEVEL ?? "Error",
       TT_LOGGER_LEVEL: process.env.TT_LOGGER_LEVEL ?? "error",
+      // Its MPI would listen on every interface, and its memory statistics would stay in /dev/shm.
+      OMPI_MCA_btl: "self",
+      TT_METAL_SHM_TRACKING_DISABLED: "1",
+      // What stands in for a card is never the environment's choice.
+      TT_METAL_SIMULATOR: undefined,
+      TT_METAL_MOCK_CLUSTER_DESC_PATH: undefined,
+      TT_METAL_SLOW_DISPATCH_MODE: undefined,
+      TT_VISIBLE_DEVICES: undefined,
       ...worker.env,
     };
-    const connection = new Connection({ ...worker, env, locks: [cache.lock, ...(worker.locks ?? [])] });
+    const connection = new Connection({
+      ...worker,
+      command,
+      env,
+      locks: [cache.lock, ...(worker.locks ?? [])],
+    });
     cacheFolders.set(connection, cache.folder);
     return connection;
   } finally {
@@ -52,12 +69,17 @@ async function startWorker(sdk: Sdk, chip: Chip, worker: WorkerCommand): Promise
   }
 }
 
+/** Where the SDK puts what it compiles for a driver. */
+export function kernelCacheOf({ connection }: WorkerDriver): string | undefined {
+  return cacheFolders.get(connection);
+}
+
 /** The SDK loads a cached kernel unchecked. A build that fails, but not in the compiler, may have met a damaged one. */
 async function guardCache(opening: Promise<WorkerDriver>): Promise<Driver> {
   // Opening compiles the firmware.
   const driver = await opening.catch((error) => Promise.reject(blameFullDisk(error)));
   const build = driver.build.bind(driver);
-  const folder = cacheFolders.get(driver.connection);
+  const folder = kernelCacheOf(driver);
   driver.build = (program) =>
     build(program).catch((error) => {
       const suspect =
@@ -68,45 +90,42 @@ async function guardCache(opening: Promise<WorkerDriver>): Promise<Driver> {
   return driver;
 }
 
-export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {}): Promise<Driver> {
-  const library = requireTtsim(chip);
-  const sdk = requireSdk();
-  const command = requireWorker(sdk);
-  const { root, path } = await prepareSimulator(sdk, chip, library);
-  const env = {
-    TT_METAL_SIMULATOR: path,
-    TT_METAL_SLOW_DISPATCH_MODE: "1",
-    TT_METAL_DISABLE_SFPLOADMACRO: "1",
-    TT_VISIBLE_DEVICES: undefined,
-    // SDK 0.59 names its socket after these two.
-    USER: "tenstile",
-    NNG_SOCKET_NAME: randomUUID(),
-  };
-  const connection = await startWorker({ ...sdk, root }, chip, {
-    command,
-    args: ["simulator", library],
-    env,
-  });
-  return guardCache(attachDriver(connection, 0, { timeoutMs: options.timeoutMs ?? SIMULATOR_TIMEOUT_MS }));
+async function openWithoutCard(
+  sdk: Sdk,
+  chip: Chip,
+  env: WorkerCommand["env"],
+  { timeoutMs = SIMULATOR_TIMEOUT_MS }: DriverOptions,
+): Promise<Driver> {
+  return guardCache(attachDriver(await startWorker(sdk, chip, { args: ["1"], env }), 0, { timeoutMs }));
 }
 
-function cardWorker(board: Board, system: string): StartWorker {
-  const sdk = requireSdk();
-  const command = requireWorker(sdk);
-  if (isVersion059(sdk) && findEndpoints(system).length > board.endpoints.length) {
-    throw new TenstileError(
-      "UNSUPPORTED",
-      "TT-Metalium 0.59 takes over every board that it finds, and there are several. " +
-        "Use a current SDK, or a container that is given one board",
-    );
-  }
+export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {}): Promise<Driver> {
+  const library = requireTtsim(chip);
+  const sdk = requireSdkWithoutCard();
+  // Before anything is stored for it.
+  requireWorker(sdk);
   const env = {
-    TT_VISIBLE_DEVICES: board.endpoints.map(({ address }) => address).join(),
-    TT_METAL_SIMULATOR: undefined,
-    TT_METAL_SLOW_DISPATCH_MODE: undefined,
+    TT_METAL_SIMULATOR: await prepareSimulator(sdk, chip, library),
+    // ttsim lacks this instruction, which some of the SDK's tile functions would use.
+    TT_METAL_DISABLE_SFPLOADMACRO: "1",
   };
-  const args = ["card", String(board.chips)];
-  return (locks) => startWorker(sdk, board.endpoints[0].chip, { command, args, env, locks });
+  return openWithoutCard(sdk, chip, env, options);
+}
+
+/** The SDK's mock of the board that a cluster descriptor describes. It compiles programs as for that board, and runs none. */
+export function openMockDriver(chip: Chip, clusterDescriptor: string): Promise<Driver> {
+  return openWithoutCard(
+    requireSdkWithoutCard(),
+    chip,
+    { TT_METAL_MOCK_CLUSTER_DESC_PATH: clusterDescriptor },
+    {},
+  );
+}
+
+function cardWorker(board: Board): StartWorker {
+  const sdk = requireSdkForCard();
+  const env = { TT_VISIBLE_DEVICES: board.endpoints.map(({ address }) => address).join() };
+  return (locks) => startWorker(sdk, board.endpoints[0].chip, { args: [String(board.chips)], env, locks });
 }
 
 /** `system` is the folder that holds `dev` and `sys`. */
@@ -126,5 +145,5 @@ export async function openCardDriver(
     );
   }
   const timeoutMs = options.timeoutMs ?? CARD_TIMEOUT_MS;
-  return guardCache(openOnBoard(card, cardWorker(card.board, system), { timeoutMs }));
+  return guardCache(openOnBoard(card, cardWorker(card.board), { timeoutMs }));
 }

@@ -1,10 +1,11 @@
 // Where TT-Metalium is.
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { machine } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { TenstileError } from "../errors.js";
 import { findStored } from "./store.js";
+import { isTooOld, SDK_VERSION } from "./version.js";
 
 export interface Sdk {
   readonly version: string;
@@ -14,43 +15,40 @@ export interface Sdk {
   readonly root: string;
 }
 
-/** The name in the cache of the SDK that `tenstile sdk` installs. */
-export const OWN_SDK = "tt-metalium-0.59.0";
+/** The name in the cache of what scripts/test-sdk.js sets up. Its last part counts changes to that script. */
+export const TEST_SDK: string = `test-sdk-${SDK_VERSION}-1`;
+/** A runtime root with this file was changed for the simulator. native/metalium/main.cpp looks for it too. */
+export const TEST_ROOT_MARKER = "NOT_FOR_CARDS";
+
+export const INSTALL_ADVICE: string =
+  `Install Tenstorrent's packages tt-metalium, tt-metalium-dev and tt-metalium-jit, ${SDK_VERSION} or later, and ` +
+  "the sfpi that they ask for. Tenstorrent's tt-installer adds their repository. For an SDK in a folder of your " +
+  "own, set TT_METAL_RUNTIME_ROOT. Then run: npx tenstile sdk";
 
 const ROOT_IN_PREFIX = "libexec/tt-metalium";
 const LIBRARY_FOLDERS = ["lib", "lib64", `lib/${machine()}-linux-gnu`];
-
-/** A build from sources with no Git tags, such as conda-forge's, tells CMake that its version is 0.0. */
-function condaVersion(prefix: string): string | undefined {
-  const records = join(prefix, "conda-meta");
-  return existsSync(records)
-    ? /^tt-metalium-([\d.]+)-/m.exec(readdirSync(records).join("\n"))?.[1]
-    : undefined;
-}
 
 function sdkAt(prefix: string, root = join(prefix, ROOT_IN_PREFIX)): Sdk | undefined {
   const versionFile = LIBRARY_FOLDERS.map((folder) =>
     join(prefix, folder, "cmake/tt-metalium/tt-metalium-config-version.cmake"),
   ).find(existsSync);
   if (!versionFile || !existsSync(join(root, "tt_metal"))) return undefined;
-  const stated = /PACKAGE_VERSION "([\d.]+)/.exec(readFileSync(versionFile, "utf8"))?.[1] ?? "";
-  const version = /[1-9]/.test(stated) ? stated : (condaVersion(prefix) ?? "unknown");
+  const version = /PACKAGE_VERSION "([\d.]+)/.exec(readFileSync(versionFile, "utf8"))?.[1] ?? "0";
   return { version, prefix: resolve(prefix), root: resolve(root) };
 }
 
-function firstSdk(prefixes: readonly (string | undefined)[], root?: string): Sdk | undefined {
+function firstSdk(prefixes: readonly string[], root?: string): Sdk | undefined {
   return prefixes.map((prefix) => (prefix ? sdkAt(prefix, root) : undefined)).find(Boolean);
 }
 
-/** The SDK that the environment names, else the one in the cache, else the system's. */
+/** The user's own SDK: the one that the environment names, else the system's. */
 export function findSdk(): Sdk | undefined {
   const { TT_METAL_RUNTIME_ROOT, TT_METAL_HOME, CMAKE_PREFIX_PATH = "" } = process.env;
-  const listed = CMAKE_PREFIX_PATH.split(delimiter);
-  const system = ["/usr/local", "/usr"];
+  const prefixes = [...CMAKE_PREFIX_PATH.split(delimiter), "/usr/local", "/usr"];
   const root = TT_METAL_RUNTIME_ROOT || TT_METAL_HOME;
-  if (!root) return firstSdk([...listed, findStored(OWN_SDK), ...system]);
+  if (!root) return firstSdk(prefixes);
 
-  const sdk = firstSdk([join(root, "../.."), join(root, "build"), ...listed, ...system], root);
+  const sdk = firstSdk([join(root, "../.."), join(root, "build"), ...prefixes], root);
   if (sdk) return sdk;
   const variable = TT_METAL_RUNTIME_ROOT ? "TT_METAL_RUNTIME_ROOT" : "TT_METAL_HOME";
   throw new TenstileError(
@@ -60,16 +58,34 @@ export function findSdk(): Sdk | undefined {
   );
 }
 
-export function requireSdk(): Sdk {
-  const sdk = findSdk();
-  if (sdk) return sdk;
-  throw new TenstileError(
-    "NOT_INSTALLED",
-    "TT-Metalium was not found. Point TT_METAL_RUNTIME_ROOT at your own if you have one, then run: npx tenstile sdk",
-  );
+export function findTestSdk(): Sdk | undefined {
+  const prefix = findStored(TEST_SDK);
+  return prefix ? sdkAt(prefix) : undefined;
 }
 
-/** Whether the SDK is 0.59, whose firmware, compiler flags and simulator protocol differ from today's. */
-export function isVersion059({ version }: Sdk): boolean {
-  return version.startsWith("0.59.");
+/** A program of SFPI, the kernels' compiler, from where the SDK takes it. */
+export function findSfpiTool({ root }: Sdk, name: string): string | undefined {
+  return [join(root, "runtime/sfpi"), "/opt/tenstorrent/sfpi"]
+    .map((sfpi) => join(sfpi, `compiler/bin/riscv-tt-elf-${name}`))
+    .find(existsSync);
+}
+
+/** Refuses a missing SDK, and one that is too old. */
+export function requireSdk(sdk: Sdk | undefined = findSdk()): Sdk {
+  if (!sdk) throw new TenstileError("NOT_INSTALLED", `TT-Metalium was not found. ${INSTALL_ADVICE}`);
+  if (!isTooOld(sdk.version)) return sdk;
+  const problem = `tenstile needs TT-Metalium ${SDK_VERSION} or later, and the one in ${sdk.prefix} is ${sdk.version}`;
+  throw new TenstileError("UNSUPPORTED", `${problem}. ${INSTALL_ADVICE}`);
+}
+
+export function requireSdkForCard(): Sdk {
+  const sdk = requireSdk();
+  if (!existsSync(join(sdk.root, TEST_ROOT_MARKER))) return sdk;
+  const problem = `The TT-Metalium in ${sdk.prefix} was changed for the simulator, and must not drive a card`;
+  throw new TenstileError("UNSUPPORTED", `${problem}. ${INSTALL_ADVICE}`);
+}
+
+/** Work that needs no card may also use the test SDK. */
+export function requireSdkWithoutCard(): Sdk {
+  return requireSdk(findSdk() ?? findTestSdk());
 }

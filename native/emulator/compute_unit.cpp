@@ -35,16 +35,15 @@ void Dst::start_tile(const char* call, uint32_t index, Fresh fresh) {
 
 void ComputeUnit::reset(const ComputeOptions& new_options) {
   options = new_options;
-  start_up = nullptr;
+  started = false;
+  operation = Operation::None;
   vector = {};
-  mail.clear();
   dst.reset(options);
 }
 
 ComputeUnit& started_unit(const char* call) {
   ComputeUnit& unit = running_kernel->core.compute;
-  if (!unit.start_up)
-    fault({call, " comes before the hardware start-up (init_sfpu, mm_init or transpose_wh_init)"});
+  if (!unit.started) fault({call, " comes before the hardware start-up, compute_kernel_hw_startup"});
   return unit;
 }
 

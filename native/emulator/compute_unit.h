@@ -27,14 +27,8 @@ struct DataFormat {
   bool operator==(const DataFormat&) const = default;
 };
 
-// SrcA or SrcB, and the unpacker that fills it.
-struct Source {
-  DataFormat unpacker;
-  bool read_as_bf16 = false;  // Wormhole's matrix unit has a setting of its own, which only start-up makes.
-};
-
 // What the last init readied the unpackers and the matrix unit for.
-enum class Operation { Copy, CopyStraightToDst, Transpose, Matmul, MatmulTransposed };
+enum class Operation { None, Copy, CopyStraightToDst, Transpose, Matmul };
 
 class Dst {
  public:
@@ -78,14 +72,13 @@ struct VectorUnit {
 
 struct ComputeUnit {
   ComputeOptions options;
-  const char* start_up = nullptr;  // The call that did it.
-  Operation operation = Operation::Copy;
-  Source source_a;
-  Source source_b;
-  bool integer_math = false;
+  bool started = false;
+  Operation operation = Operation::None;
+  bool transposes_right = false;
+  DataFormat source_a;
+  DataFormat source_b;
   TileFormat packer = TileFormat::F32;
   VectorUnit vector;
-  std::vector<uint32_t> mail;  // From the unpack thread, oldest first.
   Dst dst;
 
   void reset(const ComputeOptions& new_options);

@@ -88,7 +88,7 @@ worker::ChipInfo Device::info() const {
           .noc_rows = noc_rows,
           .l1_bytes = chip.l1_bytes,
           .dram_bytes = uint64_t{chip.bank_bytes} * chip.dram_banks,
-          .sdk_version = "0.59.0"};
+          .sdk_version = "0.81.1"};
 }
 
 void Device::build(worker::ProgramId id, const worker::Program& program) {

@@ -1,6 +1,6 @@
 // Writes the tables of docs/accuracy.md.
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
 import { MEASURED_OPS } from "./ops.js";
-import { TILE_FUNCTIONS } from "./survey.js";
 
 /**
  * @typedef {import("./survey.js").Survey} Survey

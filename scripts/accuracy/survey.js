@@ -1,6 +1,6 @@
 // Measures every op on the CPU, and on both simulated chips in both kinds of math.
 import * as tt from "tenstile";
-import { tileFunctionsOf } from "#lib/backends/tenstorrent/expression/native.js";
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
 import { errorsOf, onlyWithin, recordJudge, run, ulpJudge, worstOf } from "./measure.js";
 import { MEASURED_OPS } from "./ops.js";
 import { sample } from "./samples.js";
@@ -14,7 +14,6 @@ import { sample } from "./samples.js";
 
 const CHIPS = ["wormhole", "blackhole"];
 const F32_POINTS = 2 ** 17;
-export const TILE_FUNCTIONS = tileFunctionsOf("0.59.0");
 const CURVE_SLICES = 44;
 
 /** The largest error in each slice of the first operand's focus. */

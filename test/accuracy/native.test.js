@@ -1,12 +1,11 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { tileFunctionsOf } from "#lib/backends/tenstorrent/expression/native.js";
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
 import { recordJudge, run, ulpJudge, worstOf } from "../../scripts/accuracy/measure.js";
 import { MEASURED_OPS } from "../../scripts/accuracy/ops.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";
 
-const TILE_FUNCTIONS = tileFunctionsOf("0.59.0");
 const F32_POINTS = 4096;
 
 describe("native math", () => {

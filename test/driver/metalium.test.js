@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { cacheFolder } from "#lib/cache.js";
 import { openSimulatorDriver } from "#lib/drivers/metalium.js";
-import { compileThread } from "#lib/sdk/compile.js";
 import { expectFailure, NO_ARGUMENTS } from "./mock.js";
 import { copyProgram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
 import { useScratchWithSdk } from "./scratch.js";
@@ -43,7 +42,7 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
     }
 
     it("describes the chip", () => {
-      expect(driver.info).to.deep.include({ chip, grid, sdkVersion: "0.59.0" });
+      expect(driver.info).to.deep.include({ chip, grid, sdkVersion: "0.81.1" });
       expect(driver.info.l1Bytes).to.be.within(1300 << 10, 1536 << 10);
     });
 
@@ -89,7 +88,7 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
   });
 }
 
-describe("SDK 0.59's compiler and cache", () => {
+describe("the SDK's compiler and cache", () => {
   if (!asked.includes("simulator:wormhole")) return;
   const ONE_CORE = { columns: 1, rows: 1 };
   useScratchWithSdk();
@@ -98,10 +97,15 @@ describe("SDK 0.59's compiler and cache", () => {
     const rows = Array.from({ length: 9 }, (_, row) => row);
     const loads = rows.map((row) => `vFloat v${row} = dst_reg[${row}];`).join("");
     const stores = rows.map((row) => `dst_reg[${row}] = v${8 - row};`).join("");
-    const compile = (statement) => compileThread(vectorProgram(ONE_CORE, statement), "wormhole", "math");
-    expect((await compile(SCALE)).codeBytes).to.be.within(500, 2000);
-    await expectFailure(compile(loads + stores), "COMPILE_FAILED", /spill/);
-    await expectFailure(compile('asm volatile(".fill 24100");'), "COMPILE_FAILED", /only 24064 fit/);
+    const driver = await openSimulatorDriver("wormhole");
+    const compile = (statement) => driver.build(vectorProgram(ONE_CORE, statement));
+    try {
+      await compile(SCALE);
+      await expectFailure(compile(loads + stores), "COMPILE_FAILED", /too few lregs/);
+      await expectFailure(compile('asm volatile(".fill 71000");'), "COMPILE_FAILED", /overflow|too large/);
+    } finally {
+      await driver.close();
+    }
   });
 
   it("keeps a folder's name out of the SDK's shell commands", async () => {

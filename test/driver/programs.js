@@ -1,10 +1,10 @@
-// Small programs in the dialect of SDK 0.59, written by hand so that they test the driver alone.
+// Small programs, written by hand so that they test the driver alone.
 
 const BUFFER = `const InterleavedAddrGen<true> buffer{
     .bank_base_address = get_common_arg_val<uint32_t>(0), .page_size = get_tile_size(0)};`;
 
 /** Each core moves the one tile that its own argument names. */
-const READER = `#include "dataflow_api.h"
+const READER = `#include "api/dataflow/dataflow_api.h"
 void kernel_main() {
   ${BUFFER}
   cb_reserve_back(0, 1);
@@ -14,7 +14,7 @@ void kernel_main() {
 }`;
 
 function writer(from) {
-  return `#include "dataflow_api.h"
+  return `#include "api/dataflow/dataflow_api.h"
 void kernel_main() {
   ${BUFFER}
   cb_wait_front(${from}, 1);
@@ -31,8 +31,8 @@ export function copyProgram(cores) {
 
 /** Runs `statement` on each row of vectors of an f32 tile. It sees the compute kernel's argument as `bits`. */
 export function vectorProgram(cores, statement) {
-  const source = `#include "compute_kernel_api/eltwise_unary/eltwise_unary.h"
-#include "compute_kernel_api/tile_move_copy.h"
+  const source = `#include "api/compute/common.h"
+#include "api/compute/tile_move_copy.h"
 #ifdef TRISC_MATH
 #include "llk_math_eltwise_unary_sfpu_init.h"
 #include "llk_math_eltwise_unary_sfpu_params.h"
@@ -41,14 +41,14 @@ inline void face(uint32_t bits) {
   for (int row = 0; row < 8; ++row, dst_reg++) { ${statement} }
 }
 #endif
-namespace NAMESPACE {
-void MAIN {
-  init_sfpu(0, 1);
+void kernel_main() {
+  compute_kernel_hw_startup(0, 1);
+  copy_init(0);
   cb_wait_front(0, 1);
   tile_regs_acquire();
   copy_tile(0, 0, 7);
-  MATH((llk_math_eltwise_unary_sfpu_init<SfpuType::unused, false>()));
-  MATH((llk_math_eltwise_unary_sfpu_params<false>(face, 7, (int)VectorMode::RC, get_common_arg_val<uint32_t>(0))));
+  MATH((llk_math_eltwise_unary_sfpu_init<SfpuType::unused, DST_ACCUM_MODE>()));
+  MATH((_llk_math_eltwise_unary_sfpu_params_(face, 7, VectorMode::RC, get_common_arg_val<uint32_t>(0))));
   tile_regs_commit();
   cb_pop_front(0, 1);
   cb_reserve_back(1, 1);
@@ -56,7 +56,6 @@ void MAIN {
   pack_tile(7, 1);
   tile_regs_release();
   cb_push_back(1, 1);
-}
 }`;
   return {
     ...copyProgram(cores),
@@ -69,13 +68,13 @@ void MAIN {
   };
 }
 
-export const SCALE = "dst_reg[0] = dst_reg[0] * reinterpret<vFloat>(vUInt(bits));";
+export const SCALE = "dst_reg[0] = dst_reg[0] * as<vFloat>(vUInt(bits));";
 
 /** Every core adds 1 to a semaphore of the last, which waits for them all and writes the count to a buffer. */
 export function rollCallProgram(cores) {
-  const reader = `#include "dataflow_api.h"
+  const reader = `#include "api/dataflow/dataflow_api.h"
 void kernel_main() {}`;
-  const caller = `#include "dataflow_api.h"
+  const caller = `#include "api/dataflow/dataflow_api.h"
 void kernel_main() {
   ${BUFFER}
   const uint32_t count = get_semaphore(1);

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writ
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { cacheFolder } from "#lib/cache.js";
-import { requireSdk } from "#lib/sdk/find.js";
+import { requireSdkWithoutCard } from "#lib/sdk/find.js";
 import { requireWorker } from "#lib/sdk/worker-build.js";
 
 const VARIABLES = [
@@ -35,7 +35,7 @@ export function useScratch() {
 /** The same, but the real SDK, its worker and ttsim can still be found. */
 export function useScratchWithSdk() {
   const { TENSTILE_TTSIM } = process.env;
-  const sdk = requireSdk();
+  const sdk = requireSdkWithoutCard();
   const worker = dirname(requireWorker(sdk));
   useScratch();
 

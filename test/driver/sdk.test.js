@@ -15,8 +15,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import { cacheFolder, cachePath } from "#lib/cache.js";
 import { openCardDriver, openSimulatorDriver } from "#lib/drivers/metalium.js";
-import { unprotectDynamicSection } from "#lib/sdk/elf.js";
-import { findSdk } from "#lib/sdk/find.js";
+import { findSdk, TEST_SDK } from "#lib/sdk/find.js";
 import { claimKernelCache, distrust } from "#lib/sdk/kernel-cache.js";
 import { findStored, store } from "#lib/sdk/store.js";
 import { expectFailure } from "./mock.js";
@@ -31,11 +30,10 @@ describe("finding the SDK", () => {
     );
     addSdk(installed, "0.81.1");
     addSdk(join(checkout, "build"), "0.80.0", checkout);
-    addSdk(listed, "0.0");
-    writeFiles(listed, { "conda-meta/tt-metalium-0.59.0-py310_0.json": "{}" });
+    addSdk(listed, "0.82.0");
 
     process.env.CMAKE_PREFIX_PATH = `/nowhere:${listed}`;
-    expect(findSdk()).to.include({ version: "0.59.0", prefix: listed });
+    expect(findSdk()).to.include({ version: "0.82.0", prefix: listed });
     process.env.TT_METAL_HOME = checkout;
     expect(findSdk()).to.deep.equal({ version: "0.80.0", prefix: join(checkout, "build"), root: checkout });
     process.env.TT_METAL_RUNTIME_ROOT = join(installed, "libexec/tt-metalium");
@@ -45,42 +43,10 @@ describe("finding the SDK", () => {
   it("says what to do when ttsim, the worker or the card is missing", async () => {
     await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /TENSTILE_TTSIM.*libttsim_wh.so/);
     writeFiles(scratch.folder, { "libttsim_wh.so": "" });
-    addSdk(scratch.folder, "0.59.0");
+    addSdk(scratch.folder, "0.81.1");
     Object.assign(process.env, { TENSTILE_TTSIM: scratch.folder, CMAKE_PREFIX_PATH: scratch.folder });
     await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /not built.*npx tenstile sdk/);
     await expectFailure(openCardDriver(99), "DEVICE_NOT_FOUND", /no tt:99.*doctor/);
-  });
-});
-
-describe("the repair of the SDK's compiler", () => {
-  const READ_ONLY = 4;
-
-  function elfWith(...segments) {
-    const elf = Buffer.alloc(64 + 56 * segments.length);
-    elf.write("\x7fELF\x02\x01", "latin1");
-    elf.writeUInt32LE(64, 0x20);
-    elf.writeUInt16LE(56, 0x36);
-    elf.writeUInt16LE(segments.length, 0x38);
-    segments.forEach(([type, flags, address, bytes], index) => {
-      for (const [offset, value] of [
-        [0, type],
-        [4, flags],
-        [0x10, address],
-        [0x28, bytes],
-      ]) {
-        elf.writeUInt32LE(value, 64 + 56 * index + offset);
-      }
-    });
-    return elf;
-  }
-
-  it("makes writable only the segment that shares a page with .dynamic", () => {
-    const layout = (flags) =>
-      elfWith([1, READ_ONLY, 0, 0x1000], [1, flags, 0x1800, 0x100], [2, 6, 0x1000, 0x200]);
-    const elf = layout(READ_ONLY);
-    expect([unprotectDynamicSection(elf), unprotectDynamicSection(elf)]).to.deep.equal([true, false]);
-    expect(elf).to.deep.equal(layout(6));
-    expect(unprotectDynamicSection(Buffer.from("#!/bin/sh"))).to.equal(false);
   });
 });
 
@@ -129,7 +95,7 @@ describe("the SDK's caches", () => {
   it("keep only the workers that were used last", async () => {
     const worker = (number) => `worker-${String(number).padStart(16, "0")}`;
     const numbers = [1, 2, 3, 4, 5, 6, 7, 8];
-    const others = ["tt-metalium-0.59.0", "simulator-0000000000000000"];
+    const others = [TEST_SDK, "simulator-0000000000000000"];
     for (const [age, name] of [...others, ...numbers.map(worker)].entries())
       utimesSync(await store(name, async () => {}), age, age);
     findStored(worker(1));

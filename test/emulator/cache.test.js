@@ -18,7 +18,7 @@ import { compileKernel } from "#lib/drivers/emulator/compiler.js";
 import { cachedFile } from "#lib/drivers/emulator/file-cache.js";
 import { failureOf } from "./harness.js";
 
-const SOURCE = '#include "dataflow_api.h"\nvoid kernel_main() {}';
+const SOURCE = '#include "api/dataflow/dataflow_api.h"\nvoid kernel_main() {}';
 
 describe("the emulator's cache of compiled kernels", () => {
   const environment = { ...process.env };

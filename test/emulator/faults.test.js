@@ -77,22 +77,27 @@ const FAULTS = {
   "start-up and inits": [
     [
       "no start-up",
-      remove("compute", "init_sfpu(0, 16);"),
+      remove("compute", "compute_kernel_hw_startup(0, 16);"),
       /core \(0, 0\), compute kernel: .* comes before the hardware start-up/,
     ],
     [
       "a second start-up",
-      insertBefore("compute", ACQUIRE, "mm_init(0, 0, 16);"),
-      /compute kernel: mm_init is a second hardware start-up, after init_sfpu/,
+      insertBefore("compute", ACQUIRE, "compute_kernel_hw_startup(0, 16);"),
+      /compute kernel: compute_kernel_hw_startup is called a second time/,
+    ],
+    [
+      "a copy with no init",
+      remove("compute", "copy_init(0);"),
+      /compute kernel: copy_tile on circular buffer 0 needs the init for a copy through SrcA, but the last init was for nothing/,
     ],
     [
       "a copy after the init of a matmul",
-      insertBefore("compute", ACQUIRE, "mm_init_short(0, 0);"),
+      insertBefore("compute", ACQUIRE, "matmul_init(0, 0);"),
       /compute kernel: copy_tile on circular buffer 0 needs the init for a copy through SrcA, but the last init was for a matmul/,
     ],
     [
       "a matmul after the init of a copy",
-      edit("compute", COPY, "matmul_tiles(0, 0, 0, 0, 0, 0);"),
+      edit("compute", COPY, "matmul_tiles(0, 0, 0, 0, 0);"),
       /compute kernel: matmul_tiles on circular buffer 0 needs the init for a matmul/,
     ],
     [
@@ -119,22 +124,26 @@ const FAULTS = {
   "data formats": [
     [
       "an unpacker set for another format",
-      edit("compute", "init_sfpu(0, 16)", "init_sfpu(1, 16)"),
+      edit("compute", "compute_kernel_hw_startup(0, 16)", "compute_kernel_hw_startup(1, 16)"),
       /core \(0, 0\), compute kernel: copy_tile unpacks circular buffer 0 \(f32\), but the unpacker is set for bf16/,
     ],
     [
       "a packer set for another format",
-      edit("compute", "init_sfpu(0, 16)", "init_sfpu(0, 1)"),
+      edit("compute", "compute_kernel_hw_startup(0, 16)", "compute_kernel_hw_startup(0, 1)"),
       /compute kernel: pack_tile packs to circular buffer 16 \(f32\), but the packer is set for bf16/,
     ],
     [
       "a reconfiguration that is told the wrong old format",
-      edit("compute", "init_sfpu(0, 16);", "init_sfpu(1, 16); reconfig_data_format_srca(16, 0);"),
+      edit(
+        "compute",
+        "compute_kernel_hw_startup(0, 16);",
+        "compute_kernel_hw_startup(1, 16); reconfig_data_format_srca(16, 0);",
+      ),
       /compute kernel: copy_tile unpacks circular buffer 0 \(f32\), but the unpacker is set for bf16/,
     ],
     [
       "a matmul of what unpacks straight to DST",
-      edit("compute", COPY, "mm_init_short(2, 0); matmul_tiles(2, 0, 0, 0, 0, 0);"),
+      edit("compute", COPY, "matmul_init(2, 0); matmul_tiles(2, 0, 0, 0, 0);"),
       /compute kernel: matmul_tiles cannot take circular buffer 2/,
     ],
   ],
@@ -270,8 +279,8 @@ const FAULTS = {
   "what is not modelled, and crashes": [
     [
       "stochastic rounding",
-      edit("compute", "* vConstFloatPrgm0", "* int32_to_float(vInt(2))"),
-      /compute kernel: int32_to_float with stochastic rounding, its default, is not modelled/,
+      edit("compute", "* vConstFloatPrgm0", "* convert<vFloat>(as<vSMag>(vInt(2)))"),
+      /compute kernel: convert with stochastic rounding, its default, is not modelled/,
     ],
     [
       "f32 with a 16-bit DST",
@@ -379,10 +388,7 @@ describe("the emulator's faults", () => {
     const REFUSED = [
       ["add_tiles", insertBefore("compute", COPY, "add_tiles(0, 0, 0, 0, 0);")],
       ["noc_inline_dw_write", insertBefore("reader", READ, "noc_inline_dw_write(0, 0);")],
-      [
-        "compute_kernel_api/reduce.h",
-        insertBefore("compute", "#ifdef", '#include "compute_kernel_api/reduce.h"\n'),
-      ],
+      ["api/compute/reduce.h", insertBefore("compute", "#ifdef", '#include "api/compute/reduce.h"\n')],
     ];
     for (const [name, spoil] of REFUSED) {
       it(`names ${name}`, async () => {

@@ -21,7 +21,7 @@ export function useEmulator(chip = "wormhole", options = {}) {
 /** A reader or a writer. Its common arguments are the buffers' addresses, and then the test's. */
 export const dataflow = (body) => `
 #include <cstdint>
-#include "dataflow_api.h"
+#include "api/dataflow/dataflow_api.h"
 inline uint32_t argument(int index) { return get_common_arg_val<uint32_t>(index); }
 inline volatile uint32_t* words(uint32_t address) { return reinterpret_cast<volatile uint32_t*>(uintptr_t{address}); }
 inline uint64_t page(int buffer, uint32_t page_size, uint32_t index) {
@@ -31,21 +31,21 @@ void kernel_main() {
 ${body}
 }`;
 
-const COMPUTE_HEADERS = ["common", "tile_move_copy", "matmul", "transpose_wh", "eltwise_unary/eltwise_unary"];
+const COMPUTE_HEADERS = ["common", "tile_move_copy", "matmul", "transpose", "compute_kernel_api"];
 
 /** A compute kernel. `vector` is SFPI code for namespace scope; `on_faces(function)` runs some on DST tile 0. */
 export const compute = (body, { vector = "", headers = [] } = {}) => `
 #include <cstdint>
-${[...COMPUTE_HEADERS, ...headers].map((name) => `#include "compute_kernel_api/${name}.h"`).join("\n")}
-#include "compute_kernel_api.h"
+${[...COMPUTE_HEADERS, ...headers].map((name) => `#include "api/compute/${name}.h"`).join("\n")}
 #ifdef TRISC_MATH
 #include "llk_math_eltwise_unary_sfpu_init.h"
 #include "llk_math_eltwise_unary_sfpu_params.h"
 #include "sfpi.h"
 using namespace sfpi;
-inline void init_vector() { llk_math_eltwise_unary_sfpu_init<SfpuType::unused, false>(); }
+inline void init_vector() { llk_math_eltwise_unary_sfpu_init<SfpuType::unused, DST_ACCUM_MODE>(); }
+sfpi_inline vUInt raw(int row) { return dst_reg[row]; }
 template <typename Function>
-inline void on_faces(Function function) { llk_math_eltwise_unary_sfpu_params<false>(function, 0); }
+inline void on_faces(Function function) { _llk_math_eltwise_unary_sfpu_params_(function, 0); }
 ${vector}
 #endif
 inline uint32_t argument(int index) { return get_common_arg_val<uint32_t>(index); }
@@ -57,10 +57,8 @@ inline void pack_first_tile() {
   cb_push_back(${OUTPUT}, 1);
   tile_regs_release();
 }
-namespace NAMESPACE {
-void MAIN {
+void kernel_main() {
 ${body}
-}
 }`;
 
 /** Arguments: three inputs' addresses, how many of them there are, and their tiles. */
@@ -156,14 +154,14 @@ export function vectorKernel(statements) {
     (statement, index) => `
 inline void statement${index}() {
   for (int row = 0; row < 8; row++) {
-    [[maybe_unused]] vFloat a = __builtin_rvtt_sfpload(4, SFPLOAD_ADDR_MODE_NOINC, 0);
-    [[maybe_unused]] vFloat b = __builtin_rvtt_sfpload(4, SFPLOAD_ADDR_MODE_NOINC, 64);
-    [[maybe_unused]] vFloat c = __builtin_rvtt_sfpload(4, SFPLOAD_ADDR_MODE_NOINC, 128);
-    [[maybe_unused]] vInt i = reinterpret<vInt>(a);
-    [[maybe_unused]] vInt j = reinterpret<vInt>(b);
+    [[maybe_unused]] vFloat a = as<vFloat>(raw(0));
+    [[maybe_unused]] vFloat b = as<vFloat>(raw(32));
+    [[maybe_unused]] vFloat c = as<vFloat>(raw(64));
+    [[maybe_unused]] vInt i = as<vInt>(a);
+    [[maybe_unused]] vInt j = as<vInt>(b);
     vFloat r = 0.0f;
     ${statement}
-    __builtin_rvtt_sfpstore(r.get(), 4, SFPSTORE_ADDR_MODE_NOINC, 0);
+    dst_reg[0] = as<vUInt>(r);
     dst_reg++;
   }
 }`,
@@ -172,7 +170,8 @@ inline void statement${index}() {
     (_, index) => `MATH((which == ${index} ? on_faces(statement${index}) : void()));`,
   );
   const body = `
-  init_sfpu(0, ${OUTPUT});
+  compute_kernel_hw_startup(0, ${OUTPUT});
+  copy_init(0);
   MATH((init_vector()));
   for (uint32_t tile = 0; tile < argument(0); tile++) {
     for (uint32_t input = 0; input < 3; input++) cb_wait_front(input, 1);
@@ -198,26 +197,28 @@ export async function runVector(driver, statements, operands) {
 
 /** Copies each tile of circular buffer 0 to the output; argument 1 transposes it, and 2 is the buffer to start up on. */
 export const COPY = compute(`
-  if (argument(1)) transpose_wh_init(argument(2), ${OUTPUT}); else init_sfpu(argument(2), ${OUTPUT});
+  compute_kernel_hw_startup(argument(2), ${OUTPUT});
   if (argument(2)) reconfig_data_format_srca(0);
+  if (argument(1)) transpose_init(0); else copy_init(0);
   for (uint32_t tile = 0; tile < argument(0); tile++) {
     cb_wait_front(0, 1);
     tile_regs_acquire();
-    if (argument(1)) transpose_wh_tile(0, 0, 0); else copy_tile(0, 0, 0);
+    if (argument(1)) transpose_tile(0, 0, 0); else copy_tile(0, 0, 0);
     pack_first_tile();
     cb_pop_front(0, 1);
   }`);
 
 /** Sums the products of pairs of tiles, argument 1 at a time. Argument 2 transposes; 3 may name a buffer to start up on. */
 export const MATMUL = compute(`
-  mm_init(argument(3), argument(3) ? argument(3) : 1, ${OUTPUT}, argument(2));
-  reconfig_data_format(1, 0);
+  compute_kernel_hw_startup<SrcOrder::Reverse>(argument(3), argument(3) ? argument(3) : 1, ${OUTPUT});
+  reconfig_data_format<SrcOrder::Reverse>(0, 1);
+  matmul_init(0, 1, argument(2));
   for (uint32_t tile = 0; tile < argument(0); tile += argument(1)) {
     tile_regs_acquire();
     for (uint32_t step = 0; step < argument(1); step++) {
       cb_wait_front(0, 1);
       cb_wait_front(1, 1);
-      matmul_tiles(0, 1, 0, 0, 0, argument(2));
+      matmul_tiles(0, 1, 0, 0, 0);
       cb_pop_front(0, 1);
       cb_pop_front(1, 1);
     }

@@ -79,11 +79,12 @@ for (const chip of CHIPS) {
       expect(results).to.deep.equal([0, 0, bitsOf([2 ** -26])[0], isWormhole ? 0 : MINUS_ZERO]);
     });
 
-    it("compares by subtracting, which is wrong on special values and distant integers", async () => {
+    it("compares in a way that is wrong on special values and distant integers", async () => {
       const holds = async (condition, row) =>
         (await evaluate(`v_if (${condition}) { r = 1.0f; } v_endif;`, [row]))[0] !== 0;
       expect(await holds("a < b", bitsOf([1, 2]))).to.equal(true);
-      expect(await holds("a == b", [INFINITY, INFINITY])).to.equal(false);
+      expect(await holds("a == b", [NAN, NAN])).to.equal(true);
+      expect(await holds("a == b", [MINUS_ZERO, 0])).to.equal(false);
       expect(await holds("a < b", [INFINITY, INFINITY])).to.equal(isWormhole);
       expect(await holds("a < b", [MINUS_ZERO, 0])).to.equal(!isWormhole);
       expect(await holds("i < j", [0x7fffffff, -1])).to.equal(true);
@@ -98,7 +99,7 @@ for (const chip of CHIPS) {
       expect(await product(left, right, "HiFi4")).to.equal(32 * (1 + 2 ** -6) * (1 + 2 ** -8));
     });
 
-    it("cuts an f32 operand to bf16 on Wormhole, after a start-up on bf16", async () => {
+    it("reads an f32 operand as TF32, whatever the format at start-up", async () => {
       const inputs = [
         { format: "f32", data: tileOf(bitsOf([1 + 2 ** -9])) },
         { format: "bf16", data: tileOf([0x3f80], Uint16Array) },
@@ -106,7 +107,7 @@ for (const chip of CHIPS) {
       const after = async (startUpOn) =>
         floatsOf(await runCompute(emulator.driver, MATMUL, inputs, { common: [1, 0, startUpOn] }))[0];
       expect(await after(OUTPUT)).to.equal(32.0625);
-      expect(await after(0)).to.equal(isWormhole ? 32 : 32.0625);
+      expect(await after(0)).to.equal(32.0625);
     });
 
     it("has no NaN on the matrix unit", async () => {

@@ -33,7 +33,8 @@ export const DOUBLER = {
   compute: {
     source: compute(
       `
-    init_sfpu(0, 16);
+    compute_kernel_hw_startup(0, 16);
+    copy_init(0);
     MATH((init_vector()));
     MATH((vConstFloatPrgm0 = 2.0f));
     for (uint32_t tile = 0; tile < 4; tile++) {

@@ -17,13 +17,13 @@ import {
 } from "./harness.js";
 import { anyFloat, floatWith, modestFloat, randomWords } from "./samples.js";
 
-const bits = (integer) => `r = reinterpret<vFloat>(${integer});`;
+const bits = (integer) => `r = as<vFloat>(${integer});`;
 const flags = (conditions) =>
   `vInt set = 0; ${conditions.map((holds, at) => `v_if (${holds}) { set |= ${1 << at}; } v_endif;`).join(" ")} ${bits("set")}`;
 const comparisons = (left, right) =>
   flags(["==", "!=", "<", "<=", ">", ">="].map((operator) => `${left} ${operator} ${right}`));
 const throughDst = (store, load) => `${store}; r = ${load};`;
-const RAW_LOAD = "__builtin_rvtt_sfpload(4, SFPLOAD_ADDR_MODE_NOINC, 0)";
+const RAW_LOAD = "as<vFloat>(raw(0))";
 
 const VECTOR_STATEMENTS = {
   arithmetic: [
@@ -31,16 +31,24 @@ const VECTOR_STATEMENTS = {
     "r = a * b;",
     "r = -a;",
     ...["i + j", "i - j", "i & j", "i | j", "i ^ j", "~i", "-i", "i << 7", "vUInt(i) >> 9"].map(bits),
-    ...["shft(vUInt(i), j)", "sfpi::abs(i)", "lz(i)", "lz_nosgn(i)", "vConstTileId + j"].map(bits),
+    ...[
+      "shft(vUInt(i), j)",
+      "sfpi::abs(i)",
+      "lz(i)",
+      "lz(i, LZMode::IgnoreSign)",
+      "vInt(vConstTileId) + j",
+    ].map(bits),
   ],
   "fields and conversions": [
-    ...["exexp", "exexp_nodebias", "exman8", "exman9"].map((name) => bits(`${name}(a)`)),
-    ...["fp16b", "uint8", "int8", "uint16", "int16"].map((name) => bits(`float_to_${name}(a, 0)`)),
-    ...["setexp(a, j)", "setman(a, j)", "addexp(a, -3)", "setsgn(a, b)", "setsgn(a, 1)"].map(
+    ...["exexp(a)", "exexp(a, ExponentMode::Biased)", "exman(a)", "exman(a, MantissaMode::WithUnitBit)"].map(
+      bits,
+    ),
+    ...["setexp(a, j)", "setman(a, vUInt(j))", "addexp(a, -3)", "copysgn(a, b)", "setsgn(a, 1)"].map(
       (call) => `r = ${call};`,
     ),
     "r = sfpi::abs(a);",
-    "r = int32_to_float(i, 0);",
+    "r = convert<vFloat>(as<vSMag>(i), RoundMode::Nearest);",
+    "r = convert<vFloat16b>(a, RoundMode::Nearest);",
   ],
   conditions: [
     comparisons("a", "b"),
@@ -52,8 +60,9 @@ const VECTOR_STATEMENTS = {
     "v_if (i < 0) { v_if (j < 0) { r = a; } v_else { r = b; } v_endif; } v_elseif (j < 0) { r = c; } v_else { r = 2.0f; } v_endif;",
   ],
   "moves between lanes and DST": [
-    "vec_min_max(a, b); r = a;",
-    "vec_min_max(a, b); r = b;",
+    "r = min(a, b);",
+    "r = max(a, b);",
+    "swap(a, b); r = a;",
     "r = subvec_shflror1(a);",
     "subvec_transp(a, b, c, r); r = b;",
     throughDst("dst_reg[0] = b", RAW_LOAD),

@@ -3,7 +3,7 @@ import { expect } from "chai";
 import {
   callOf,
   headerOf,
-  tileFunctionsOf,
+  TILE_FUNCTIONS,
   toleranceOf,
 } from "#lib/backends/tenstorrent/expression/native.js";
 import { OPS } from "#lib/graph/ops.js";
@@ -12,7 +12,7 @@ import { compute, exactInput, floatsOf, OUTPUT, runCompute, TILE, useEmulator } 
 /** A model that stayed under this share of the recorded error would let code rely on accuracy that is not there. */
 const LEAST_SHARE = 1 / 3;
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
-const FUNCTIONS = Object.entries(tileFunctionsOf("0.59.0"));
+const FUNCTIONS = Object.entries(TILE_FUNCTIONS);
 
 const cases = FUNCTIONS.map(([, tileFunction], index) => {
   const calls = callOf(tileFunction, [...tileFunction.domain.keys()]);
@@ -21,7 +21,8 @@ const cases = FUNCTIONS.map(([, tileFunction], index) => {
 const KERNEL =
   FUNCTIONS.map(([, tileFunction]) => `#include "${headerOf(tileFunction)}"\n`).join("") +
   compute(`
-  init_sfpu(0, ${OUTPUT});
+  compute_kernel_hw_startup(0, ${OUTPUT});
+  copy_init(0);
   tile_regs_acquire();
   for (uint32_t input = 0; input < argument(2); input++) {
     cb_wait_front(input, 1);

@@ -38,12 +38,7 @@ describe("the workers of two made-up boards", () => {
 
   it("each see only their own board", async () => {
     await setUp("0.81.1");
-    await expectFailure(open(1), "DEVICE_LOST", /\ncard 2 sees 0000:01:00.0$/);
-    await expectFailure(open(2), "DEVICE_LOST", /\ncard 1 sees 0000:02:00.0$/);
-  });
-
-  it("are not started with an SDK that would take both", async () => {
-    await setUp("0.59.0");
-    await expectFailure(open(0), "UNSUPPORTED", /0.59 takes over every board/);
+    await expectFailure(open(1), "DEVICE_LOST", /\n2 sees 0000:01:00.0$/);
+    await expectFailure(open(2), "DEVICE_LOST", /\n1 sees 0000:02:00.0$/);
   });
 });

@@ -136,17 +136,17 @@ function preciseKernels() {
 }
 
 /** Gives `{ name, program }` for each, with whole sources. Most programs share their reader and writer. */
-export function catalogue(chip, sdkVersion = "0.59.0") {
+export function catalogue(chip) {
   const grid = GRIDS[chip];
   const [nocColumns, nocRows] = [grid.columns, grid.rows].map((length) =>
     Array.from({ length }, (_, at) => at),
   );
-  const info = { chip, grid, nocColumns, nocRows, l1Bytes: 1360 * 1024, dramBytes: 2 ** 33, sdkVersion };
+  const info = { chip, grid, nocColumns, nocRows, l1Bytes: 1360 * 1024, dramBytes: 2 ** 33 };
   const entry =
     (math) =>
     ([name, kernel]) => ({
       name: `${name} (${math})`,
-      program: withWholeSources(lower(kernel, { info, math }).program, sdkVersion),
+      program: withWholeSources(lower(kernel, { info, math }).program),
     });
   return [
     ...preciseKernels().map(entry("precise")),

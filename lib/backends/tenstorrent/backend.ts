@@ -71,7 +71,7 @@ class TenstorrentBackend implements Backend<CardBuffer> {
 
   describe(kernel: Kernel): KernelDescription {
     const { program, tileFunctions, notes, work } = lower(kernel, this.#context);
-    const { reader, compute, writer } = withWholeSources(program, this.#driver.info.sdkVersion);
+    const { reader, compute, writer } = withWholeSources(program);
     const sources = compute ? [reader, compute.source, writer] : [reader, writer];
     return { sources, tileFunctions, notes, model: modelTime(work(), this.#driver.info.chip) };
   }
@@ -102,9 +102,7 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   /** A program is built for one number of arguments, which its number of views decides. */
   async #build({ program, reader, writer, compute }: Lowered): Promise<Built> {
     const key = JSON.stringify([program, reader.slots.length, writer.slots.length, compute?.common.length]);
-    const id =
-      this.#programs.get(key) ??
-      (await this.#driver.build(withWholeSources(program, this.#driver.info.sdkVersion)));
+    const id = this.#programs.get(key) ?? (await this.#driver.build(withWholeSources(program)));
     this.#programs.set(key, id);
     return { program: id, reader, writer, compute };
   }

@@ -11,12 +11,7 @@ import { travelsAsBf16 } from "./storage.js";
 /** With no more than half of DST in use, the other half is packed meanwhile. */
 const HALF_OF_DST = 4;
 /** To widen or narrow a tile of bf16, as the emulator counts them. */
-const WIDTH_INSTRUCTIONS = { kKept: 604, kAny: 124 };
-
-export interface Dialect {
-  readonly math: MathMode;
-  readonly sdkVersion: string;
-}
+const WIDTH_INSTRUCTIONS = { kKept: 564, kAny: 124 };
 
 /** A function template, in the header of its name, and its arguments before the expressions. */
 export interface Template {
@@ -41,8 +36,8 @@ interface Part {
   readonly code: ExpressionCode;
 }
 
-export function writeCompute(kernel: Kernel, template: Template, dialect: Dialect): ComputeCode {
-  const parts = emitParts(kernel, dialect);
+export function writeCompute(kernel: Kernel, template: Template, math: MathMode): ComputeCode {
+  const parts = emitParts(kernel, math);
   const codes = parts.map(({ code }) => code);
   const headers = new Set([
     `compute/${template.name}.h`,
@@ -85,7 +80,7 @@ function instructionsOf({ name, expression, code }: Part, kernel: Kernel): numbe
 }
 
 /** The body's operands and scalars are numbered on from those of the head's input. */
-function emitParts(kernel: Kernel, dialect: Dialect): Part[] {
+function emitParts(kernel: Kernel, math: MathMode): Part[] {
   const parts: Part[] = [];
   const expressions = expressionsOf(kernel);
   const changeWidth = (change: "widen" | "narrow", access: Access, dstTile: number): string[] =>
@@ -99,7 +94,7 @@ function emitParts(kernel: Kernel, dialect: Dialect): Part[] {
       ? kernel.output.buffer.dtype
       : expression.steps[expression.steps.length - 1].lane;
     const code = emitExpression(expression, {
-      ...dialect,
+      math,
       name: name.toLowerCase(),
       roundTo,
       load: (operand, dstTile) => [

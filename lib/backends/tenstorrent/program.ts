@@ -95,7 +95,7 @@ export function spareTiles(
 
 export function assemble(kernel: Kernel, design: Design, { info, math }: Context): Lowered {
   const { reader, compute, circularBuffers = [], semaphores = 0, notes = [] } = design;
-  const code = compute && writeCompute(kernel, compute.template, { math, sdkVersion: info.sdkVersion });
+  const code = compute && writeCompute(kernel, compute.template, math);
   const fidelity = compute?.fidelity ?? "HiFi4";
   return {
     program: {
@@ -134,12 +134,12 @@ function writerArguments({ head, body, output }: Kernel, { outputWalk }: Design)
 }
 
 /** The program as a driver takes it. */
-export function withWholeSources(program: Program, sdkVersion: string): Program {
+export function withWholeSources(program: Program): Program {
   const { reader, writer, compute } = program;
   return {
     ...program,
-    reader: inlineHeaders(reader, sdkVersion),
-    writer: inlineHeaders(writer, sdkVersion),
-    compute: compute && { ...compute, source: inlineHeaders(compute.source, sdkVersion) },
+    reader: inlineHeaders(reader),
+    writer: inlineHeaders(writer),
+    compute: compute && { ...compute, source: inlineHeaders(compute.source) },
   };
 }

@@ -7,12 +7,6 @@ const INCLUDE = /^#include "([^"]+)".*\n/gm;
 
 const headers = new Map<string, string | undefined>();
 
-/** The folder of kernels/prelude/ that speaks an SDK's dialect. */
-export function preludeOf(sdkVersion: string): string {
-  const [major, minor] = sdkVersion.split(".").map(Number);
-  return major === 0 && minor < 70 ? "sdk-0.59" : "sdk-current";
-}
-
 /** The text of one of our headers, or undefined for one of the SDK's. */
 function readHeader(path: string): string | undefined {
   if (!headers.has(path)) {
@@ -29,15 +23,11 @@ export function readKernelFile(path: string): string {
   return text;
 }
 
-/**
- * Replaces the first `#include` of each of our headers by its text, and drops the later ones. Paths are relative
- * to kernels/, and "prelude/x.h" means that of the SDK's generation.
- */
-export function inlineHeaders(source: string, sdkVersion: string): string {
+/** Replaces the first `#include` of each of our headers by its text, and drops the later ones. Paths are relative to kernels/. */
+export function inlineHeaders(source: string): string {
   const pasted = new Set<string>();
   const expand = (text: string): string =>
-    text.replace(INCLUDE, (line, name: string) => {
-      const path = name.replace(/^prelude\//, `prelude/${preludeOf(sdkVersion)}/`);
+    text.replace(INCLUDE, (line, path: string) => {
       const header = readHeader(path);
       if (header === undefined) return line;
       if (pasted.has(path)) return "";

@@ -1,11 +1,9 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { compilerCommand } from "../../drivers/emulator/compiler.js";
 import { instructionSets } from "../../native/instruction-sets.js";
-import { findSdk } from "../../sdk/find.js";
+import { findSdk, findSfpiTool, INSTALL_ADVICE, requireSdk } from "../../sdk/find.js";
 import { findTtsim } from "../../sdk/simulator.js";
-import { evidenceFor, TESTED_VERSIONS } from "../../sdk/tested.js";
 import { runTool } from "../../sdk/tool.js";
+import { SDK_VERSION } from "../../sdk/version.js";
 import { findWorker } from "../../sdk/worker-build.js";
 import { type Check, missing, type Outcome, ok, warning } from "./check.js";
 
@@ -32,20 +30,14 @@ async function compiler(): Promise<Outcome> {
 }
 
 async function sdk(): Promise<Outcome> {
-  const found = findSdk();
-  if (!found) return missing("none", RUN_SDK);
+  if (!findSdk()) return missing("none", `For a card or the simulator: ${INSTALL_ADVICE}`);
+  const found = requireSdk();
   const detail = `TT-Metalium ${found.version} in ${found.prefix}`;
-  const sfpi = [join(found.root, "runtime/sfpi"), "/opt/tenstorrent/sfpi"].find(existsSync);
-  const kernelCompiler = ["riscv-tt-elf-g++", "riscv32-tt-elf-g++"]
-    .map((name) => `${sfpi}/compiler/bin/${name}`)
-    .find(existsSync);
-  if (!kernelCompiler || !(await versionOf([kernelCompiler]))) {
-    const advice = "Install its SFPI package. conda-forge's SDK works only as `npx tenstile sdk` installs it";
-    return warning(`${detail}, whose RISC-V compiler does not run`, advice);
-  }
-  const evidence = evidenceFor(found.version);
-  if (evidence) return ok(`${detail} (${evidence})`);
-  const advice = `Only ${TESTED_VERSIONS.join(" and ")} have been tried. Check this one with: npx tenstile smoke`;
+  const kernelCompiler = findSfpiTool(found, "g++");
+  if (!kernelCompiler || !(await versionOf([kernelCompiler])))
+    return warning(`${detail}, whose RISC-V compiler does not run`, "Install Tenstorrent's sfpi package");
+  if (found.version === SDK_VERSION) return ok(detail);
+  const advice = `Only ${SDK_VERSION} has been tried. Check this one with: npx tenstile smoke --full`;
   return warning(`${detail}, an untried version`, advice);
 }
 

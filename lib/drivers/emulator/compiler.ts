@@ -49,8 +49,7 @@ const queues: Promise<unknown>[] = Array.from({ length: availableParallelism() }
 export function compileKernel(chip: Chip, role: KernelRole, source: string): Promise<string> {
   const flags = [...COMMON_FLAGS, ...(role === "compute" ? COMPUTE_FLAGS : DATAFLOW_FLAGS)];
   if (DEPENDS_ON_CHIP.test(source)) flags.push(`-DARCH_${chip.toUpperCase()}`);
-  const main = role === "compute" ? "NAMESPACE::MAIN" : "kernel_main()";
-  const whole = `${source}\nextern "C" [[gnu::visibility("default")]] void tenstile_kernel() { ${main}; }\n`;
+  const whole = `${source}\nextern "C" [[gnu::visibility("default")]] void tenstile_kernel() { kernel_main(); }\n`;
   headersDigest ??= digestOf(readHeaders());
   const name = `${digestOf([process.arch, compilerCommand(), headersDigest, flags, whole])}.so`;
   return cachedFile(name, (library) => inTurn(() => compile(role, whole, flags, library)));

@@ -1,7 +1,9 @@
 // Run-time arguments and circular buffers, for both kinds of kernel.
-#include "compute_kernel_api/common.h"
+#include "api/compute/common.h"
 
-#include "dataflow_api.h"
+#include <cstring>
+
+#include "api/dataflow/dataflow_api.h"
 #include "emulator/core.h"
 
 using namespace tenstile::emulator;
@@ -37,10 +39,6 @@ uint32_t get_write_ptr(uint32_t buffer) { return buffer_at(buffer).write_address
 uint32_t get_read_ptr(uint32_t buffer) { return buffer_at(buffer).read_address(); }
 int32_t get_tile_size(int32_t buffer) { return static_cast<int32_t>(buffer_at(buffer).tile_bytes()); }
 
-LocalCBInterface get_local_cb_interface(uint32_t buffer) {
-  return {buffer_at(buffer).tile_bytes() / kL1Alignment, buffer_at(buffer).read_address() / kL1Alignment};
-}
-
 namespace ckernel {
 
 void cb_reserve_back(uint32_t buffer, uint32_t tiles) { buffer_at(buffer).reserve(tiles); }
@@ -48,17 +46,10 @@ void cb_push_back(uint32_t buffer, uint32_t tiles) { buffer_at(buffer).push(tile
 void cb_wait_front(uint32_t buffer, uint32_t tiles) { buffer_at(buffer).wait(tiles); }
 void cb_pop_front(uint32_t buffer, uint32_t tiles) { buffer_at(buffer).pop(tiles); }
 
-void mailbox_write(uint8_t to_thread, uint32_t value) {
-  if (to_thread == UnpackThreadId) fault({"mailbox_write to the unpack thread is not modelled"});
-  running_kernel->core.compute.mail.push_back(value);
-}
-
-uint32_t mailbox_read(uint8_t from_thread) {
-  std::vector<uint32_t>& mail = running_kernel->core.compute.mail;
-  if (from_thread != UnpackThreadId) fault({"mailbox_read is only modelled from the unpack thread"});
-  if (mail.empty()) fault({"mailbox_read would wait for ever: the unpack thread has written nothing"});
-  const uint32_t value = mail.front();
-  mail.erase(mail.begin());
+uint32_t read_tile_value(uint32_t buffer, uint32_t tile, uint32_t word) {
+  uint32_t value = 0;
+  const uint32_t address = buffer_at(buffer).awaited_tile(__func__, tile) + word * sizeof value;
+  std::memcpy(&value, running_kernel->core.readable(__func__, address, sizeof value), sizeof value);
   return value;
 }
 

@@ -1,10 +1,9 @@
 // Start-up, inits and formats, and the calls that unpack, multiply and pack tiles.
 #include <cstring>
 
-#include "compute_kernel_api/eltwise_unary/eltwise_unary.h"
-#include "compute_kernel_api/matmul.h"
-#include "compute_kernel_api/tile_move_copy.h"
-#include "compute_kernel_api/transpose_wh.h"
+#include "api/compute/matmul.h"
+#include "api/compute/tile_move_copy.h"
+#include "api/compute/transpose.h"
 #include "emulator/device.h"
 
 using namespace tenstile::emulator;
@@ -20,34 +19,13 @@ std::string describe(DataFormat format) {
 }
 
 const char* describe(Operation operation) {
-  static constexpr std::array kNames{"a copy through SrcA", "a copy straight to DST", "a transpose",
-                                     "a matmul", "a transposed matmul"};
+  static constexpr std::array kNames{"nothing", "a copy through SrcA", "a copy straight to DST",
+                                     "a transpose", "a matmul"};
   return kNames.at(static_cast<size_t>(operation));
 }
 
 Operation copy_from(uint32_t buffer) {
   return format_of(buffer).unpacks_to_dst ? Operation::CopyStraightToDst : Operation::Copy;
-}
-
-Operation matmul(uint32_t transpose) { return transpose ? Operation::MatmulTransposed : Operation::Matmul; }
-
-bool is_read_as_bf16(uint32_t start_up_buffer) {
-  const DataFormat given = format_of(start_up_buffer);
-  return own_core().device.chip.chip == Chip::Wormhole &&
-         (given.format != TileFormat::F32 || given.unpacks_to_dst);
-}
-
-void start_up(const char* call, Operation operation, uint32_t source_a, uint32_t source_b, uint32_t output) {
-  ComputeUnit& unit = own_core().compute;
-  if (unit.start_up)
-    fault({call, " is a second hardware start-up, after ", unit.start_up, ": use a short init"});
-  unit.start_up = call;
-  unit.operation = operation;
-  // The SDK gives the matrix unit the two formats the wrong way round.
-  unit.source_a = {format_of(source_a), is_read_as_bf16(source_b)};
-  unit.source_b = {format_of(source_b), is_read_as_bf16(source_a)};
-  unit.integer_math = format_of(source_a).format == TileFormat::I32;
-  unit.packer = format_of(output).format;
 }
 
 // The unit, checked to be ready for an operation on a circular buffer.
@@ -75,17 +53,15 @@ const std::byte* tile_to_unpack(const char* call, DataFormat unpacker, uint32_t 
   return own_core().readable(call, buffer.awaited_tile(call, tile), buffer.tile_bytes());
 }
 
-void unpack_to_source(const char* call, const Source& source, uint32_t buffer, uint32_t tile, Tile& into) {
+void unpack_to_source(const char* call, DataFormat unpacker, uint32_t buffer, uint32_t tile, Tile& into) {
   if (format_of(buffer).unpacks_to_dst) {
     fault({call, " cannot take circular buffer ", buffer,
            ": what unpacks straight to DST cannot feed the matrix unit"});
   }
-  if (own_core().compute.integer_math) {
-    fault({call, " on circular buffer ", buffer,
-           " is not modelled: a start-up on i32 leaves the matrix unit in integer mode"});
-  }
-  unpack(tile_to_unpack(call, source.unpacker, buffer, tile), source.unpacker.format, source.read_as_bf16,
-         into);
+  const std::byte* bytes = tile_to_unpack(call, unpacker, buffer, tile);
+  if (unpacker.format == TileFormat::I32 || unpacker.format == TileFormat::U32)
+    fault({call, " on circular buffer ", buffer, " is not modelled: it holds integers"});
+  unpack(bytes, unpacker.format, into);
 }
 
 Tile& copy_through_source(const char* call, Operation operation, uint32_t buffer, uint32_t tile,
@@ -101,46 +77,34 @@ Tile& copy_through_source(const char* call, Operation operation, uint32_t buffer
 
 namespace ckernel {
 
-void init_sfpu(uint32_t input, uint32_t output) {
-  start_up(__func__, copy_from(input), input, input, output);
+template <SrcOrder kOrder>
+void compute_kernel_hw_startup(uint32_t first_input, uint32_t second_input, uint32_t output) {
+  ComputeUnit& unit = own_core().compute;
+  if (unit.started)
+    fault({"compute_kernel_hw_startup is called a second time: reconfigure the formats instead"});
+  unit.started = true;
+  reconfig_data_format<kOrder>(first_input, second_input);
+  pack_reconfig_data_format(output);
 }
 
-void unary_op_init_common(uint32_t input, uint32_t output) {
-  start_up(__func__, copy_from(input), input, input, output);
+template void compute_kernel_hw_startup<SrcOrder::Regular>(uint32_t, uint32_t, uint32_t);
+template void compute_kernel_hw_startup<SrcOrder::Reverse>(uint32_t, uint32_t, uint32_t);
+
+void compute_kernel_hw_startup(uint32_t input, uint32_t output) {
+  compute_kernel_hw_startup(input, input, output);
 }
 
-void transpose_wh_init(uint32_t input, uint32_t output) {
-  start_up(__func__, Operation::Transpose, input, input, output);
+void copy_init(uint32_t buffer) { started_unit(__func__).operation = copy_from(buffer); }
+void transpose_init(uint32_t) { started_unit(__func__).operation = Operation::Transpose; }
+
+void matmul_init(uint32_t, uint32_t, uint32_t transpose) {
+  ComputeUnit& unit = started_unit(__func__);
+  unit.operation = Operation::Matmul;
+  unit.transposes_right = transpose != 0;
 }
 
-// The left operand goes through SrcB.
-void mm_init(uint32_t left, uint32_t right, uint32_t output, uint32_t transpose) {
-  start_up(__func__, matmul(transpose), right, left, output);
-}
-
-void copy_tile_init(uint32_t buffer) { started_unit(__func__).operation = copy_from(buffer); }
-void copy_tile_to_dst_init_short(uint32_t buffer) { started_unit(__func__).operation = copy_from(buffer); }
-void transpose_wh_init_short(uint32_t) { started_unit(__func__).operation = Operation::Transpose; }
-void mm_init_short(uint32_t, uint32_t, uint32_t transpose) {
-  started_unit(__func__).operation = matmul(transpose);
-}
-
-void copy_tile_to_dst_init_short_with_dt(uint32_t old_buffer, uint32_t buffer) {
-  reconfig_data_format_srca(old_buffer, buffer);
-  copy_tile_to_dst_init_short(buffer);
-}
-
-void mm_init_short_with_dt(uint32_t left, uint32_t right, uint32_t old_source_a, uint32_t transpose) {
-  reconfig_data_format_srca(old_source_a, right);
-  mm_init_short(left, right, transpose);
-}
-
-void reconfig_data_format_srca(uint32_t buffer) {
-  started_unit(__func__).source_a.unpacker = format_of(buffer);
-}
-void reconfig_data_format_srcb(uint32_t buffer) {
-  started_unit(__func__).source_b.unpacker = format_of(buffer);
-}
+void reconfig_data_format_srca(uint32_t buffer) { started_unit(__func__).source_a = format_of(buffer); }
+void reconfig_data_format_srcb(uint32_t buffer) { started_unit(__func__).source_b = format_of(buffer); }
 void pack_reconfig_data_format(uint32_t buffer) { started_unit(__func__).packer = format_of(buffer).format; }
 
 // As in the SDK, these believe what they are told about the old format.
@@ -156,16 +120,14 @@ void pack_reconfig_data_format(uint32_t old_buffer, uint32_t buffer) {
   if (format_of(old_buffer).format != format_of(buffer).format) pack_reconfig_data_format(buffer);
 }
 
-void reconfig_data_format(uint32_t source_a, uint32_t source_b) {
-  reconfig_data_format_srca(source_a);
-  reconfig_data_format_srcb(source_b);
+template <SrcOrder kOrder>
+void reconfig_data_format(uint32_t first_input, uint32_t second_input) {
+  reconfig_data_format_srca(kOrder == SrcOrder::Regular ? first_input : second_input);
+  reconfig_data_format_srcb(kOrder == SrcOrder::Regular ? second_input : first_input);
 }
 
-void reconfig_data_format(uint32_t old_source_a, uint32_t source_a, uint32_t old_source_b,
-                          uint32_t source_b) {
-  reconfig_data_format_srca(old_source_a, source_a);
-  reconfig_data_format_srcb(old_source_b, source_b);
-}
+template void reconfig_data_format<SrcOrder::Regular>(uint32_t, uint32_t);
+template void reconfig_data_format<SrcOrder::Reverse>(uint32_t, uint32_t);
 
 void tile_regs_acquire() { started_unit(__func__).dst.step(__func__, Phase::Released, Phase::Acquired); }
 void tile_regs_commit() { started_unit(__func__).dst.step(__func__, Phase::Acquired, Phase::Committed); }
@@ -179,22 +141,21 @@ void copy_tile(uint32_t buffer, uint32_t tile, uint32_t dst_tile) {
   }
   ComputeUnit& unit = unit_for(__func__, Operation::CopyStraightToDst, buffer);
 
-  const std::byte* source = tile_to_unpack(__func__, unit.source_a.unpacker, buffer, tile);
+  const std::byte* source = tile_to_unpack(__func__, unit.source_a, buffer, tile);
   std::memcpy(unit.dst.tile(__func__, dst_tile, Dst::Fresh::Zero).data(), source, sizeof(Tile));
 }
 
-void transpose_wh_tile(uint32_t buffer, uint32_t tile, uint32_t dst_tile) {
+void transpose_tile(uint32_t buffer, uint32_t tile, uint32_t dst_tile) {
   transpose(copy_through_source(__func__, Operation::Transpose, buffer, tile, dst_tile));
 }
 
-void matmul_tiles(uint32_t left, uint32_t right, uint32_t left_tile, uint32_t right_tile, uint32_t dst_tile,
-                  uint32_t transposed) {
-  ComputeUnit& unit = unit_for(__func__, matmul(transposed), right);
+void matmul_tiles(uint32_t left, uint32_t right, uint32_t left_tile, uint32_t right_tile, uint32_t dst_tile) {
+  ComputeUnit& unit = unit_for(__func__, Operation::Matmul, right);
   Tile left_operand;
   Tile right_operand;
   unpack_to_source(__func__, unit.source_b, left, left_tile, left_operand);
   unpack_to_source(__func__, unit.source_a, right, right_tile, right_operand);
-  if (transposed) transpose(right_operand);
+  if (unit.transposes_right) transpose(right_operand);
   multiply_tiles(own_core().device.chip.chip, unit.options.fidelity, unit.options.dst32, left_operand,
                  right_operand, unit.dst.tile(__func__, dst_tile, Dst::Fresh::Zero));
   own_core().work.tile_products++;

@@ -35,8 +35,11 @@ sfpi::Lanes instruction(const Function& function, const Operands&... operands) {
   return lanewise(function, operands...);
 }
 
+// Orders floats and sign-magnitude integers alike, from -NaN to NaN.
+inline Ints total_order(Ints bits) { return bits ^ (sign_mask(bits) & kMagnitudeBits); }
+
 sfpi::Lanes broadcast(int32_t bits);
-// Two instructions, or one if half of the bits are zero.
+// Two instructions, or one if half of the bits are zero, or none for 0, 1.0 and -1.0, which have registers.
 sfpi::Lanes load_immediate(int32_t bits);
 sfpi::Lanes constant_register(int index);
 // Changes the lanes that the enclosing `v_if`s enable.
@@ -44,5 +47,7 @@ void assign_enabled(sfpi::Lanes& target, const sfpi::Lanes& value);
 
 // How SFPLOAD and SFPSTORE convert.
 enum DstFormat : unsigned { kOwnWidth = 0, kBf16 = 2, kF32 = 3, kRawBits = 4, kSignMagnitude = 12 };
+
+sfpi::Lanes load_row(int row, DstFormat format);
 
 }  // namespace tenstile::emulator

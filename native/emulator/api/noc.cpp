@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "dataflow_api.h"
+#include "api/dataflow/dataflow_api.h"
 #include "emulator/device.h"
 
 using namespace tenstile::emulator;

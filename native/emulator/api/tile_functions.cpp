@@ -1,17 +1,19 @@
 // A model of the SDK's tile functions: the true function, cut down to about the accuracy that the SDK's has.
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <string_view>
 
-#include "compute_kernel_api.h"
-#include "compute_kernel_api/eltwise_binary_sfpu.h"
-#include "compute_kernel_api/eltwise_unary/erf_erfc.h"
-#include "compute_kernel_api/eltwise_unary/exp.h"
-#include "compute_kernel_api/eltwise_unary/gelu.h"
-#include "compute_kernel_api/eltwise_unary/log1p.h"
-#include "compute_kernel_api/eltwise_unary/recip.h"
-#include "compute_kernel_api/eltwise_unary/sqrt.h"
-#include "compute_kernel_api/eltwise_unary/trigonometry.h"
+#include "api/compute/compute_kernel_api.h"
+#include "api/compute/eltwise_binary_sfpu.h"
+#include "api/compute/eltwise_unary/erf_erfc.h"
+#include "api/compute/eltwise_unary/exp.h"
+#include "api/compute/eltwise_unary/gelu.h"
+#include "api/compute/eltwise_unary/log1p.h"
+#include "api/compute/eltwise_unary/recip.h"
+#include "api/compute/eltwise_unary/rsqrt.h"
+#include "api/compute/eltwise_unary/sqrt.h"
+#include "api/compute/eltwise_unary/trigonometry.h"
 #include "emulator/api/lanes.h"
 
 using namespace tenstile::emulator;
@@ -48,10 +50,10 @@ void initialize(const char* name) {
   unit.constants = {};
 }
 
-// Replaces each element of the first tile by `function` of it and of the second tile's.
+// Sets each element of the result tile to `function` of those of the other two.
 template <typename Function>
 void apply(const char* name, Accuracy accuracy, uint32_t first_tile, uint32_t second_tile,
-           Function function) {
+           uint32_t result_tile, Function function) {
   ComputeUnit& unit = started_unit(name);
   unit.dst.expect(name, Dst::Phase::Acquired);
   const char* last = unit.vector.tile_function;
@@ -59,25 +61,21 @@ void apply(const char* name, Accuracy accuracy, uint32_t first_tile, uint32_t se
     fault({name, " needs ", name, "_init to be the last that set up the vector unit, but that was ",
            last ? join({last, "_init"}) : "not a tile function's init"});
   }
-  Tile& first = unit.dst.tile(name, first_tile, Dst::Fresh::Poison);
+  const Tile& first = unit.dst.tile(name, first_tile, Dst::Fresh::Poison);
   const Tile& second = unit.dst.tile(name, second_tile, Dst::Fresh::Poison);
+  Tile& result = unit.dst.tile(name, result_tile, Dst::Fresh::Poison);
   for (int at = 0; at < kTileElements; at++) {
-    first[at] = coarsen(function(value_of(first[at]), value_of(second[at])), accuracy, unit.options.dst32);
+    result[at] = coarsen(function(value_of(first[at]), value_of(second[at])), accuracy, unit.options.dst32);
   }
-}
-
-double from_f16(uint32_t bits) {
-  const double magnitude = std::ldexp(1 + (bits & 0x3FF) / 1024.0, static_cast<int>(bits >> 10 & 31) - 15);
-  return bits & 0x8000 ? -magnitude : magnitude;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of declarations.
-#define TENSTILE_DEFINE(prefix, name, variant, accuracy, formula)                 \
-  prefix void name##_init variant() { initialize(#name); }                        \
-  prefix void name variant(uint32_t tile) {                                       \
-    apply(#name, accuracy, tile, tile, [](double x, double) { return formula; }); \
+#define TENSTILE_DEFINE(prefix, name, variant, accuracy, formula)                       \
+  prefix void name##_init variant() { initialize(#name); }                              \
+  prefix void name variant(uint32_t tile) {                                             \
+    apply(#name, accuracy, tile, tile, tile, [](double x, double) { return formula; }); \
   }
 #define TENSTILE_FUNCTION(name, accuracy, formula) TENSTILE_DEFINE(, name, , accuracy, formula)
 // Of a function that also has a fast, approximate variant, only the other is modelled.
@@ -95,37 +93,43 @@ double from_f16(uint32_t bits) {
 
 namespace ckernel {
 
-TENSTILE_FUNCTION(recip_tile, relative(9), 1 / x)
-TENSTILE_FUNCTION(sqrt_tile, relative(17), std::sqrt(x))
-TENSTILE_SLOW_VARIANT(rsqrt_tile, relative(23), 1 / std::sqrt(x))
-TENSTILE_SLOW_VARIANT(exp_tile, relative(3), std::exp(x))
-TENSTILE_FUNCTION(exp2_tile, relative(3), std::exp2(x))
-TENSTILE_FUNCTION(expm1_tile, relative(3), std::expm1(x))
-TENSTILE_FUNCTION(log_tile, absolute(5), std::log(x))
-TENSTILE_FUNCTION(log1p_tile, absolute(5), std::log1p(x))
-TENSTILE_FUNCTION(sin_tile, absolute(16), std::sin(x))
-TENSTILE_FUNCTION(cos_tile, absolute(16), std::cos(x))
-TENSTILE_FUNCTION(tan_tile, relative(13), std::tan(x))
-TENSTILE_FUNCTION(asin_tile, absolute(2), std::asin(x))
-TENSTILE_FUNCTION(acos_tile, absolute(2), std::acos(x))
-TENSTILE_FUNCTION(atan_tile, absolute(10), std::atan(x))
-TENSTILE_FUNCTION(tanh_tile, absolute(2), std::tanh(x))
-TENSTILE_SLOW_VARIANT(erf_tile, absolute(10), std::erf(x))
-TENSTILE_FUNCTION(sigmoid_tile, absolute(6), 1 / (1 + std::exp(-x)))
-TENSTILE_FUNCTION(silu_tile, absolute(4), x / (1 + std::exp(-x)))
-TENSTILE_SLOW_VARIANT(gelu_tile, absolute(5), x / 2 * std::erfc(-x / std::sqrt(2.0)))
+TENSTILE_FUNCTION(recip_tile, relative(23), 1 / x)
+TENSTILE_FUNCTION(sqrt_tile, relative(23), std::sqrt(x))
+TENSTILE_FUNCTION(rsqrt_tile, relative(23), 1 / std::sqrt(x))
+TENSTILE_SLOW_VARIANT(exp_tile, relative(23), std::exp(x))
+TENSTILE_FUNCTION(exp2_tile, relative(23), std::exp2(x))
+TENSTILE_FUNCTION(expm1_tile, relative(23), std::expm1(x))
+TENSTILE_FUNCTION(log_tile, relative(23), std::log(x))
+TENSTILE_FUNCTION(log1p_tile, relative(23), std::log1p(x))
+TENSTILE_FUNCTION(sin_tile, relative(22), std::sin(x))
+TENSTILE_FUNCTION(cos_tile, relative(22), std::cos(x))
+TENSTILE_FUNCTION(tan_tile, relative(23), std::tan(x))
+TENSTILE_FUNCTION(asin_tile, relative(22), std::asin(x))
+TENSTILE_FUNCTION(acos_tile, relative(22), std::acos(x))
+TENSTILE_FUNCTION(atan_tile, relative(22), std::atan(x))
+TENSTILE_FUNCTION(tanh_tile, relative(22), std::tanh(x))
+TENSTILE_SLOW_VARIANT(erf_tile, absolute(8), std::erf(x))
+TENSTILE_FUNCTION(sigmoid_tile, relative(22), 1 / (1 + std::exp(-x)))
+TENSTILE_FUNCTION(silu_tile, relative(22), x / (1 + std::exp(-x)))
+TENSTILE_SLOW_VARIANT(gelu_tile, absolute(19), x / 2 * std::erfc(-x / std::sqrt(2.0)))
 
 void log_with_base_tile_init() { initialize("log_with_base_tile"); }
 
+template <bool kApproximate, bool kBaseIsTwo>
 void log_with_base_tile(uint32_t tile, uint32_t scale) {
-  const double factor = from_f16(scale);
-  apply(__func__, absolute(5), tile, tile, [=](double x, double) { return std::log(x) * factor; });
+  const double factor = kBaseIsTwo ? std::numbers::log2e : std::bit_cast<float>(scale);
+  apply("log_with_base_tile", relative(22), tile, tile, tile,
+        [=](double x, double) { return std::log(x) * factor; });
 }
+
+template void log_with_base_tile<false, false>(uint32_t, uint32_t);
+template void log_with_base_tile<false, true>(uint32_t, uint32_t);
 
 void power_binary_tile_init() { initialize("power_binary_tile"); }
 
-void power_binary_tile(uint32_t base_tile, uint32_t exponent_tile) {
-  apply(__func__, relative(4), base_tile, exponent_tile, [](double x, double y) { return std::pow(x, y); });
+void power_binary_tile(uint32_t base_tile, uint32_t exponent_tile, uint32_t result_tile) {
+  apply(__func__, relative(21), base_tile, exponent_tile, result_tile,
+        [](double x, double y) { return std::pow(x, y); });
 }
 
 }  // namespace ckernel

@@ -12,41 +12,21 @@ Ints with_bits(Ints value, int32_t field, Ints from) { return (value & ~field) |
 
 Ints leading_zeros(Ints bits) { return bits < 0 ? 0 : (bits == 0 ? 32 : 31 - highest_bit(bits)); }
 
-// Orders floats and sign-magnitude integers alike, from -NaN to NaN.
-Ints total_order(Ints bits) { return bits ^ (sign_mask(bits) & kMagnitudeBits); }
-
-void refuse_stochastic(const char* call, int stochastic) {
-  if (stochastic) fault({call, " with stochastic rounding, its default, is not modelled: pass 0"});
-}
-
-// Rounds halves away from zero and saturates. The result is in sign-magnitude form.
-vUInt round_to_integer(const char* call, const vFloat& value, int stochastic, int32_t largest,
-                       int32_t sign_bit) {
-  refuse_stochastic(call, stochastic);
-  const auto round = [=](Ints bits) {
-    const Ints places = smaller(larger(kBias + kFractionWidth - 1 - exponent_of(bits), Ints{}), splat(31));
-    const Ints magnitude = smaller(((significand_of(bits) >> places) + 1) >> 1, splat(largest));
-    return magnitude | (bits & sign_bit & (magnitude != 0));
-  };
-  return instruction(round, value);
+void refuse_stochastic(RoundMode mode) {
+  if (mode != RoundMode::Nearest)
+    fault({"convert with stochastic rounding, its default, is not modelled: pass RoundMode::Nearest"});
 }
 
 }  // namespace
 
-vInt exexp(const vFloat& value) {
-  return instruction([](Ints bits) { return exponent_of(bits) - kBias; }, value);
+vInt exexp(const vFloat& value, ExponentMode mode) {
+  const int32_t bias = mode == ExponentMode::Biased ? 0 : kBias;
+  return instruction([=](Ints bits) { return exponent_of(bits) - bias; }, value);
 }
 
-vInt exexp_nodebias(const vFloat& value) {
-  return instruction([](Ints bits) { return exponent_of(bits); }, value);
-}
-
-vInt exman8(const vFloat& value) {
-  return instruction([](Ints bits) { return (bits & kFractionBits) | kHiddenBit; }, value);
-}
-
-vInt exman9(const vFloat& value) {
-  return instruction([](Ints bits) { return bits & kFractionBits; }, value);
+vMag exman(const vFloat& value, MantissaMode mode) {
+  const int32_t unit = mode == MantissaMode::WithUnitBit ? kHiddenBit : 0;
+  return vMag(instruction([=](Ints bits) { return (bits & kFractionBits) | unit; }, value));
 }
 
 vFloat setexp(const vFloat& value, const vInt& exponent) {
@@ -54,7 +34,7 @@ vFloat setexp(const vFloat& value, const vInt& exponent) {
                      value, exponent);
 }
 
-vFloat setman(const vFloat& value, const vInt& mantissa) {
+vFloat setman(const vFloat& value, const vUInt& mantissa) {
   return instruction([](Ints bits, Ints to) { return with_bits(bits, kFractionBits, to); }, value, mantissa);
 }
 
@@ -67,73 +47,54 @@ vFloat addexp(const vFloat& value, int32_t exponent) {
   return instruction(add, value, broadcast(exponent));
 }
 
-vFloat setsgn(const vFloat& value, const Register& sign) {
+vFloat copysgn(const vFloat& value, const Register& sign) {
   return instruction([](Ints bits, Ints to) { return with_bits(bits, kSignBit, to); }, value, sign);
 }
 
 vFloat setsgn(const vFloat& value, int32_t negative) {
-  return setsgn(value, vInt(broadcast(negative & 1 ? kSignBit : 0)));
+  return copysgn(value, vInt(broadcast(negative & 1 ? kSignBit : 0)));
 }
 
 vFloat abs(const vFloat& value) {
   return instruction([](Ints bits) { return is_nan(bits) ? bits : bits & kMagnitudeBits; }, value);
 }
 
-vInt abs(const vInt& value) {
-  return instruction([](Ints bits) { return absolute(bits); }, value);
+vMag abs(const vInt& value) {
+  return vMag(instruction([](Ints bits) { return absolute(bits); }, value));
 }
 
-vInt lz(const Register& value) {
-  return instruction([](Ints bits) { return leading_zeros(bits); }, value);
+vMag lz(const Register& value, LZMode mode) {
+  const int32_t counted = mode == LZMode::All ? ~0 : kMagnitudeBits;
+  return vMag(instruction([=](Ints bits) { return leading_zeros(bits & counted); }, value));
 }
 
-vInt lz_nosgn(const Register& value) {
-  return instruction([](Ints bits) { return leading_zeros(bits & kMagnitudeBits); }, value);
-}
-
-// From sign-magnitude form.
-vFloat int32_to_float(const vInt& value, int stochastic) {
-  refuse_stochastic(__func__, stochastic);
+template <>
+vFloat convert(vSMag value, RoundMode mode) {
+  refuse_stochastic(mode);
   return instruction([](Ints bits) { return (bits & kSignBit) | Ints(to_floats(bits & kMagnitudeBits)); },
                      value);
 }
 
-vUInt float_to_fp16b(const vFloat& value, int stochastic) {
-  refuse_stochastic(__func__, stochastic);
-  return instruction(
-      [](Ints bits) { return (nan_to_infinity(flush_to_plus_zero(bits)) + 0x8000) & kBf16Bits; }, value);
+template <>
+vFloat16b convert(vFloat value, RoundMode mode) {
+  refuse_stochastic(mode);
+  const auto round = [](Ints bits) {
+    return (nan_to_infinity(flush_to_plus_zero(bits)) + 0x8000) & kBf16Bits;
+  };
+  return vFloat16b(instruction(round, value));
 }
 
-vUInt float_to_uint8(const vFloat& value, int stochastic) {
-  return round_to_integer(__func__, value, stochastic, UINT8_MAX, 0);
-}
-
-vUInt float_to_int8(const vFloat& value, int stochastic) {
-  return round_to_integer(__func__, value, stochastic, INT8_MAX, kSignBit);
-}
-
-vUInt float_to_uint16(const vFloat& value, int stochastic) {
-  return round_to_integer(__func__, value, stochastic, UINT16_MAX, 0);
-}
-
-vUInt float_to_int16(const vFloat& value, int stochastic) {
-  return round_to_integer(__func__, value, stochastic, INT16_MAX, kSignBit);
-}
-
-void vec_swap(Register& first, Register& second) {
+void swap(Register& first, Register& second) {
   count_instructions(1);
   const Lanes old_first = first.get();
   assign_enabled(first.get(), second.get());
   assign_enabled(second.get(), old_first);
 }
 
-void vec_min_max(Register& smaller, Register& larger) {
+MinMax min_max(const vFloat& left, const vFloat& right) {
   const Lanes least =
-      instruction([](Ints left, Ints right) { return total_order(left) < total_order(right) ? left : right; },
-                  smaller, larger);
-  const auto the_other = [](Ints left, Ints right, Ints chosen) { return left ^ right ^ chosen; };
-  assign_enabled(larger.get(), lanewise(the_other, smaller, larger, least));
-  assign_enabled(smaller.get(), least);
+      instruction([](Ints a, Ints b) { return total_order(a) < total_order(b) ? a : b; }, left, right);
+  return {least, lanewise([](Ints a, Ints b, Ints chosen) { return a ^ b ^ chosen; }, left, right, least)};
 }
 
 // Row r of register n changes places with row n of register r.

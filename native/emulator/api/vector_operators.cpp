@@ -12,26 +12,12 @@ namespace {
 
 bool is_wormhole() { return running_kernel->core.device.chip.chip == Chip::Wormhole; }
 
-// Every comparison subtracts, and then looks at the sign bit and at whether any bit is set. So integers far
-// apart compare wrongly, and so do equal infinities, NaN and minus zero.
-Condition is_zero(const Register& value) {
-  return {instruction([](Ints bits) { return bits == 0; }, value)};
+vBool same_bits(const Register& left, const Register& right) {
+  return {instruction([](Ints a, Ints b) { return a == b; }, left, right)};
 }
 
-Condition is_negative(const Register& value) {
+vBool is_negative(const Register& value) {
   return {instruction([](Ints bits) { return bits < 0; }, value)};
-}
-
-Condition is_positive(const Register& value) {
-  return {instruction([](Ints bits) { return bits > 0; }, value)};
-}
-
-vFloat difference(const vFloat& left, const vFloat& right) {
-  return sfpmad(right.get(), constant_register(vConstNeg1.index), left.get(), 0);
-}
-
-vFloat difference(const vFloat& left, float right) {
-  return std::bit_cast<uint32_t>(right) == 0 ? left : difference(left, vFloat(right));
 }
 
 // Negative places shift to the right.
@@ -53,22 +39,21 @@ Lanes sfpmad(const Lanes& left, const Lanes& right, const Lanes& addend, unsigne
                        : instruction(on_blackhole, left, right, addend);
 }
 
-Condition Condition::operator&&(const Condition& other) const {
+vBool vBool::operator&&(const vBool& other) const {
   return {lanewise([](Ints left, Ints right) { return left & right; }, mask, other.mask)};
 }
 
-Condition Condition::operator||(const Condition& other) const {
+vBool vBool::operator||(const vBool& other) const {
   return {instruction([](Ints left, Ints right) { return left | right; }, mask, other.mask)};
 }
 
-Condition Condition::operator!() const {
+vBool vBool::operator!() const {
   return {lanewise([](Ints holds) { return ~holds; }, mask)};
 }
 
 vFloat::vFloat(float value) : Register(load_immediate(std::bit_cast<int32_t>(value))) {}
 vFloat::vFloat(FloatConstant constant) : Register(constant_register(constant.index)) {}
-vFloat::vFloat(DstRow row)
-    : Register(sfpload(kOwnWidth, SFPLOAD_ADDR_MODE_NOINC, row.index * SFP_DESTREG_STRIDE)) {}
+vFloat::vFloat(DstRow row) : Register(load_row(row.index, kOwnWidth)) {}
 
 vFloat operator-(const vFloat& value) {
   return instruction([](Ints bits) { return bits ^ kSignBit; }, value);
@@ -77,7 +62,9 @@ vFloat operator-(const vFloat& value) {
 vFloat operator+(const vFloat& left, const vFloat& right) {
   return sfpmad(broadcast(kOne), left.get(), right.get(), 0);
 }
-vFloat operator-(const vFloat& left, const vFloat& right) { return difference(left, right); }
+vFloat operator-(const vFloat& left, const vFloat& right) {
+  return sfpmad(right.get(), broadcast(kOne | kSignBit), left.get(), 0);
+}
 vFloat operator*(const vFloat& left, const vFloat& right) {
   return sfpmad(left.get(), right.get(), broadcast(0), 0);
 }
@@ -85,18 +72,17 @@ vFloat& vFloat::operator+=(const vFloat& other) { return *this = *this + other; 
 vFloat& vFloat::operator-=(const vFloat& other) { return *this = *this - other; }
 vFloat& vFloat::operator*=(const vFloat& other) { return *this = *this * other; }
 
-Condition operator==(const vFloat& left, const vFloat& right) { return is_zero(difference(left, right)); }
-Condition operator!=(const vFloat& left, const vFloat& right) { return !(left == right); }
-Condition operator<(const vFloat& left, const vFloat& right) { return is_negative(difference(left, right)); }
-Condition operator>=(const vFloat& left, const vFloat& right) { return !(left < right); }
-Condition operator>(const vFloat& left, const vFloat& right) { return is_positive(difference(left, right)); }
-Condition operator<=(const vFloat& left, const vFloat& right) { return !(left > right); }
-Condition operator==(const vFloat& left, float right) { return is_zero(difference(left, right)); }
-Condition operator!=(const vFloat& left, float right) { return !(left == right); }
-Condition operator<(const vFloat& left, float right) { return is_negative(difference(left, right)); }
-Condition operator>=(const vFloat& left, float right) { return !(left < right); }
-Condition operator>(const vFloat& left, float right) { return is_positive(difference(left, right)); }
-Condition operator<=(const vFloat& left, float right) { return !(left > right); }
+// Wormhole subtracts and looks at the sign, and Blackhole orders the bits. Neither knows NaN or minus zero.
+vBool operator<(const vFloat& left, const vFloat& right) {
+  if (is_wormhole()) return is_negative(left - right);
+  return {instruction([](Ints a, Ints b) { return total_order(a) < total_order(b); }, left, right)};
+}
+
+vBool operator==(const vFloat& left, const vFloat& right) { return same_bits(left, right); }
+vBool operator!=(const vFloat& left, const vFloat& right) { return !(left == right); }
+vBool operator>=(const vFloat& left, const vFloat& right) { return !(left < right); }
+vBool operator>(const vFloat& left, const vFloat& right) { return right < left; }
+vBool operator<=(const vFloat& left, const vFloat& right) { return !(right < left); }
 
 template <bool kSigned>
 Integer<kSigned>::Integer(int32_t value) : Register(load_immediate(value)) {}
@@ -108,12 +94,10 @@ template <bool kSigned>
 Integer<kSigned>::Integer(IntegerConstant constant) : Register(constant_register(constant.index)) {}
 
 template <bool kSigned>
-Integer<kSigned>::Integer(DstRow row)
-    : Register(sfpload(kSignMagnitude, SFPLOAD_ADDR_MODE_NOINC, row.index * SFP_DESTREG_STRIDE)) {}
+Integer<kSigned>::Integer(DstRow row) : Register(load_row(row.index, kSigned ? kSignMagnitude : kRawBits)) {}
 
 template <bool kSigned>
-Integer<kSigned>::Integer(const Condition& condition)
-    : Register(instruction([](Ints holds) { return holds & 1; }, condition.mask)) {}
+Integer<kSigned>::Integer(const vMag& magnitude) : Register(magnitude.get()) {}
 
 template <bool kSigned>
 auto Integer<kSigned>::operator-() const -> Integer {
@@ -151,44 +135,45 @@ auto Integer<kSigned>::operator^(const Integer& other) const -> Integer {
 }
 
 template <bool kSigned>
-auto Integer<kSigned>::operator<<(const vInt& places) const -> Integer {
-  if (!kSigned || is_wormhole()) return shft(*this, places);
+auto Integer<kSigned>::operator<<(const vUInt& places) const -> Integer {
+  if (!kSigned || is_wormhole()) return shft(vUInt(*this), vInt(places)).get();
   return instruction([](Ints value, Ints by) { return shift_arithmetically(value, by); }, *this, places);
 }
 
 template <bool kSigned>
-auto Integer<kSigned>::operator>>(const vInt& places) const -> Integer {
+auto Integer<kSigned>::operator>>(const vUInt& places) const -> Integer {
   if (kSigned && is_wormhole()) fault({"Wormhole has no >> on a vInt: it cannot shift arithmetically"});
   return *this << -places;
 }
 
 template <bool kSigned>
-Condition Integer<kSigned>::operator==(const Integer& other) const {
-  return is_zero(*this - other);
+vBool Integer<kSigned>::operator==(const Integer& other) const {
+  return same_bits(*this, other);
 }
 
 template <bool kSigned>
-Condition Integer<kSigned>::operator!=(const Integer& other) const {
+vBool Integer<kSigned>::operator!=(const Integer& other) const {
   return !(*this == other);
 }
 
+// It subtracts and looks at the sign, so integers that are 2^31 or more apart compare wrongly.
 template <bool kSigned>
-Condition Integer<kSigned>::operator<(const Integer& other) const {
+vBool Integer<kSigned>::operator<(const Integer& other) const {
   return is_negative(*this - other);
 }
 
 template <bool kSigned>
-Condition Integer<kSigned>::operator>=(const Integer& other) const {
+vBool Integer<kSigned>::operator>=(const Integer& other) const {
   return !(*this < other);
 }
 
 template <bool kSigned>
-Condition Integer<kSigned>::operator>(const Integer& other) const {
-  return is_positive(*this - other);
+vBool Integer<kSigned>::operator>(const Integer& other) const {
+  return other < *this;
 }
 
 template <bool kSigned>
-Condition Integer<kSigned>::operator<=(const Integer& other) const {
+vBool Integer<kSigned>::operator<=(const Integer& other) const {
   return !(*this > other);
 }
 

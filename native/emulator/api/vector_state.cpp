@@ -13,6 +13,7 @@ using sfpi::Lanes;
 namespace {
 
 constexpr uint32_t kRowsInTile = kTileElements / kFaceSide;
+constexpr uint32_t kRowsPerStep = 2;
 constexpr const char* kVectorCode = "vector code";
 
 void set_constant(int index, uint32_t bits) {
@@ -26,27 +27,23 @@ void set_constant(int index, uint32_t bits) {
 }
 
 // An address names four rows of DST, and the even or the odd columns of them.
-uint32_t* first_element(unsigned addressing, int address) {
+uint32_t* first_element(int vector) {
   ComputeUnit& unit = running_kernel->core.compute;
-  if (!unit.vector.dst_row) fault({"DST is used outside llk_math_eltwise_unary_sfpu_params"});
-  if (addressing != sfpi::SFPLOAD_ADDR_MODE_NOINC)
-    fault({"DST addressing mode ", addressing, " is not modelled"});
-  const uint32_t row = *unit.vector.dst_row + address;
-  if (address < 0 || row % 2 != 0) fault({"DST address ", address, " is negative or odd"});
+  if (!unit.vector.dst_row) fault({"DST is used outside _llk_math_eltwise_unary_sfpu_params_"});
+  const uint32_t row = *unit.vector.dst_row + vector * kRowsPerStep;
+  if (vector < 0) fault({"dst_reg[", vector, "] has a negative index"});
   Tile& tile = unit.dst.tile(kVectorCode, row / kRowsInTile, Dst::Fresh::Poison);
   return &tile[row % kRowsInTile / 4 * 4 * kFaceSide + row / 2 % 2];
 }
 
-DstFormat resolve(unsigned format) {
+DstFormat resolve(DstFormat format) {
   const Core& core = running_kernel->core;
   const bool dst32 = core.compute.options.dst32;
   if (format == kOwnWidth) return dst32 ? kF32 : kBf16;
-  if (dst32 ? format != kF32 && format != kRawBits && format != kSignMagnitude : format != kBf16) {
-    fault({"SFPLOAD or SFPSTORE format ", format, " on a ", dst32 ? 32 : 16, "-bit DST is not modelled"});
-  }
+  if (!dst32) fault({"integers in a 16-bit DST are not modelled"});
   // Blackhole does not convert integers.
   if (format == kSignMagnitude && core.device.chip.chip == Chip::Blackhole) return kRawBits;
-  return static_cast<DstFormat>(format);
+  return format;
 }
 
 Lanes gather(const uint32_t* elements) {
@@ -71,9 +68,24 @@ Lanes convert_for_dst(const Lanes& value, DstFormat format) {
   return lanewise(narrow, value, broadcast(format == kBf16 ? kBf16Bits : ~0));
 }
 
+void store_row(int row, const Lanes& value, DstFormat format) {
+  count_instructions(1);
+  uint32_t* elements = first_element(row);
+  Lanes stored = gather(elements);
+  assign_enabled(stored, convert_for_dst(value, resolve(format)));
+  for (int lane = 0; lane < kLanes; lane++) elements[lane * 2] = stored.bits[lane];
+}
+
 }  // namespace
 
 namespace tenstile::emulator {
+
+Lanes load_row(int row, DstFormat format) {
+  count_instructions(1);
+  const Lanes bits = gather(first_element(row));
+  if (resolve(format) != kSignMagnitude) return bits;
+  return lanewise([](Ints word) { return negate_where(sign_mask(word), word & kMagnitudeBits); }, bits);
+}
 
 Lanes broadcast(int32_t bits) {
   Lanes lanes;
@@ -82,14 +94,12 @@ Lanes broadcast(int32_t bits) {
 }
 
 Lanes load_immediate(int32_t bits) {
-  count_instructions((bits & kBf16Bits) == 0 || (bits & ~kBf16Bits) == 0 ? 1 : 2);
+  if (bits != 0 && (bits & kMagnitudeBits) != kOne)
+    count_instructions((bits & kBf16Bits) == 0 || (bits & ~kBf16Bits) == 0 ? 1 : 2);
   return broadcast(bits);
 }
 
 Lanes constant_register(int index) {
-  if (index == sfpi::vConst0.index) return broadcast(0);
-  if (index == sfpi::vConst1.index) return broadcast(kOne);
-  if (index == sfpi::vConstNeg1.index) return broadcast(kOne | kSignBit);
   if (index == sfpi::vConstTileId.index) {
     Lanes lanes;
     for (int lane = 0; lane < kLanes; lane++) lanes.bits[lane] = 2 * lane;
@@ -118,10 +128,11 @@ void init_vector_unit() {
   unit.tile_function = nullptr;
 }
 
-bool begin_vector_call(uint32_t dst_tile, int mode, int call) {
+bool begin_vector_call(uint32_t dst_tile, VectorMode mode, int call) {
   ComputeUnit& unit = started_unit(kVectorCode);
   unit.dst.expect(kVectorCode, Dst::Phase::Acquired);
   if (!unit.vector.initialized) fault({kVectorCode, " runs before llk_math_eltwise_unary_sfpu_init"});
+  using enum VectorMode;
   unit.vector.dst_row.reset();
   if (call == (mode == RC ? 4 : mode == R || mode == C ? 2 : 1)) return false;
   unit.vector.dst_row = dst_tile * kRowsInTile + call * (mode == C ? 2 : 1) * kFaceSide;
@@ -151,7 +162,7 @@ Predication::~Predication() {
   count_instructions(1);
 }
 
-void Predication::narrow(const Condition& condition) {
+void Predication::narrow(const vBool& condition) {
   Lanes& enabled = vector_unit().enabled;
   enabled = lanewise([](Ints lanes, Ints holds) { return lanes & holds; }, enabled, condition.mask);
 }
@@ -166,31 +177,11 @@ void FloatConstant::operator=(float value) const { set_constant(index, std::bit_
 void IntegerConstant::operator=(int32_t value) const { set_constant(index, value); }
 
 void DstRegisters::operator+=(int rows) const {
-  if (auto& row = vector_unit().dst_row) *row += rows * SFP_DESTREG_STRIDE;
+  if (auto& row = vector_unit().dst_row) *row += rows * kRowsPerStep;
 }
 
-void DstRow::operator=(const vFloat& value) const {
-  sfpstore(value.get(), kOwnWidth, SFPSTORE_ADDR_MODE_NOINC, index * SFP_DESTREG_STRIDE);
-}
-
-void DstRow::operator=(const vInt& value) const {
-  sfpstore(value.get(), kSignMagnitude, SFPSTORE_ADDR_MODE_NOINC, index * SFP_DESTREG_STRIDE);
-}
-
-Lanes sfpload(unsigned format, unsigned addressing, int address) {
-  count_instructions(1);
-  const uint32_t* elements = first_element(addressing, address);
-  if (resolve(format) != kSignMagnitude) return gather(elements);
-  return lanewise([](Ints bits) { return negate_where(sign_mask(bits), bits & kMagnitudeBits); },
-                  gather(elements));
-}
-
-void sfpstore(const Lanes& value, unsigned format, unsigned addressing, int address) {
-  count_instructions(1);
-  uint32_t* elements = first_element(addressing, address);
-  Lanes stored = gather(elements);
-  assign_enabled(stored, convert_for_dst(value, resolve(format)));
-  for (int lane = 0; lane < kLanes; lane++) elements[lane * 2] = stored.bits[lane];
-}
+void DstRow::operator=(const vFloat& value) const { store_row(index, value.get(), kOwnWidth); }
+void DstRow::operator=(const vInt& value) const { store_row(index, value.get(), kSignMagnitude); }
+void DstRow::operator=(const vUInt& value) const { store_row(index, value.get(), kRawBits); }
 
 }  // namespace sfpi

@@ -71,7 +71,7 @@ void pack_bfp8_row(const uint32_t* row, std::byte& shared_exponent, std::byte* e
 
 }  // namespace
 
-void unpack(const std::byte* from, TileFormat format, bool as_bf16, Tile& to) {
+void unpack(const std::byte* from, TileFormat format, Tile& to) {
   if (format == TileFormat::Bf16) {
     for_each_vector(
         [&](int at) { store(&to[at], shift_left(load_widened<Halves>(from + at * 2), splat(16))); });
@@ -81,7 +81,7 @@ void unpack(const std::byte* from, TileFormat format, bool as_bf16, Tile& to) {
       store(&to[at], decode_bfp8(elements, std::to_integer<int>(from[at / kFaceSide])));
     });
   } else {
-    for_each_vector([&](int at) { store(&to[at], load(from + at * 4) & (as_bf16 ? kBf16Bits : kTf32Bits)); });
+    for_each_vector([&](int at) { store(&to[at], load(from + at * 4) & kTf32Bits); });
   }
 }
 

@@ -20,8 +20,8 @@ constexpr int element_at(int row, int column) {
   return (face * kFaceSide + row % kFaceSide) * kFaceSide + column % kFaceSide;
 }
 
-// Into a source register, which cuts an f32 to TF32 at best.
-void unpack(const std::byte* from, TileFormat format, bool as_bf16, Tile& to);
+// Into a source register, which cuts an f32 to TF32.
+void unpack(const std::byte* from, TileFormat format, Tile& to);
 // What passing from a source register to DST does to a tile.
 void move_to_dst(Tile& tile, bool dst32);
 void pack(const Tile& from, TileFormat format, std::byte* to);

@@ -28,14 +28,15 @@ class Register {
 };
 
 // Each lane is all ones or all zeros.
-struct Condition {
+struct vBool {
   Lanes mask;
-  Condition operator&&(const Condition& other) const;
-  Condition operator||(const Condition& other) const;
-  Condition operator!() const;
+  vBool operator&&(const vBool& other) const;
+  vBool operator||(const vBool& other) const;
+  vBool operator!() const;
 };
 
 class DstRow;
+class vMag;
 class FloatConstant;
 class IntegerConstant;
 
@@ -56,30 +57,24 @@ vFloat operator-(const vFloat& value);
 vFloat operator+(const vFloat& left, const vFloat& right);
 vFloat operator-(const vFloat& left, const vFloat& right);
 vFloat operator*(const vFloat& left, const vFloat& right);
-Condition operator==(const vFloat& left, const vFloat& right);
-Condition operator!=(const vFloat& left, const vFloat& right);
-Condition operator<(const vFloat& left, const vFloat& right);
-Condition operator<=(const vFloat& left, const vFloat& right);
-Condition operator>(const vFloat& left, const vFloat& right);
-Condition operator>=(const vFloat& left, const vFloat& right);
-Condition operator==(const vFloat& left, float right);
-Condition operator!=(const vFloat& left, float right);
-Condition operator<(const vFloat& left, float right);
-Condition operator<=(const vFloat& left, float right);
-Condition operator>(const vFloat& left, float right);
-Condition operator>=(const vFloat& left, float right);
+vBool operator==(const vFloat& left, const vFloat& right);
+vBool operator!=(const vFloat& left, const vFloat& right);
+vBool operator<(const vFloat& left, const vFloat& right);
+vBool operator<=(const vFloat& left, const vFloat& right);
+vBool operator>(const vFloat& left, const vFloat& right);
+vBool operator>=(const vFloat& left, const vFloat& right);
 
 template <bool kSigned>
 class Integer : public Register {
  public:
   Integer() = default;
   Integer(const Lanes& lanes) : Register(lanes) {}
-  Integer(const Integer<!kSigned>& other) : Register(other.get()) {}
+  explicit Integer(const Integer<!kSigned>& other) : Register(other.get()) {}
   Integer(int32_t value);
   Integer(uint32_t value);
   Integer(DstRow row);
   Integer(IntegerConstant constant);
-  Integer(const Condition& condition);
+  Integer(const vMag& magnitude);
 
   Integer operator-() const;
   Integer operator~() const;
@@ -88,42 +83,58 @@ class Integer : public Register {
   Integer operator&(const Integer& other) const;
   Integer operator|(const Integer& other) const;
   Integer operator^(const Integer& other) const;
-  Integer operator<<(const Integer<true>& places) const;
-  Integer operator>>(const Integer<true>& places) const;
+  Integer operator<<(const Integer<false>& places) const;
+  Integer operator>>(const Integer<false>& places) const;
   Integer& operator+=(const Integer& other) { return *this = *this + other; }
   Integer& operator-=(const Integer& other) { return *this = *this - other; }
   Integer& operator&=(const Integer& other) { return *this = *this & other; }
   Integer& operator|=(const Integer& other) { return *this = *this | other; }
   Integer& operator^=(const Integer& other) { return *this = *this ^ other; }
-  Integer& operator<<=(const Integer<true>& places) { return *this = *this << places; }
-  Integer& operator>>=(const Integer<true>& places) { return *this = *this >> places; }
+  Integer& operator<<=(const Integer<false>& places) { return *this = *this << places; }
+  Integer& operator>>=(const Integer<false>& places) { return *this = *this >> places; }
   friend Integer operator+(int32_t left, const Integer& right) { return right + left; }
   friend Integer operator-(int32_t left, const Integer& right) { return Integer(left) - right; }
   friend Integer operator&(int32_t left, const Integer& right) { return right & left; }
   friend Integer operator|(int32_t left, const Integer& right) { return right | left; }
   friend Integer operator^(int32_t left, const Integer& right) { return right ^ left; }
 
-  Condition operator==(const Integer& other) const;
-  Condition operator!=(const Integer& other) const;
-  Condition operator<(const Integer& other) const;
-  Condition operator<=(const Integer& other) const;
-  Condition operator>(const Integer& other) const;
-  Condition operator>=(const Integer& other) const;
+  vBool operator==(const Integer& other) const;
+  vBool operator!=(const Integer& other) const;
+  vBool operator<(const Integer& other) const;
+  vBool operator<=(const Integer& other) const;
+  vBool operator>(const Integer& other) const;
+  vBool operator>=(const Integer& other) const;
 };
 
 using vInt = Integer<true>;
 using vUInt = Integer<false>;
+
+// An integer that is known not to be negative, and so converts to either kind.
+class vMag : public vUInt {
+ public:
+  explicit vMag(const Lanes& lanes) : vUInt(lanes) {}
+};
+
+// Sign and magnitude.
+class vSMag : public Register {
+ public:
+  explicit vSMag(const Lanes& lanes) : Register(lanes) {}
+};
+
+// An f32 whose low half is zero.
+class vFloat16b : public vFloat {
+ public:
+  explicit vFloat16b(const Lanes& lanes) : vFloat(lanes) {}
+};
 
 class DstRow {
  public:
   int index;
   void operator=(const vFloat& value) const;
   void operator=(const vInt& value) const;
-  void operator=(const vUInt& value) const { *this = vInt(value); }
-  void operator=(const DstRow& row) const { *this = vFloat(row); }
+  void operator=(const vUInt& value) const;
   void operator=(float value) const { *this = vFloat(value); }
-  void operator=(int32_t value) const { *this = vInt(value); }
-  void operator=(uint32_t value) const { *this = vInt(value); }
+  void operator=(const DstRow&) const = delete;
   explicit DstRow(int index) : index(index) {}
   DstRow(const DstRow&) = default;
 };
@@ -145,13 +156,9 @@ class IntegerConstant {
  public:
   int index;
   void operator=(int32_t value) const;
-  vInt operator+(const vInt& other) const { return vInt(*this) + other; }
-  vInt operator-(const vInt& other) const { return vInt(*this) - other; }
-  vInt operator&(const vInt& other) const { return vInt(*this) & other; }
 };
 
 constexpr DstRegisters dst_reg;
-constexpr FloatConstant vConst0{9}, vConst1{10}, vConstNeg1{11};
 constexpr FloatConstant vConstFloatPrgm0{12}, vConstFloatPrgm1{13}, vConstFloatPrgm2{14};
 constexpr IntegerConstant vConstIntPrgm0{12}, vConstIntPrgm1{13}, vConstIntPrgm2{14}, vConstTileId{15};
 
@@ -160,7 +167,7 @@ class Predication {
  public:
   Predication();
   ~Predication();
-  void narrow(const Condition& condition);
+  void narrow(const vBool& condition);
   // Enables the lanes that no earlier branch took.
   void take_others();
 
@@ -169,62 +176,59 @@ class Predication {
   Lanes untaken_;
 };
 
-vInt exexp(const vFloat& value);
-vInt exexp_nodebias(const vFloat& value);
-vInt exman8(const vFloat& value);
-vInt exman9(const vFloat& value);
-vFloat setexp(const vFloat& value, const vInt& exponent);
-vFloat setman(const vFloat& value, const vInt& mantissa);
-vFloat addexp(const vFloat& value, int32_t exponent);
-vFloat setsgn(const vFloat& value, const Register& sign);
-vFloat setsgn(const vFloat& value, int32_t negative);
-vFloat abs(const vFloat& value);
-vInt abs(const vInt& value);
-vInt lz(const Register& value);
-vInt lz_nosgn(const Register& value);
-vUInt shft(const vUInt& value, const vInt& places);
-
-// As in the SDK these round stochastically, which is not modelled, unless the last argument is 0.
-vFloat int32_to_float(const vInt& value, int stochastic = 1);
-vUInt float_to_fp16b(const vFloat& value, int stochastic = 1);
-vUInt float_to_uint8(const vFloat& value, int stochastic = 1);
-vUInt float_to_int8(const vFloat& value, int stochastic = 1);
-vUInt float_to_uint16(const vFloat& value, int stochastic = 1);
-vUInt float_to_int16(const vFloat& value, int stochastic = 1);
-
-void vec_swap(Register& first, Register& second);
-void vec_min_max(Register& smaller, Register& larger);
-void subvec_transp(Register& first, Register& second, Register& third, Register& fourth);
-Lanes subvec_shflror1(const Register& value);
+enum class ExponentMode { Unbiased, Biased };
+enum class MantissaMode { FractionOnly, WithUnitBit, ImplicitOne = WithUnitBit };
+enum class LZMode { All, IgnoreSign };
+enum class RoundMode { Nearest, NearestStochastic };
 
 template <typename Vector>
-Vector reinterpret(const Register& value) {
+Vector as(const Register& value) {
   return Vector(value.get());
 }
 
-template <bool kSigned, typename Sign>
-Integer<kSigned> setsgn(const Integer<kSigned>& value, const Sign& sign) {
-  return setsgn(vFloat(value.get()), sign).get();
-}
+// Every comparison is taken to be of integers less than 2^31 apart, with or without it.
+inline vBool nearby(const vBool& comparison) { return comparison; }
 
-constexpr unsigned SFP_DESTREG_STRIDE = 2;
+vInt exexp(const vFloat& value, ExponentMode mode = ExponentMode::Unbiased);
+vMag exman(const vFloat& value, MantissaMode mode = MantissaMode::FractionOnly);
+vFloat setexp(const vFloat& value, const vInt& exponent);
+vFloat setman(const vFloat& value, const vUInt& mantissa);
+vFloat addexp(const vFloat& value, int32_t exponent);
+vFloat setsgn(const vFloat& value, int32_t negative);
+vFloat copysgn(const vFloat& value, const Register& sign);
+vFloat abs(const vFloat& value);
+vMag abs(const vInt& value);
+vMag lz(const Register& value, LZMode mode = LZMode::All);
+vUInt shft(const vUInt& value, const vInt& places);
+
+// Stochastic rounding, the default, is not modelled.
+template <typename To, typename From>
+To convert(From value, RoundMode mode = RoundMode::NearestStochastic) = delete;
+template <>
+vFloat convert(vSMag value, RoundMode mode);
+template <>
+vFloat16b convert(vFloat value, RoundMode mode);
+
+// In place of the SDK's std::pair, whose header would slow every compile.
+struct MinMax {
+  vFloat first;
+  vFloat second;
+};
+
+MinMax min_max(const vFloat& left, const vFloat& right);
+inline vFloat min(const vFloat& left, const vFloat& right) { return min_max(left, right).first; }
+inline vFloat max(const vFloat& left, const vFloat& right) { return min_max(left, right).second; }
+void swap(Register& first, Register& second);
+void subvec_transp(Register& first, Register& second, Register& third, Register& fourth);
+Lanes subvec_shflror1(const Register& value);
+
 constexpr unsigned SFPMAD_MOD1_OFFSET_NONE = 0;
-// The chips number this addressing mode differently; it is the only one modelled.
-constexpr unsigned SFPLOAD_ADDR_MODE_NOINC = 0x100;
-constexpr unsigned SFPSTORE_ADDR_MODE_NOINC = SFPLOAD_ADDR_MODE_NOINC;
-
-Lanes sfpload(unsigned format, unsigned addressing, int address);
-void sfpstore(const Lanes& value, unsigned format, unsigned addressing, int address);
 Lanes sfpmad(const Lanes& left, const Lanes& right, const Lanes& addend, unsigned modifier);
 
 }  // namespace sfpi
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the SDK's names.
-#define __rvtt_vec_t Lanes
-#define __builtin_rvtt_sfpload sfpi::sfpload
-#define __builtin_rvtt_sfpstore sfpi::sfpstore
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the SDK's name.
 #define __builtin_rvtt_sfpmad sfpi::sfpmad
-// NOLINTEND(bugprone-reserved-identifier)
 
 // clang-format off
 #define v_block { sfpi::Predication predication;

@@ -3,7 +3,8 @@
 import type { TileFunction } from "./native.js";
 import type { Call, Computation, Leaf, Value } from "./values.js";
 
-export const VECTOR_REGISTERS = 8;
+/** Of the unit's 8. The compiler cannot spill, and another release of it may need one more than ours does. */
+export const VECTOR_REGISTERS = 7;
 
 /** What a pass does to each row. */
 export type Action =

@@ -10,7 +10,6 @@ export interface ExpressionContext {
   /** Names the generated functions, so that a kernel can hold two expressions. */
   readonly name: string;
   readonly math: MathMode;
-  readonly sdkVersion: string;
   /** The dtype to round the value to, so that packing it loses nothing more. */
   readonly roundTo: DType;
   /** Statements that copy an operand's current tile into a DST tile. They may be asked for twice. */

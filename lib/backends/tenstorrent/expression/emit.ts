@@ -3,7 +3,7 @@ import { TenstileError } from "../../../errors.js";
 import type { Expression } from "../../../schedule/kernel.js";
 import { type Allocation, allocate, type Pass, type Stage } from "./allocate.js";
 import type { ExpressionCode, ExpressionContext } from "./code.js";
-import { callOf, headerOf, type TileFunction, tileFunctionsOf } from "./native.js";
+import { callOf, describeError, headerOf, TILE_FUNCTIONS, type TileFunction } from "./native.js";
 import { definePass, instructionsOf, scalarsOf } from "./pass.js";
 import { type Call, type Computation, computationOf } from "./values.js";
 
@@ -17,11 +17,7 @@ const APPROXIMATE_HEADER = /activation|divide|exp|hyperbolic|log|pow|root|trigon
 /** Its definitions go at global scope. */
 export function emitExpression(expression: Expression, context: ExpressionContext): ExpressionCode {
   const isNative = context.math === "native";
-  const computation = computationOf(
-    expression,
-    context.roundTo,
-    isNative ? tileFunctionsOf(context.sdkVersion) : {},
-  );
+  const computation = computationOf(expression, context.roundTo, isNative ? TILE_FUNCTIONS : {});
   const { stages, resultTile, dstTiles } = bestAllocation(computation);
 
   const passes = stages.filter((stage) => stage.kind === "pass");
@@ -32,7 +28,9 @@ export function emitExpression(expression: Expression, context: ExpressionContex
     if (stage.kind === "load") return context.load(stage.operand.index, stage.tile);
     if (stage.kind === "native") return callOf(stage.tileFunction, stage.tiles);
     const scalars = scalarsOf(stage).map(({ index }) => context.scalar(index));
-    return [`MATH((${NAMESPACE}::run_pass(${[`${NAMESPACE}::${nameOf(stage)}`, ...scalars].join(", ")})));`];
+    return [
+      `MATH((${NAMESPACE}::run_pass(${[0, `${NAMESPACE}::${nameOf(stage)}`, ...scalars].join(", ")})));`,
+    ];
   }
 
   const ours = computation.calls.filter(({ tileFunction }) => !tileFunction);
@@ -46,7 +44,7 @@ export function emitExpression(expression: Expression, context: ExpressionContex
     dstTiles,
     instructions: passes.reduce((sum, pass) => sum + instructionsOf(pass, computation), 0),
     tileFunctions: theirs.map(({ name }) => name),
-    notes: isNative ? [...theirs.map(accuracyNote), ...fallbackNotes(ours, context.sdkVersion)] : [],
+    notes: isNative ? [...theirs.map(accuracyNote), ...fallbackNotes(ours)] : [],
   };
 }
 
@@ -73,20 +71,16 @@ function forMathThread(functions: readonly string[]): string {
   return parts.join("\n\n");
 }
 
-function accuracyNote({ name, relative, absolute, domain }: TileFunction): string {
-  const errors = [relative > 0 && `${relative} relative`, absolute > 0 && `${absolute} absolute`].filter(
-    Boolean,
-  );
+function accuracyNote(tileFunction: TileFunction): string {
+  const { name, domain } = tileFunction;
   const shown = (bound: number): string => (Math.abs(bound) > 1e6 ? bound.toExponential() : String(bound));
   const intervals = domain.map(([low, high]) => `${shown(low)} to ${shown(high)}`);
-  return `${name} errs by up to ${errors.join(" plus ")} on ${intervals.join(" by ")}`;
+  return `${name} errs by up to ${describeError(tileFunction)} on ${intervals.join(" by ")}`;
 }
 
-function fallbackNotes(calls: readonly Call[], sdkVersion: string): string[] {
+function fallbackNotes(calls: readonly Call[]): string[] {
   const names = calls
     .filter(({ routine }) => APPROXIMATE_HEADER.test(routine.header))
     .map(({ routine }) => routine.name);
-  return distinct(names).map(
-    (name) => `${name} uses precise math: no tile function is recorded for it in SDK ${sdkVersion}`,
-  );
+  return distinct(names).map((name) => `${name} uses precise math: no tile function is recorded for it`);
 }

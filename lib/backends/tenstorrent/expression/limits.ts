@@ -2,7 +2,7 @@
 import type { Lane } from "../../../graph/dtype.js";
 import type { ElementwiseOp } from "../../../graph/ops.js";
 import type { FusionLimits } from "../../../graph/target.js";
-import { hasTileFunction } from "./native.js";
+import { TILE_FUNCTIONS } from "./native.js";
 import { isCardLane, POWI, ROUTINES, WHERE } from "./routines.js";
 
 /** What a step may need besides its routine: reading its arguments, parking its value, and a share of a new pass. */
@@ -32,7 +32,7 @@ export function cost(op: ElementwiseOp, lane: Lane): number | undefined {
 /** The same in native math, where each call of a tile function may be inlined and unrolled. */
 export function nativeCost(op: ElementwiseOp, lane: Lane): number | undefined {
   const precise = cost(op, lane);
-  return precise !== undefined && hasTileFunction(op)
+  return precise !== undefined && op in TILE_FUNCTIONS
     ? STEP_INSTRUCTIONS + LONGEST_TILE_FUNCTION_INSTRUCTIONS
     : precise;
 }

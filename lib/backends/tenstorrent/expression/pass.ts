@@ -84,7 +84,6 @@ export function definePass(name: string, pass: Pass, computation: Computation): 
 
   return [
     `[[gnu::noinline]] void ${name}(${scalars.map((scalar) => `uint32_t ${scalar.name}_bits`).join(", ")}) {`,
-    "  start_pass();",
     ...(held ? [`  hold(${held});`] : []),
     ...hoisted.map((scalar) => `  const ${typeOf(scalar)} ${scalar.name} = ${splatOf(scalar)};`),
     "  for (int row = 0; row < kRowsPerTile; row++, next_row()) {",

@@ -56,86 +56,86 @@ const F32: Table<Exclude<OpsOn<"float">, "complex">> = {
   add: vector("add", 2, 2),
   sub: vector("sub", 2, 2),
   mul: vector("mul", 2, 2),
-  div: divide("div", 8, 65),
-  maximum: compare("maximum", 4, 9),
-  minimum: compare("minimum", 4, 9),
+  div: divide("div", 7, 66),
+  maximum: compare("maximum", 4, 6),
+  minimum: compare("minimum", 4, 6),
   neg: vector("neg", 2, 1),
   abs: vector("magnitude", 2, 1),
-  reciprocal: divide("reciprocal", 7, 48),
-  sqrt: root("sqrt", 7, 54),
-  rsqrt: root("rsqrt", 4, 44),
-  exp: exp("exp", 5, 49, { holds: EXP, kF32: 44, kBf16: 36 }),
+  reciprocal: divide("reciprocal", 6, 50),
+  sqrt: root("sqrt", 7, 55),
+  rsqrt: root("rsqrt", 4, 43),
+  exp: exp("exp", 4, 49, { holds: EXP, kF32: 44, kBf16: 36 }),
   exp2: exp("exp2", 4, 45, { kF32: 45, kBf16: 35 }),
-  expm1: exp("expm1", 7, 60),
-  log: log("log", 6, 59, { holds: LOG, kF32: 55, kBf16: 41 }),
-  log2: log("log2", 5, 55, { kF32: 55, kBf16: 39 }),
-  log1p: log("log1p", 7, 75),
+  expm1: exp("expm1", 6, 60),
+  log: log("log", 6, 60, { holds: LOG, kF32: 51, kBf16: 37 }),
+  log2: log("log2", 5, 56, { kF32: 53, kBf16: 35 }),
+  log1p: log("log1p", 6, 76),
   sin: trigonometry("sin", 6, 69),
   cos: trigonometry("cos", 6, 69),
-  tan: trigonometry("tan", 6, 80),
-  asin: inverseTrigonometry("asin", 8, 84),
-  acos: inverseTrigonometry("acos", 8, 93),
+  tan: trigonometry("tan", 6, 78),
+  asin: inverseTrigonometry("asin", 7, 85),
+  acos: inverseTrigonometry("acos", 7, 94),
   atan: inverseTrigonometry("atan", 6, 67),
-  sinh: hyperbolic("sinh", 6, 96),
-  cosh: hyperbolic("cosh", 5, 73),
-  tanh: hyperbolic("tanh", 6, 92, { holds: EXP, kF32: 79, kBf16: 60 }),
-  asinh: inverseHyperbolic("asinh", 8, 147),
-  acosh: inverseHyperbolic("acosh", 8, 132),
-  atanh: inverseHyperbolic("atanh", 8, 110),
-  pow: inHeader("pow")("pow", 8, 200),
-  xlogy: log("xlogy", 7, 64),
-  atan2: inverseTrigonometry("atan2", 7, 96),
-  hypot: root("hypot", 8, 63),
+  sinh: hyperbolic("sinh", 5, 93),
+  cosh: hyperbolic("cosh", 4, 70),
+  tanh: hyperbolic("tanh", 5, 92, { holds: EXP, kF32: 79, kBf16: 60 }),
+  asinh: inverseHyperbolic("asinh", 7, 148),
+  acosh: inverseHyperbolic("acosh", 7, 133),
+  atanh: inverseHyperbolic("atanh", 7, 111),
+  pow: inHeader("pow")("pow", 7, 203),
+  xlogy: log("xlogy", 7, 65),
+  atan2: inverseTrigonometry("atan2", 6, 92),
+  hypot: root("hypot", 7, 62),
   ceil: round("ceil", 5, 19),
   floor: round("floor", 5, 17),
   round: round("round_to_even", 4, 9),
   erf: activation("erf", 5, 93),
-  sigmoid: activation("sigmoid", 6, 77, { holds: EXP, kF32: 64, kBf16: 49 }),
-  silu: activation("silu", 7, 88, { holds: EXP, kF32: 77, kBf16: 62 }),
-  gelu: activation("gelu", 8, 133, { holds: EXP, kF32: 121, kBf16: 76 }),
-  relu: compare("relu", 4, 10),
-  equal: compare("equal", 4, 17),
-  notEqual: compare("not_equal", 4, 19),
-  less: compare("less", 4, 22),
-  lessEqual: compare("less_equal", 4, 20),
-  greater: compare("greater", 4, 22),
-  greaterEqual: compare("greater_equal", 4, 20),
+  sigmoid: activation("sigmoid", 5, 77, { holds: EXP, kF32: 63, kBf16: 48 }),
+  silu: activation("silu", 6, 88, { holds: EXP, kF32: 76, kBf16: 61 }),
+  gelu: activation("gelu", 7, 133, { holds: EXP, kF32: 120, kBf16: 75 }),
+  relu: compare("relu", 4, 7),
+  equal: compare("equal", 3, 14),
+  notEqual: compare("not_equal", 3, 16),
+  less: compare("less", 4, 18),
+  lessEqual: compare("less_equal", 4, 16),
+  greater: compare("greater", 4, 18),
+  greaterEqual: compare("greater_equal", 4, 16),
 };
 
 const I32: Table<OpsOn<"integer">> = {
   add: integer("add", 2, 1),
   sub: integer("sub", 2, 1),
-  mul: integer("mul", 7, 39),
-  floorDivide: integer("floor_divide", 7, 39),
-  remainder: integer("remainder", 7, 51),
+  mul: integer("mul", 6, 41),
+  floorDivide: integer("floor_divide", 6, 36),
+  remainder: integer("remainder", 6, 42),
   maximum: integer("maximum", 4, 11),
   minimum: integer("minimum", 4, 11),
-  neg: integer("neg", 2, 2),
+  neg: integer("neg", 2, 1),
   abs: integer("magnitude", 2, 1),
   ceil: null,
   floor: null,
   round: null,
-  relu: integer("relu", 3, 6),
+  relu: integer("relu", 2, 5),
   equal: integer("equal", 2, 3),
   notEqual: integer("not_equal", 2, 5),
-  less: integer("less", 4, 7),
-  lessEqual: integer("less_equal", 4, 9),
-  greater: integer("greater", 4, 7),
-  greaterEqual: integer("greater_equal", 4, 9),
+  less: integer("less", 4, 8),
+  lessEqual: integer("less_equal", 4, 10),
+  greater: integer("greater", 4, 8),
+  greaterEqual: integer("greater_equal", 4, 10),
 };
 
 const U32: Table<OpsOn<"integer">> = {
   ...I32,
-  floorDivide: integer("floor_divide_unsigned", 6, 30),
-  remainder: integer("remainder_unsigned", 6, 30),
+  floorDivide: integer("floor_divide_unsigned", 5, 24),
+  remainder: integer("remainder_unsigned", 5, 24),
   maximum: integer("maximum_unsigned", 4, 11),
   minimum: integer("minimum_unsigned", 4, 11),
   abs: null,
   relu: null,
-  less: integer("less_unsigned", 4, 7),
-  lessEqual: integer("less_equal_unsigned", 4, 9),
-  greater: integer("greater_unsigned", 4, 7),
-  greaterEqual: integer("greater_equal_unsigned", 4, 9),
+  less: integer("less_unsigned", 3, 7),
+  lessEqual: integer("less_equal_unsigned", 3, 9),
+  greater: integer("greater_unsigned", 3, 7),
+  greaterEqual: integer("greater_equal_unsigned", 3, 9),
 };
 
 const BOOL: Table<OpsOn<"bool">> = {
@@ -160,17 +160,17 @@ export const ROUTINES: Readonly<Record<CardLane, Partial<Table<string>>>> = {
   bool: BOOL,
 };
 
-export const WHERE = compare("where", 4, 4);
-export const POWI = divide("powi", 8, 64);
-export const POWI_UNSIGNED = divide("powi_unsigned", 5, 11);
-export const ROUND_TO_BF16 = cast("round_to_bf16", 3, 14);
+export const WHERE = compare("where", 3, 3);
+export const POWI = divide("powi", 7, 63);
+export const POWI_UNSIGNED = divide("powi_unsigned", 4, 8);
+export const ROUND_TO_BF16 = cast("round_to_bf16", 3, 15);
 
 const FLOAT_ROUNDINGS: Partial<Record<DType, Routine[]>> = {
   f32: [],
   bf16: [ROUND_TO_BF16],
-  f16: [cast("round_to<kF16>", 5, 31)],
-  f8e5m2: [cast("round_to<kF8E5M2>", 5, 31)],
-  f8e4m3: [cast("round_to<kF8E4M3>", 5, 31)],
+  f16: [cast("round_to<kF16>", 5, 24)],
+  f8e5m2: [cast("round_to<kF8E5M2>", 5, 24)],
+  f8e4m3: [cast("round_to<kF8E4M3>", 5, 24)],
 };
 
 const INTEGER_TYPES: Partial<Record<DType, string>> = {
@@ -190,6 +190,6 @@ export function castRoutines(from: CardLane, to: DType): Routine[] | undefined {
   if (rounding) return [cast(from === "i32" ? "to_float" : "unsigned_to_float", 4, 10), ...rounding];
   const type = INTEGER_TYPES[to];
   if (!type) return undefined;
-  if (from === "f32") return [cast(`to_integer<${type}>`, 5, 25)];
-  return from === "bool" || to === "i32" || to === "u32" ? [] : [cast(`wrap<${type}>`, 2, 5)];
+  if (from === "f32") return [cast(`to_integer<${type}>`, 4, 22)];
+  return from === "bool" || to === "i32" || to === "u32" ? [] : [cast(`wrap<${type}>`, 2, 6)];
 }

@@ -55,18 +55,18 @@ const NORMALIZATIONS: Record<NormalizeOp, string> = {
 
 /** A fold's vector instructions for each tile, and to finish a line along rows, as the emulator counts them in f32. */
 const INSTRUCTIONS: Record<ReduceOp | NormalizeOp, readonly [tile: number, line: number]> = {
-  sum: [128, 360],
-  prod: [128, 360],
-  max: [352, 696],
-  min: [352, 696],
-  argmax: [1792, 4096],
-  mean: [128, 2568],
-  var: [352, 8248],
-  std: [352, 10296],
-  softmax: [3698, 4672],
-  logSoftmax: [2217, 5152],
-  layerNorm: [672, 9720],
-  rmsNorm: [384, 4040],
+  sum: [128, 328],
+  prod: [128, 328],
+  max: [288, 600],
+  min: [288, 600],
+  argmax: [1408, 3304],
+  mean: [128, 2440],
+  var: [480, 7832],
+  std: [480, 9720],
+  softmax: [3634, 4480],
+  logSoftmax: [2153, 4832],
+  layerNorm: [800, 9112],
+  rmsNorm: [384, 3720],
 };
 
 interface Lines {

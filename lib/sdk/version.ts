@@ -1,0 +1,8 @@
+// The generation of TT-Metalium that the worker, the kernels and the emulator are written for.
+
+/** The release that the tests run on, and the oldest that is accepted. */
+export const SDK_VERSION = "0.81.1";
+
+export function isTooOld(version: string): boolean {
+  return version.localeCompare(SDK_VERSION, "en", { numeric: true }) < 0;
+}

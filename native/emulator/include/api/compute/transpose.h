@@ -1,0 +1,10 @@
+#pragma once
+
+#include "api/compute/common.h"
+
+namespace ckernel {
+
+void transpose_init(uint32_t buffer);
+void transpose_tile(uint32_t buffer, uint32_t tile, uint32_t dst_tile);
+
+}  // namespace ckernel

@@ -1,0 +1,34 @@
+// The driver contract, on one chip of TT-Metalium.
+#pragma once
+
+#include <memory>
+#include <tt-metalium/distributed.hpp>
+#include <unordered_map>
+
+#include "metalium/workload.h"
+#include "worker/driver.h"
+
+namespace tenstile::metalium {
+
+class Driver : public worker::Driver {
+ public:
+  explicit Driver(std::shared_ptr<mesh::MeshDevice> chip) : chip_(std::move(chip)) {}
+
+  worker::ChipInfo info() const override;
+  uint32_t allocate(worker::BufferId id, uint32_t page_bytes, uint32_t pages) override;
+  void free(worker::BufferId id) override;
+  void write(worker::BufferId id, std::span<const std::byte> bytes) override;
+  void read(worker::BufferId id, std::span<std::byte> into) override;
+  void build(worker::ProgramId id, const worker::Program& plan) override;
+  void launch(worker::ProgramId id, const worker::Launch& launch) override;
+  void wait() override;
+
+ private:
+  void check_fit(const worker::Program& plan) const;
+
+  std::shared_ptr<mesh::MeshDevice> chip_;
+  std::unordered_map<worker::BufferId, std::shared_ptr<mesh::MeshBuffer>> buffers_;
+  std::unordered_map<worker::ProgramId, Workload> workloads_;
+};
+
+}  // namespace tenstile::metalium

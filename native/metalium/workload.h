@@ -1,0 +1,38 @@
+// A program of the driver contract, as the SDK holds it.
+#pragma once
+
+#include <tt-metalium/distributed.hpp>
+#include <tt-metalium/host_api.hpp>
+
+#include "worker/driver.h"
+
+namespace tenstile::metalium {
+
+namespace metal = tt::tt_metal;
+namespace mesh = tt::tt_metal::distributed;
+
+class Workload {
+ public:
+  Workload(mesh::MeshDevice& chip, const worker::Program& plan);
+
+  // Also checks that the code fits. After it, the kernels can get no more arguments than they have.
+  void compile();
+  void enqueue(const worker::Launch& launch);
+
+ private:
+  struct Kernel {
+    metal::KernelHandle handle;
+    // How many common and per-core arguments its first launch had.
+    std::optional<std::pair<size_t, size_t>> counts;
+  };
+
+  void set_arguments(Kernel& kernel, const worker::KernelArguments& arguments);
+
+  mesh::MeshDevice& chip_;
+  worker::Grid cores_;
+  mesh::MeshWorkload workload_;
+  // The reader, the writer and, if there is one, the compute kernel.
+  std::vector<Kernel> kernels_;
+};
+
+}  // namespace tenstile::metalium
