@@ -22,6 +22,7 @@ program
   .command("smoke")
   .description("run the whole path on a device and compare it with the reference")
   .option("--device <name>", DEVICE_HELP)
+  .option("--full", "run every op and a tiny model, and write a report to send us")
   .option("--json", "print JSON")
   .action(async (options) => (await import("./smoke.js")).smoke(options));
 

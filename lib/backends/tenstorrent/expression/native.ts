@@ -1,7 +1,6 @@
 // The SDK's own tile functions, which `math: "native"` calls, and how accurate each was found to be.
 import type { UniformOp } from "../../../graph/ops.js";
-
-export type Interval = readonly [low: number, high: number];
+import type { Interval } from "../../../graph/reference/accuracy.js";
 
 export interface TileFunction {
   readonly name: string;
