@@ -63,9 +63,8 @@ vMag abs(const vInt& value) {
   return vMag(instruction([](Ints bits) { return absolute(bits); }, value));
 }
 
-vMag lz(const Register& value, LZMode mode) {
-  const int32_t counted = mode == LZMode::All ? ~0 : kMagnitudeBits;
-  return vMag(instruction([=](Ints bits) { return leading_zeros(bits & counted); }, value));
+vMag lz(const Register& value) {
+  return vMag(instruction([](Ints bits) { return leading_zeros(bits); }, value));
 }
 
 template <>

@@ -78,6 +78,12 @@ vBool operator<(const vFloat& left, const vFloat& right) {
   return {instruction([](Ints a, Ints b) { return total_order(a) < total_order(b); }, left, right)};
 }
 
+// From zero the compiler subtracts nothing.
+vBool operator<(const vFloat& left, float right) {
+  return std::bit_cast<uint32_t>(right) == 0 ? is_negative(left) : left < vFloat(right);
+}
+
+vBool operator>=(const vFloat& left, float right) { return !(left < right); }
 vBool operator==(const vFloat& left, const vFloat& right) { return same_bits(left, right); }
 vBool operator!=(const vFloat& left, const vFloat& right) { return !(left == right); }
 vBool operator>=(const vFloat& left, const vFloat& right) { return !(left < right); }

@@ -63,6 +63,8 @@ vBool operator<(const vFloat& left, const vFloat& right);
 vBool operator<=(const vFloat& left, const vFloat& right);
 vBool operator>(const vFloat& left, const vFloat& right);
 vBool operator>=(const vFloat& left, const vFloat& right);
+vBool operator<(const vFloat& left, float right);
+vBool operator>=(const vFloat& left, float right);
 
 template <bool kSigned>
 class Integer : public Register {
@@ -178,7 +180,6 @@ class Predication {
 
 enum class ExponentMode { Unbiased, Biased };
 enum class MantissaMode { FractionOnly, WithUnitBit, ImplicitOne = WithUnitBit };
-enum class LZMode { All, IgnoreSign };
 enum class RoundMode { Nearest, NearestStochastic };
 
 template <typename Vector>
@@ -198,7 +199,7 @@ vFloat setsgn(const vFloat& value, int32_t negative);
 vFloat copysgn(const vFloat& value, const Register& sign);
 vFloat abs(const vFloat& value);
 vMag abs(const vInt& value);
-vMag lz(const Register& value, LZMode mode = LZMode::All);
+vMag lz(const Register& value);
 vUInt shft(const vUInt& value, const vInt& places);
 
 // Stochastic rounding, the default, is not modelled.
