@@ -3,6 +3,7 @@
 // Usage: node scripts/compile-kernels.js [part of a program's name]
 import { VECTOR_REGISTERS } from "#lib/backends/tenstorrent/expression/allocate.js";
 import { catalogue } from "../test/tenstorrent/catalogue.js";
+import { checkRoutines, routinesProgram } from "./sdk-compiler/routines.js";
 import { openCompiler, registersIn } from "./sdk-compiler.js";
 
 const [wanted = ""] = process.argv.slice(2);
@@ -10,7 +11,7 @@ const [wanted = ""] = process.argv.slice(2);
 /** The most registers that a function of ours takes. The SDK's tile functions may take all. */
 function checkRegisters(/** @type {import("./sdk-compiler.js").Listing} */ listing) {
   const counts = [...listing]
-    .filter(([name]) => /run_pass|_pass\d*\(|_groups|close_up/.test(name))
+    .filter(([name]) => /run_pass|_pass\d*\(|_groups|close_up|routine\d/.test(name))
     .map(([name, instructions]) => ({ name, registers: registersIn(instructions) }));
   const over = counts.filter(({ registers }) => registers > VECTOR_REGISTERS).map(({ name }) => name);
   if (over.length > 0)
@@ -22,9 +23,14 @@ function checkRegisters(/** @type {import("./sdk-compiler.js").Listing} */ listi
 async function checkOn(chip) {
   const compiler = await openCompiler(chip);
   const passed = [];
-  for (const { name, program } of catalogue(chip).filter(({ name }) => name.includes(wanted))) {
+  const programs = [
+    { name: "routines", program: routinesProgram(), check: checkRoutines },
+    ...catalogue(chip),
+  ];
+  for (const { name, program, check } of programs.filter(({ name }) => name.includes(wanted))) {
     try {
       const listing = await compiler.compile(program);
+      check?.(listing);
       const sizes = `${checkRegisters(listing)} registers, ${[...listing.values()].flat().length} instructions`;
       console.log(`${chip.padEnd(10)}${name.padEnd(38)}${sizes}`);
       passed.push(true);
