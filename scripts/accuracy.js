@@ -1,16 +1,14 @@
-// Measures every op's error on the CPU and on ttsim, and rewrites the tables and the plot of docs/accuracy.md.
+// Measures every op's error on the CPU and on ttsim, TT-NN's too, and rewrites the tables and the plot of docs/accuracy.md.
 import { readFile, writeFile } from "node:fs/promises";
-import { countInstructions } from "./accuracy/instructions.js";
 import { plot } from "./accuracy/plot.js";
-import { instructionTable, nativeTable, panelsOf, preciseTable } from "./accuracy/report.js";
+import { nativeTable, panelsOf, peerTable, preciseTable } from "./accuracy/report.js";
 import { survey } from "./accuracy/survey.js";
 
 const PAGE = new URL("../docs/accuracy.md", import.meta.url);
 const PLOT = new URL("../docs/accuracy.svg", import.meta.url);
 
-const instructions = instructionTable(await countInstructions());
 const results = await survey();
-const tables = { precise: preciseTable(results), native: nativeTable(results), instructions };
+const tables = { precise: preciseTable(results), native: nativeTable(results), peer: peerTable(results) };
 
 const page = await readFile(PAGE, "utf8");
 const marked = /(<!-- npm run accuracy: (\w+) -->\n)[\s\S]*?(<!-- end -->)/g;

@@ -5,13 +5,13 @@
  * A curve is the largest error, in ULP, in each equal slice of the interval.
  */
 
-const COLOURS = { native: "#d1495b", CPU: "#8d99ae", precise: "#00798c" };
+const COLOURS = { "TT-NN": "#d1495b", CPU: "#8d99ae", card: "#00798c" };
 const COLUMNS = 5;
 const CELL = { width: 180, height: 140 };
 const FRAME = { left: 38, top: 22, width: 132, height: 96 };
 const LEGEND_HEIGHT = 36;
-const DECADES = { lowest: -1, highest: 8 };
-const GRID_LINES = { 1: 1, "1e3": 1e3, "1e6": 1e6 };
+const DECADES = { lowest: -1, highest: 3 };
+const GRID_LINES = [1, 10, 100];
 
 /** @type {(x: number, y: number, words: string | number, attributes?: string) => string} */
 const text = (x, y, words, attributes = "") => `<text x="${x}" y="${y}" ${attributes}>${words}</text>`;
@@ -31,9 +31,9 @@ function drawCurve(/** @type {number[]} */ errors, /** @type {string} */ colour)
 function drawPanel(/** @type {Panel} */ { title, interval, curves }, /** @type {number} */ index) {
   const x = (index % COLUMNS) * CELL.width + FRAME.left;
   const y = Math.floor(index / COLUMNS) * CELL.height + FRAME.top + LEGEND_HEIGHT;
-  const grid = Object.entries(GRID_LINES).flatMap(([label, ulps]) => [
+  const grid = GRID_LINES.flatMap((ulps) => [
     `<path d="M0 ${heightOf(ulps)}h${FRAME.width}" stroke="#e4e4e4"/>`,
-    text(-4, heightOf(ulps) + 3, label, 'text-anchor="end"'),
+    text(-4, heightOf(ulps) + 3, ulps, 'text-anchor="end"'),
   ]);
   return [
     `<g transform="translate(${x} ${y})">`,

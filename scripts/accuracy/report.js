@@ -1,5 +1,6 @@
 // Writes the tables of docs/accuracy.md.
 import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
+import { SDK_VERSION } from "#lib/sdk/version.js";
 import { MEASURED_OPS } from "./ops.js";
 
 /**
@@ -25,6 +26,9 @@ const short = (value) =>
 /** @type {(value: number) => string} */
 const ulps = (value) => (value < 10 ? value.toFixed(2) : short(value));
 
+/** @type {(box: ReadonlyArray<readonly number[]>) => string} */
+const rangeOf = (box) => box.map((interval) => interval.map(short).join(" to ")).join(" by ");
+
 /** One figure if the chips agree, else Wormhole's and then Blackhole's. */
 function onChips(
   /** @type {Column[]} */ columns,
@@ -48,7 +52,7 @@ export function nativeTable(/** @type {Survey} */ { native }) {
   const rows = Object.entries(TILE_FUNCTIONS).map(([op, { name, domain, relative, absolute }]) => [
     `\`${op}\``,
     `\`${name}\``,
-    domain.map((interval) => interval.map(short).join(" to ")).join(" by "),
+    rangeOf(domain),
     onChips(native, op, "f32"),
     onChips(native, op, "bf16"),
     [absolute > 0 && short(absolute), relative > 0 && `${short(relative)} y`].filter(Boolean).join(" + "),
@@ -57,14 +61,18 @@ export function nativeTable(/** @type {Survey} */ { native }) {
   return table(["Op", "Tile function", "Domain", "f32, ULP", "bf16, ULP", "Recorded bound", "Reached"], rows);
 }
 
-/** @type {(counts: { op: string, f32: number, bf16: number, sdk: number }[]) => string} */
-export function instructionTable(counts) {
-  const rows = counts.map(({ op, f32, bf16, sdk }) => [`\`${op}\``, f32, bf16, sdk]);
-  return table(["Op", "Ours, f32", "Ours, bf16", "SDK 0.59"], rows);
+export function peerTable(/** @type {Survey} */ { precise, ttnn }) {
+  const rows = MEASURED_OPS.map(({ name, focus }) => [
+    `\`${name}\``,
+    rangeOf(focus),
+    onChips(precise, name, "inFocus"),
+    onChips(ttnn, name, "inFocus"),
+  ]);
+  return table(["Op", "Range", "tenstile", `TT-NN ${SDK_VERSION}`], rows);
 }
 
 /** @type {(survey: Survey) => import("./plot.js").Panel[]} */
-export function panelsOf({ cpu, precise, native }) {
+export function panelsOf({ cpu, precise, ttnn }) {
   const worstCurve = (/** @type {Column[]} */ columns, /** @type {string} */ name) =>
     columns[0]
       .get(name)
@@ -74,8 +82,8 @@ export function panelsOf({ cpu, precise, native }) {
     interval: focus[0],
     curves: {
       CPU: worstCurve([cpu], name),
-      precise: worstCurve(precise, name),
-      native: worstCurve(native, name),
+      card: worstCurve(precise, name),
+      "TT-NN": worstCurve(ttnn, name),
     },
   }));
 }

@@ -1,14 +1,15 @@
-// Measures every op on the CPU, and on both simulated chips in both kinds of math.
+// Measures every op on the CPU, and on both simulated chips in both kinds of math and in TT-NN.
 import * as tt from "tenstile";
 import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
 import { errorsOf, onlyWithin, recordJudge, run, ulpJudge, worstOf } from "./measure.js";
 import { MEASURED_OPS } from "./ops.js";
 import { sample } from "./samples.js";
+import { runInTtnn } from "./ttnn.js";
 
 /**
  * @typedef {import("./ops.js").Op} Op
- * @typedef {{ f32: number, bf16: number, curve: number[], share?: number }} Errors
- * The largest in ULP for each dtype. For a tile function, also in f32 as a share of its recorded bound.
+ * @typedef {{ f32: number, bf16: number, inFocus: number, curve: number[], share?: number }} Errors
+ * The largest in ULP for each dtype, and in f32 within the op's focus. For a tile function, also in f32 as a share of its recorded bound.
  * @typedef {Map<string, Errors>} Column By op.
  */
 
@@ -31,6 +32,21 @@ function curveOf(
   return curve;
 }
 
+/** @type {(op: Op, inputs: Float32Array[], results: ArrayLike<number>, judge: import("./measure.js").Judge) => Pick<Errors, "inFocus" | "curve">} */
+function errorsInFocus(op, inputs, results, judge) {
+  const ulps = errorsOf(inputs, results, onlyWithin(op.focus, judge));
+  return { inFocus: ulps.reduce((a, b) => Math.max(a, b)), curve: curveOf(op, inputs[0], ulps) };
+}
+
+/** On the same inputs as ours, with the same allowances. @param {string} chip */
+async function measureTtnn(chip) {
+  const cases = MEASURED_OPS.map(({ name, focus }) => ({ name, inputs: sample("f32", F32_POINTS, focus) }));
+  const results = await runInTtnn(chip, cases);
+  const errorsAt = (/** @type {Op} */ op, /** @type {number} */ index) =>
+    errorsInFocus(op, cases[index].inputs, results[index], ulpJudge(op.name, "f32", true));
+  return new Map(MEASURED_OPS.map((op, index) => [op.name, errorsAt(op, index)]));
+}
+
 /** @type {(device: tt.Device, op: Op, isNative: boolean) => Promise<Errors>} */
 async function measure(device, op, isNative) {
   const { name, focus } = op;
@@ -43,8 +59,8 @@ async function measure(device, op, isNative) {
   const bf16 = worstOf(halves, await run(device, name, "bf16", halves), inUlps("bf16")).error;
   const inputs = sample("f32", F32_POINTS, ...boxes);
   const results = await run(device, name, "f32", inputs);
-  const ulps = errorsOf(inputs, results, inUlps("f32"));
-  const errors = { f32: ulps.reduce((a, b) => Math.max(a, b)), bf16, curve: curveOf(op, inputs[0], ulps) };
+  const f32 = worstOf(inputs, results, inUlps("f32")).error;
+  const errors = { f32, bf16, ...errorsInFocus(op, inputs, results, inUlps("f32")) };
   if (!isNative) return errors;
   return { ...errors, share: worstOf(inputs, results, recordJudge(name, "f32", tileFunction)).error };
 }
@@ -64,10 +80,16 @@ async function measureAll(deviceName, math) {
   return column;
 }
 
-/** @typedef {{ cpu: Column, precise: Column[], native: Column[] }} Survey A card has a column for each chip. */
+/** @typedef {{ cpu: Column, precise: Column[], native: Column[], ttnn: Column[] }} Survey A card has a column for each chip. */
 
 /** @type {() => Promise<Survey>} */
 export async function survey() {
   const onChips = (math) => Promise.all(CHIPS.map((chip) => measureAll(`simulator:${chip}`, math)));
-  return { precise: await onChips("precise"), native: await onChips("native"), cpu: await measureAll("cpu") };
+  const ttnn = await Promise.all(CHIPS.map(measureTtnn));
+  return {
+    ttnn,
+    precise: await onChips("precise"),
+    native: await onChips("native"),
+    cpu: await measureAll("cpu"),
+  };
 }
