@@ -86,6 +86,15 @@ def generator(path):
     return {"continuations": [continuation(model, tokenizer, prompt) for prompt in prompts]}
 
 
+def penalized_generator(path):
+    """Also the text that the first prompt gets with a repetition penalty."""
+    tokenizer = AutoTokenizer.from_pretrained(path)
+    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32)
+    prompt = tokenizer(INPUTS["prompts"][0], return_tensors="pt")
+    ids = model.generate(**prompt, max_new_tokens=24, repetition_penalty=1.5)[0, prompt.input_ids.shape[1] :]
+    return {**generator(path), "penalized": tokenizer.decode(ids, skip_special_tokens=True)}
+
+
 RECORDERS = {
     "tiny/bert": embedder,
     "tiny/bert-poolings": embedder,
@@ -95,7 +104,7 @@ RECORDERS = {
     "tiny/distilbert-reranker": reranker,
     "tiny/roberta-reranker": reranker,
     "tiny/gpt2": generator,
-    "tiny/llama": generator,
+    "tiny/llama": penalized_generator,
     "tiny/llama-3": generator,
     "tiny/llama-biased": generator,
     "sentence-transformers/all-MiniLM-L6-v2": embedder,

@@ -66,6 +66,7 @@ export async function openEmbedder(files: ModelFiles, config: Config): Promise<O
   const recipe = await readRecipe(files);
   const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
     vocabulary: spec.vocabulary,
+    paddingId: spec.paddingId,
     lowersCase: recipe.lowersCase,
   });
   const maxLength = tokenizer.checkLength(

@@ -75,6 +75,7 @@ export async function openReranker(files: ModelFiles, config: Config): Promise<O
   const recipe = await readRerankerRecipe(files);
   const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
     vocabulary: spec.vocabulary,
+    paddingId: spec.paddingId,
     lowersCase: recipe.lowersCase,
   });
   const maxLength = tokenizer.checkLength(

@@ -16,13 +16,15 @@ export interface Tokens {
 /** The end of a text that is cut off. */
 export type Side = "left" | "right";
 
+type Batch = { readonly prefix: string; readonly texts: string[]; characters: number };
+
 /** In characters. The native library needs up to a kilobyte for each. */
 const LONGEST_TEXT = 2 ** 22;
 const TYPES = "token_type_ids";
-/** What goes to the thread at once, unless one text is longer. */
-const BATCH = { texts: 256, characters: 2 ** 15 };
+/** What is tokenized at once, unless one text is longer. */
+const BATCH = { texts: 256, characters: 2 ** 14 };
 
-/** A model's tokenizer. It works on a thread of its own, and cuts and joins the tokens here. */
+/** A model's tokenizer. It finds a text's tokens off the event loop, and cuts and joins them here. */
 export class Tokenizer {
   /** The limit that tokenizer_config.json gives, if it gives one. */
   readonly maxLength: number;
@@ -51,8 +53,9 @@ export class Tokenizer {
   }
 
   static async open(files: ModelFiles, settings: Settings, purpose: Purpose): Promise<Tokenizer> {
-    if (!(await files.find("tokenizer.json"))) throw files.missing("tokenizer.json");
-    const connection = new Connection({ ...purpose, id: files.id, folder: files.folder, settings });
+    const json = await files.text("tokenizer.json");
+    if (json === undefined) throw files.missing("tokenizer.json");
+    const connection = new Connection({ ...purpose, id: files.id, json, settings });
     return new Tokenizer(connection, settings.config, await connection.open());
   }
 
@@ -69,8 +72,8 @@ export class Tokenizer {
    */
   async *encodeEach(texts: readonly string[], prefix = ""): AsyncGenerator<Uint32Array> {
     for (const text of texts) checkSize(prefix.length + text.length);
-    for (const batch of batchesOf(texts))
-      yield* await this.connection.call("encodeTexts", { prefix, texts: batch });
+    for (const { characters, ...batch } of batchesOf(texts, prefix))
+      yield* await this.connection.call("encodeTexts", batch, characters);
   }
 
   async encode(text: string, prefix = ""): Promise<Uint32Array> {
@@ -80,7 +83,7 @@ export class Tokenizer {
   /** Messages, as JSON, through the chat template. */
   async encodeChat(json: string): Promise<number[]> {
     checkSize(json.length);
-    return concatenate([await this.connection.call("encodeChat", { json })]);
+    return concatenate([await this.connection.call("encodeChat", { json }, json.length)]);
   }
 
   /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
@@ -126,16 +129,15 @@ function checkSize(characters: number): void {
     throw expected("tokenize", `a text of at most ${LONGEST_TEXT} characters`, characters, "OUT_OF_RANGE");
 }
 
-function* batchesOf(texts: readonly string[]): Iterable<string[]> {
-  let batch: string[] = [];
-  let characters = 0;
+function* batchesOf(texts: readonly string[], prefix: string): Iterable<Batch> {
+  let batch: Batch = { prefix, texts: [], characters: 0 };
   for (const text of texts) {
-    characters += text.length;
-    if (batch.push(text) < BATCH.texts && characters < BATCH.characters) continue;
+    batch.characters += prefix.length + text.length;
+    if (batch.texts.push(text) < BATCH.texts && batch.characters < BATCH.characters) continue;
     yield batch;
-    [batch, characters] = [[], 0];
+    batch = { prefix, texts: [], characters: 0 };
   }
-  if (batch.length > 0) yield batch;
+  if (batch.texts.length > 0) yield batch;
 }
 
 /** Many times faster than `flat` or a spread, which matters for a million ids. */

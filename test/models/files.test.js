@@ -3,10 +3,11 @@ import { basename, join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
 import { loadSafetensors, saveSafetensors, TenstileError } from "tenstile";
+import * as loaders from "tenstile/models";
 import { loadEmbedder, loadGenerator } from "tenstile/models";
 import { loadModel } from "#lib/models/load.js";
 import { expectRejection } from "../support/compare.js";
-import { sharedDevice } from "../support/devices.js";
+import { countedAfterCollecting, sharedDevice } from "../support/devices.js";
 import { cosine, textOf } from "./recorded.js";
 import { TINY_MODELS, tinyModel, writeModel } from "./tiny.js";
 
@@ -46,6 +47,40 @@ describe("a model's files", () => {
       ).to.be.above(0.9999);
     const quantized = await resaved(["a"], ([name, x]) => [name, x.cast("i8")]);
     await expectRejection(embedWith(quantized), "UNSUPPORTED", /is i8/);
+  });
+
+  it("may store a head beside tied embeddings, which is used if it differs and dropped if not", async () => {
+    const [EMBEDDINGS, HEAD] = ["model.embed_tokens.weight", "lm_head.weight"];
+    async function loadTied(change) {
+      const folder = await tinyModel("llama", { tie_word_embeddings: true });
+      const path = join(folder, "model.safetensors");
+      const { [EMBEDDINGS]: table, [HEAD]: head, ...rest } = await loadSafetensors(path, { device });
+      await saveSafetensors(path, { ...rest, ...change(table, head) });
+      return outcomeOf(await loadGenerator(folder, { device }));
+    }
+    async function outcomeOf(model) {
+      const text = await textOf(model.generate("Once", { maxTokens: 12 }));
+      return { text, freed: (await countedAfterCollecting(device, () => model.close())).liveBytes };
+    }
+    const untied = await outcomeOf(await load("llama"));
+    const tied = await loadTied((table) => ({ [EMBEDDINGS]: table }));
+    expect(tied.text).to.not.equal(untied.text);
+    expect(await loadTied((table, head) => ({ [EMBEDDINGS]: table, [HEAD]: head }))).to.deep.equal(untied);
+    expect(await loadTied((table) => ({ [EMBEDDINGS]: table, [HEAD]: table }))).to.deep.equal(tied);
+    expect(await loadTied((table) => ({ [HEAD]: table }))).to.deep.equal(tied);
+  });
+
+  it("give a reranker its prompt and length, or are refused for a further module", async () => {
+    const modules = TINY_MODELS.bert["modules.json"];
+    const files = {
+      "modules.json": modules.slice(0, 1),
+      "sentence_roberta_config.json": { max_seq_length: 32 },
+      "config_sentence_transformers.json": { prompts: { find: "find " }, default_prompt_name: "find" },
+    };
+    const [plain, prompted] = [await load("bert-reranker"), await load("bert-reranker", {}, files)];
+    expect(prompted.maxLength).to.equal(32);
+    expect(await prompted.rank("cats", ["a cat"])).to.deep.equal(await plain.rank("find cats", ["a cat"]));
+    await expectRejection(load("bert-reranker", {}, { "modules.json": modules }), "UNSUPPORTED", /Pooling/);
   });
 
   it("cannot name a file outside the folder", async () => {
@@ -97,6 +132,8 @@ describe("a model's files", () => {
     await expectRejection(load("bert", {}, { "modules.json": modules }), "UNSUPPORTED", /Dense/);
     const pooling = { "1_Pooling/config.json": { pooling_mode: "weightedmean" } };
     await expectRejection(load("bert", {}, pooling), "UNSUPPORTED", /weightedmean/);
+    const options = { "sentence_bert_config.json": { tokenizer_args: { do_lower_case: false } } };
+    await expectRejection(load("bert", {}, options), "UNSUPPORTED", /tokenizer_args/);
   });
 
   const POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n";
@@ -127,6 +164,29 @@ describe("a model's files", () => {
     await expectRejection(loadEmbedder(folder, { device: "cpu" }), "INVALID_ARGUMENT", /openDevice/);
     await expectRejection(loadEmbedder(folder, { revision: "main" }), "INVALID_ARGUMENT", /folder/);
     await expectRejection(loadEmbedder(join(folder, "absent")), "IO_ERROR", /neither a folder nor a Hub id/);
+  });
+
+  it("give models whose every method refuses a further argument", async () => {
+    const models = [await load("bert"), await load("bert-reranker"), await load("llama")];
+    const calls = [
+      ...Object.keys(loaders).map((name) => [loaders, name]),
+      ...["embed", "rank", "generate"].flatMap((use, index) =>
+        [use, "tokenize", "close"].map((name) => [models[index], name]),
+      ),
+    ];
+    for (const [owner, name] of calls) {
+      const call = async () => owner[name](...new Array(3), "extra");
+      await expectRejection(call(), "INVALID_ARGUMENT", /no further argument/);
+    }
+    for (const model of models)
+      await expectRejection(
+        model.tokenize("a", { addSpecialTokens: false }),
+        "INVALID_ARGUMENT",
+        /^tokenize: /,
+      );
+    await expectRejection(models[1].rank("a", ["b"], { topK: 1 }), "INVALID_ARGUMENT", /topK/);
+    for (const loader of Object.values(loaders))
+      await expectRejection(loader("a/b", { pooling: "cls" }), "INVALID_ARGUMENT", /pooling/);
   });
 
   const USES = {

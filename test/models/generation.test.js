@@ -7,6 +7,7 @@ import { expectRejection, expectThrow } from "../support/compare.js";
 import { countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { numbers, piecesOf, recordOf, textOf } from "./recorded.js";
 import { endlessModel, tinyModel } from "./tiny.js";
+import { bytes, withAdded } from "./tiny-tokenizers.js";
 
 const SEEDED = { seed: 20, numRuns: 300 };
 
@@ -130,6 +131,95 @@ describe("generate", () => {
 
   it("drops a character that the last token leaves unfinished", async () => {
     expect(await streamed("", (await model.tokenize("é🚀")).slice(0, -1))).to.deep.equal(["é"]);
+  });
+});
+
+describe("a generator's files", () => {
+  const { prompt, newIds } = recordOf("tiny/llama").continuations[0];
+  const ids = numbers(newIds);
+  /** Where the model first writes a token that the prompt lacks, past its start. Here that token is special. */
+  const place = ids.findIndex((id, at) => at > 1 && id > 132 && ids.indexOf(id) === at);
+  const TURN = { "tokenizer.json": withAdded(bytes({ isWrapped: false }), { [ids[place]]: "<|turn|>" }) };
+
+  async function run(files, options, config = {}) {
+    const model = await loadGenerator(await tinyModel("llama", config, files), {
+      device: await sharedDevice("cpu"),
+    });
+    const generation = model.generate(prompt, options);
+    const text = await textOf(generation);
+    await model.close();
+    return { text, tokens: generation.completionTokens, reason: generation.finishReason };
+  }
+  const withDefaults = (defaults, options) =>
+    run({ "generation_config.json": { max_new_tokens: 24, ...defaults } }, { seed: 1, ...options });
+
+  it("end the text at an end token that any of them names", async () => {
+    const OTHERS = {
+      "generation_config.json": { eos_token_id: 3 },
+      "tokenizer_config.json": { eos_token: "<pad>" },
+    };
+    for (const [files, config] of [
+      [{ "tokenizer_config.json": { eos_token: "<|turn|>" } }],
+      [
+        {
+          "tokenizer_config.json": { eos_token: "<|turn|>" },
+          "special_tokens_map.json": { eos_token: "</s>" },
+        },
+      ],
+      [{ "special_tokens_map.json": { eos_token: { content: "<|turn|>" } } }],
+      [{}, { eos_token_id: ids[place] }],
+    ])
+      expect(await run({ ...TURN, ...OTHERS, ...files }, {}, config)).to.include({
+        tokens: place + 1,
+        reason: "stop",
+      });
+  });
+
+  it("have special tokens that work as stop strings, and are never shown", async () => {
+    const whole = await run(TURN, { maxTokens: 24 });
+    const before = await run(TURN, { maxTokens: place });
+    expect(whole).to.include({ tokens: 24, reason: "length" });
+    expect(await run(TURN, { stop: "<|turn|>" })).to.deep.equal({
+      ...before,
+      tokens: place + 1,
+      reason: "stop",
+    });
+    for (const stop of ["<|turn|>never", "turn"])
+      expect(await run(TURN, { maxTokens: 24, stop })).to.deep.equal(whole);
+  });
+
+  it("give the defaults for sampling, over which the caller's options win", async () => {
+    const greedy = await withDefaults({});
+    expect(greedy.tokens).to.equal(24);
+    expect(await withDefaults({ temperature: 2 })).to.deep.equal(greedy);
+    const warm = await withDefaults({}, { temperature: 2, topP: 0.9 });
+    expect(warm).to.not.deep.equal(greedy);
+    const sampling = { do_sample: true, temperature: 2, top_p: 0.9, top_k: 0 };
+    expect(await withDefaults(sampling)).to.deep.equal(warm);
+    expect(await withDefaults(sampling, { temperature: 0 })).to.deep.equal(greedy);
+    for (const narrow of [{ top_k: 1 }, { min_p: 1 }])
+      expect(await withDefaults({ ...sampling, ...narrow })).to.deep.equal(greedy);
+    expect(await withDefaults({ do_sample: true }))
+      .to.deep.equal(await withDefaults({ do_sample: true, top_k: 50 }))
+      .and.not.deep.equal(await withDefaults({ do_sample: true, top_k: 0 }));
+    expect(await run({}, { seed: 1 }, { ...sampling, max_new_tokens: 24 })).to.deep.equal(warm);
+    expect(await withDefaults({ stop_strings: [...greedy.text][4] })).to.include({ reason: "stop" });
+  });
+
+  it("may ask for a repetition penalty", async () => {
+    const { penalized } = recordOf("tiny/llama");
+    expect(penalized).to.not.equal((await withDefaults({})).text);
+    expect((await withDefaults({ repetition_penalty: 1.5 })).text).to.equal(penalized.replace(/\ufffd$/, ""));
+  });
+
+  it("are refused by name for another way of choosing tokens", async () => {
+    for (const [name, value] of Object.entries({
+      num_beams: 4,
+      no_repeat_ngram_size: 2,
+      suppress_tokens: [5],
+    }))
+      await expectRejection(withDefaults({ [name]: value }), "UNSUPPORTED", new RegExp(name));
+    await expectRejection(withDefaults({ top_p: 2 }), "INVALID_FILE", /top_p/);
   });
 });
 

@@ -53,3 +53,42 @@ export function bytes({ isWrapped }) {
     model: { type: "BPE", vocab: numbered([...specials, ...byteAlphabet()]), merges: [] },
   };
 }
+
+const BYTE_PIECES = Array.from(
+  { length: 256 },
+  (_, byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`,
+);
+
+/** As SentencePiece's: ids 0 to 3 are <s>, <pad>, </s> and <unk>, then ▁, a, the full stop and ▁a. Byte b is id b + 8. */
+export function sentencePieces(type) {
+  const specials = ["<s>", "<pad>", "</s>", "<unk>"];
+  const pieces = [...specials, "▁", "a", ".", "▁a", ...BYTE_PIECES.slice(0, 252)];
+  const metaspace = { type: "Metaspace", replacement: "▁", prepend_scheme: "always" };
+  const models = {
+    Unigram: { unk_id: 3, vocab: pieces.map((piece, id) => [piece, id < 4 ? 0 : -1]) },
+    BPE: { unk_token: "<unk>", vocab: numbered(pieces), merges: ["▁ a"] },
+  };
+  return {
+    ...bytes({ isWrapped: true }),
+    ...(type === "BPE" && { post_processor: null }),
+    pre_tokenizer: metaspace,
+    decoder: metaspace,
+    model: { type, byte_fallback: true, ...models[type] },
+  };
+}
+
+/** A copy of a byte tokenizer in which some ids are added tokens instead. */
+export function withAdded(tokenizer, names, isSpecial = true) {
+  const added = Object.entries(names).map(([id, name]) => ({
+    ...special(name, Number(id)),
+    special: isSpecial,
+  }));
+  const vocab = Object.fromEntries(
+    Object.entries(tokenizer.model.vocab).map(([token, id]) => [names[id] ?? token, id]),
+  );
+  return {
+    ...tokenizer,
+    added_tokens: [...tokenizer.added_tokens, ...added],
+    model: { ...tokenizer.model, vocab },
+  };
+}

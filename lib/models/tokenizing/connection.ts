@@ -1,44 +1,88 @@
 import { TenstileError } from "../../errors.js";
 import { Thread } from "../../thread.js";
 import type { Blueprint, Facts } from "./pipeline.js";
-import type { TokenizingMethods as Methods } from "./thread.js";
+import type { Service } from "./service.js";
 
-// Some of the program's own flags, such as --input-type, would keep the thread from starting.
-const thread = new Thread<Methods>(new URL("./thread.js", import.meta.url), { execArgv: [] });
-/** A thread that has ended has freed everything. */
-const release = (key: number): Promise<void> => thread.call("close", { key }).catch(() => {});
+/** Where tokenizers are held. */
+type Host = Pick<Thread<Service>, "call" | "exits">;
+
+/** A tokenizer.json of up to this many characters loads quickly, and is small enough to be held twice. */
+const SMALL_FILE = 2 ** 20;
+/** The ids of this many characters are read out in a few milliseconds. */
+const SHORT_TEXT = 2 ** 15;
+
+const thread: Host = new Thread<Service>(new URL("./thread.js", import.meta.url), {
+  // Some of the program's own flags, such as --input-type, would keep the thread from starting.
+  execArgv: [],
+  // Reading a vocabulary would grow this part of the heap for good.
+  resourceLimits: { maxYoungGenerationSizeMb: 3 },
+});
+const here: Host = {
+  exits: 0,
+  async call(method, input) {
+    const { service } = await import("./service.js");
+    return (await service[method](input as never)) as never;
+  },
+};
+
+interface Copy {
+  readonly key: number;
+  readonly facts: Promise<Facts>;
+  /** The host's, when it was loaded. A later exit has lost it. */
+  readonly exits: number;
+}
+
+type Copies = Map<Host, Copy>;
+
+async function release(copies: Copies): Promise<void> {
+  const closing = [...copies].map(([host, { key, facts }]) => facts.then(() => host.call("close", { key })));
+  await Promise.allSettled(closing);
+}
+
 const dropped = new FinalizationRegistry(release);
 let keys = 0;
 
-/** The way to one tokenizer on the tokenizing thread. */
+/**
+ * The way to one tokenizer. It works on the tokenizing thread, but a small one takes short texts here, since the trip
+ * there would add a tenth to a small model's time for a sentence.
+ */
 export class Connection {
-  readonly #key = keys++;
-  #opening?: Promise<Facts>;
-  #exits = thread.exits;
+  readonly #copies: Copies = new Map();
+  readonly #home: Host;
   #isClosed = false;
 
   constructor(private readonly blueprint: Blueprint) {
-    dropped.register(this, this.#key, this);
+    this.#home = blueprint.json.length <= SMALL_FILE ? here : thread;
+    dropped.register(this, this.#copies, this);
   }
 
-  /** Loads the tokenizer, unless the thread still has it. */
   open(): Promise<Facts> {
-    if (this.#exits !== thread.exits) [this.#opening, this.#exits] = [undefined, thread.exits];
-    this.#opening ??= thread.call("open", { key: this.#key, ...this.blueprint });
-    return this.#opening;
+    return this.#copyOn(this.#home).facts;
   }
 
   async call<Method extends "encodeTexts" | "encodeChat" | "decode">(
     method: Method,
-    input: Omit<Parameters<Methods[Method]>[0], "key">,
-  ): Promise<Awaited<ReturnType<Methods[Method]>>> {
+    input: Omit<Parameters<Service[Method]>[0], "key">,
+    characters = 0,
+  ): Promise<Awaited<ReturnType<Service[Method]>>> {
     if (this.#isClosed) throw new TenstileError("DISPOSED", "tokenize: the model was closed");
-    await this.open();
-    return await thread.call(method, { key: this.#key, ...input } as Parameters<Methods[Method]>[0]);
+    const host = characters <= SHORT_TEXT ? this.#home : thread;
+    const { key, facts } = this.#copyOn(host);
+    await facts;
+    return await host.call(method, { key, ...input } as Parameters<Service[Method]>[0]);
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    if (dropped.unregister(this)) await release(this.#key);
+    if (dropped.unregister(this)) await release(this.#copies);
+  }
+
+  #copyOn(host: Host): Copy {
+    const known = this.#copies.get(host);
+    if (known?.exits === host.exits) return known;
+    const key = keys++;
+    const copy = { key, facts: host.call("open", { key, ...this.blueprint }), exits: host.exits };
+    this.#copies.set(host, copy);
+    return copy;
   }
 }

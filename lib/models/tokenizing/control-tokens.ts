@@ -1,7 +1,7 @@
 // Control tokens give a sequence its structure: its start and end, the parts of a pair, the turns of a chat.
 // The native tokenizer knows each only by an alias that nobody can guess, so no text can spell one.
 import { randomUUID } from "node:crypto";
-import type { Definition } from "./definition.js";
+import { type Definition, partsOf } from "./definition.js";
 import type { AddedToken, Settings } from "./settings.js";
 
 const STRUCTURAL_ROLES = ["bos_token", "eos_token", "cls_token", "sep_token", "pad_token"];
@@ -9,12 +9,16 @@ const STRUCTURAL_ROLES = ["bos_token", "eos_token", "cls_token", "sep_token", "p
 const ALIAS_MARK = "\ufdd0";
 
 /** What an encoder's sequences are built with. Others, such as the mask, change no structure. */
-export function encoderControls(definition: Definition, { namedTokens }: Settings): AddedToken[] {
+export function encoderControls(
+  definition: Definition,
+  { namedTokens }: Settings,
+  paddingId?: number,
+): AddedToken[] {
   const layout = JSON.stringify(definition.post_processor ?? null);
   const named = STRUCTURAL_ROLES.map((role) => namedTokens[role]);
   return definition.added_tokens.filter(
-    ({ content, special }) =>
-      named.includes(content) || (special && layout.includes(JSON.stringify(content))),
+    ({ id, content, special }) =>
+      id === paddingId || named.includes(content) || (special && layout.includes(JSON.stringify(content))),
   );
 }
 
@@ -72,7 +76,7 @@ export class ControlTokens {
     );
     model.unk_token &&= this.aliasOf(model.unk_token);
     model.merges &&= model.merges.filter((merge) => {
-      const parts = typeof merge === "string" ? merge.split(" ") : merge;
+      const parts = partsOf(merge);
       return !parts.some(isControl) && !isControl(parts.join(""));
     });
     if (Array.isArray(model.vocab)) {

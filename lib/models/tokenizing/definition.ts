@@ -3,7 +3,9 @@ import type { Config } from "../files/config.js";
 import { type AddedToken, addedToken, type Settings } from "./settings.js";
 
 /** A normalizer, a pre-tokenizer, a post-processor or a decoder. */
-type Step = { readonly type: string; readonly [option: string]: unknown };
+export type Step = { readonly type: string; readonly [option: string]: unknown };
+
+type Merge = string | [string, string];
 
 export interface Definition {
   added_tokens: AddedToken[];
@@ -16,7 +18,8 @@ export interface Definition {
   model: {
     /** Unigram's is a list of pieces with their scores. */
     vocab: Record<string, number> | [string, number][];
-    merges?: (string | [string, string])[];
+    merges?: Merge[];
+    continuing_subword_prefix?: string | null;
     unk_token?: string | null;
     byte_fallback?: boolean;
     dropout: null;
@@ -39,8 +42,8 @@ export function definitionOf(file: Config, settings: Settings, vocabulary: numbe
   const model = file.section("model");
   if (!model.has("vocab")) throw new Error("it has no vocabulary");
   const definition = {
-    added_tokens: [],
     ...file.values,
+    added_tokens: file.values.added_tokens ?? [],
     // These three are left over from training.
     padding: null,
     truncation: null,
@@ -58,9 +61,15 @@ export function lowerCaseFirst(definition: Definition): void {
   definition.normalizer = { type: "Sequence", normalizers: [{ type: "Lowercase" }, ...steps] };
 }
 
-function stepsOf(step: Step | null | undefined): Step[] {
+export function partsOf(merge: Merge): readonly string[] {
+  return typeof merge === "string" ? merge.split(" ") : merge;
+}
+
+export function stepsOf(step: Step | null | undefined): Step[] {
   if (step?.type !== "Sequence") return step ? [step] : [];
-  return ((step.normalizers ?? step.pretokenizers) as Step[]).flatMap(stepsOf);
+  return ((step.normalizers ?? step.pretokenizers ?? step.processors ?? step.decoders) as Step[]).flatMap(
+    stepsOf,
+  );
 }
 
 function applyBertOptions(definition: Definition, config: Config): void {

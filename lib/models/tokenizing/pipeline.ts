@@ -1,11 +1,12 @@
 // One of Hugging Face's native tokenizers, set up as a model's files say.
+import { join } from "node:path";
 import { BPE, type Decoder, Tokenizer as Native } from "tokenizers";
 import { messageOf, TenstileError } from "../../errors.js";
-import { Config } from "../files/config.js";
-import { ModelFiles } from "../files/model-files.js";
+import { Config, parseJson } from "../files/config.js";
 import { ChatFormat } from "./chat-format.js";
 import { ControlTokens, decoderControls, encoderControls } from "./control-tokens.js";
 import { type Definition, definitionOf, lowerCaseFirst } from "./definition.js";
+import { checkDefinition } from "./faults.js";
 import type { AddedToken, Settings } from "./settings.js";
 
 /** How a model uses its tokenizer. */
@@ -14,13 +15,15 @@ export interface Purpose {
   readonly vocabulary: number;
   /** Every decoder has this, though it may be empty, and no encoder has. */
   readonly chatTemplate?: string;
+  /** RoBERTa gives this token no position, whatever the tokenizer calls it. */
+  readonly paddingId?: number;
   readonly lowersCase?: boolean;
 }
 
 export interface Blueprint extends Purpose {
   readonly id: string;
-  /** Where tokenizer.json is. */
-  readonly folder: string;
+  /** The text of tokenizer.json. A file might be gone by the time that a second thread needs it. */
+  readonly json: string;
   readonly settings: Settings;
 }
 
@@ -28,7 +31,7 @@ export interface Blueprint extends Purpose {
 export type Slot = { readonly type: number } & ({ readonly id: number } | { readonly text: number });
 
 export interface Facts {
-  /** For one text and for a pair. */
+  /** For one text, and in an encoder for a pair. */
   readonly layouts: readonly (readonly Slot[])[];
   readonly specialTokens: ReadonlyMap<number, string>;
   readonly endIds: readonly number[];
@@ -43,11 +46,11 @@ export class Pipeline {
   readonly #decoder: Decoder | null;
   readonly #added: ReadonlyMap<number, AddedToken>;
 
-  private constructor(definition: Definition, { id, settings, chatTemplate }: Blueprint) {
+  private constructor(definition: Definition, { id, settings, chatTemplate, paddingId }: Blueprint) {
     const added = definition.added_tokens;
     this.controls = new ControlTokens(
       chatTemplate === undefined
-        ? encoderControls(definition, settings)
+        ? encoderControls(definition, settings, paddingId)
         : decoderControls(definition, chatTemplate),
     );
     this.controls.renameIn(definition);
@@ -58,13 +61,15 @@ export class Pipeline {
   }
 
   static async open(blueprint: Blueprint): Promise<[Pipeline, Facts]> {
-    const file = await (await ModelFiles.open(blueprint.folder, {})).config("tokenizer.json");
-    // It came from another thread, which leaves a class behind.
+    const name = join(blueprint.id, "tokenizer.json");
+    const file = new Config(name, parseJson(name, blueprint.json));
+    // It may have come from another thread, which leaves a class behind.
     const { where, values } = blueprint.settings.config;
     const settings = { ...blueprint.settings, config: new Config(where, values) };
     try {
       const definition = definitionOf(file, settings, blueprint.vocabulary);
       if (blueprint.lowersCase) lowerCaseFirst(definition);
+      checkDefinition(definition);
       const pipeline = new Pipeline(definition, blueprint);
       const side = file.section("truncation").values.direction === "Left" ? "left" : "right";
       return [pipeline, { ...(await pipeline.#findFacts(blueprint)), side }];
@@ -98,8 +103,11 @@ export class Pipeline {
     return id === null ? [] : [id];
   }
 
-  async #findFacts({ settings, vocabulary }: Blueprint): Promise<Omit<Facts, "side">> {
-    const layouts = [await this.#layoutOf("a"), await this.#layoutOf("a", "a")];
+  async #findFacts({ settings, vocabulary, chatTemplate }: Blueprint): Promise<Omit<Facts, "side">> {
+    // A vocabulary that lacks its unknown token fails only at a character that it does not know.
+    await this.encode("\u{13000}");
+    const layouts = [await this.#layoutOf("a")];
+    if (chatTemplate === undefined) layouts.push(await this.#layoutOf("a", "a"));
     const stray = layouts.flat().find((slot) => "id" in slot && slot.id >= vocabulary);
     if (stray) throw new Error("its post-processor adds a token that is not in the vocabulary");
     const specials = [...this.#added].filter(([, { special }]) => special);

@@ -1,0 +1,66 @@
+// The tokenizers that one thread holds, each under a key.
+import { TenstileError } from "../../errors.js";
+import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
+
+type On<Input> = Input & { readonly key: number };
+
+/** In characters. */
+const LONG_TEXT = 2 ** 16;
+
+const pipelines = new Map<number, Pipeline>();
+let lastLongText: Promise<unknown> = Promise.resolve();
+
+function pipelineOf(key: number): Pipeline {
+  const pipeline = pipelines.get(key);
+  if (!pipeline) throw new TenstileError("DISPOSED", "tokenize: the model was closed");
+  return pipeline;
+}
+
+/** Long texts take turns: each needs much memory, and one of the four threads that files and devices use too. */
+function encode(key: number, text: string): Promise<Uint32Array> {
+  const start = async (): Promise<Uint32Array> => {
+    const ids = await pipelineOf(key).encode(text);
+    // A model that was closed meanwhile may have had no vocabulary left.
+    pipelineOf(key);
+    return ids;
+  };
+  if (text.length < LONG_TEXT) return start();
+  const ids = lastLongText.then(start);
+  lastLongText = ids.then(
+    () => {},
+    () => {},
+  );
+  return ids;
+}
+
+async function open({ key, ...blueprint }: On<Blueprint>): Promise<Facts> {
+  const [pipeline, facts] = await Pipeline.open(blueprint);
+  pipelines.set(key, pipeline);
+  return facts;
+}
+
+function close({ key }: On<object>): void {
+  pipelines.get(key)?.close();
+  pipelines.delete(key);
+}
+
+/** Only the prefix, which goes before each text, can hold control tokens. */
+function encodeTexts({
+  key,
+  prefix,
+  texts,
+}: On<{ prefix: string; texts: readonly string[] }>): Promise<Uint32Array[]> {
+  const start = pipelineOf(key).controls.activate(prefix);
+  return Promise.all(texts.map((text) => encode(key, start + text)));
+}
+
+function encodeChat({ key, json }: On<{ json: string }>): Promise<Uint32Array> {
+  return encode(key, pipelineOf(key).chat.render(json));
+}
+
+function decode({ key, sequences }: On<{ sequences: readonly (readonly number[])[] }>): string[] {
+  return sequences.map((ids) => pipelineOf(key).decode(ids));
+}
+
+export const service = { open, close, encodeTexts, encodeChat, decode };
+export type Service = typeof service;
