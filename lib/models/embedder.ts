@@ -1,6 +1,6 @@
 import { limitMethods } from "../arguments.js";
 import { concat } from "../index.js";
-import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
+import { checkText, EncoderModel, openTokenizer, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
@@ -8,11 +8,10 @@ import { type Recipe, readRecipe } from "./files/recipe.js";
 import type { Weights } from "./files/weights.js";
 import type { Opened } from "./model.js";
 import { buildEncoder } from "./networks/encoder.js";
-import { encoderSpec, longestInput } from "./networks/encoder-families.js";
+import { encoderSpec } from "./networks/encoder-families.js";
 import { type Pooling, toUnitLength } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
-import { type Side, Tokenizer, type Tokens } from "./tokenizer.js";
-import { readSettings } from "./tokenizing/settings.js";
+import type { Side, Tokens } from "./tokenizer.js";
 
 /** An embedder's files, read as far as can be without a device. */
 export interface OpenedEmbedder extends Opened<"embedder", Embedder> {
@@ -64,14 +63,7 @@ limitMethods(Embedder.prototype, { tokenize: 1, embed: 2 });
 export async function openEmbedder(files: ModelFiles, config: Config): Promise<OpenedEmbedder> {
   const spec = encoderSpec(config);
   const recipe = await readRecipe(files);
-  const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
-    vocabulary: spec.vocabulary,
-    paddingId: spec.paddingId,
-    lowersCase: recipe.lowersCase,
-  });
-  const maxLength = tokenizer.checkLength(
-    Math.min(recipe.maxLength ?? tokenizer.maxLength, longestInput(spec)),
-  );
+  const { tokenizer, maxLength } = await openTokenizer(files, config, spec, recipe);
   const checkpoint = await Checkpoint.find(files);
   const build = (weights: Weights): PackedEncoder =>
     new PackedEncoder(spec, weights.device, buildEncoder(spec, weights), poolingOf(recipe));

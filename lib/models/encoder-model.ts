@@ -2,9 +2,14 @@
 import { A_BOOLEAN, checkOptions } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import type { Loaded } from "./files/checkpoint.js";
+import type { Config } from "./files/config.js";
+import type { ModelFiles } from "./files/model-files.js";
+import type { Preparation } from "./files/recipe.js";
 import { A_FUNCTION, A_SIGNAL, LoadedModel, type Opened } from "./model.js";
+import { type EncoderSpec, longestInput } from "./networks/encoder-families.js";
 import { type PackedEncoder, passesOf } from "./packing.js";
-import type { Tokens } from "./tokenizer.js";
+import { Tokenizer, type Tokens } from "./tokenizer.js";
+import { readSettings } from "./tokenizing/settings.js";
 
 export interface Truncation {
   /** Into the texts that were given. */
@@ -23,6 +28,19 @@ export interface RunOptions {
 }
 
 const CHECKS = { truncate: A_BOOLEAN, onTruncate: A_FUNCTION, signal: A_SIGNAL };
+
+export async function openTokenizer(
+  files: ModelFiles,
+  config: Config,
+  spec: EncoderSpec,
+  { lowersCase, maxLength }: Preparation,
+): Promise<{ tokenizer: Tokenizer; maxLength: number }> {
+  const { vocabulary, paddingId } = spec;
+  const settings = await readSettings(files, config);
+  const tokenizer = await Tokenizer.open(files, settings, { vocabulary, paddingId, lowersCase });
+  const longest = Math.min(maxLength ?? tokenizer.maxLength, longestInput(spec));
+  return { tokenizer, maxLength: tokenizer.checkLength(longest) };
+}
 
 export function checkText(where: string, name: string, text: string): string {
   if (typeof text !== "string") throw expected(where, `the ${name} as a string`, text);

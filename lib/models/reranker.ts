@@ -1,5 +1,5 @@
 import { limitMethods } from "../arguments.js";
-import { checkText, EncoderModel, type RunOptions } from "./encoder-model.js";
+import { checkText, EncoderModel, openTokenizer, type RunOptions } from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
@@ -7,11 +7,10 @@ import { readRerankerRecipe } from "./files/recipe.js";
 import type { Weights } from "./files/weights.js";
 import type { Opened } from "./model.js";
 import { buildClassifier, buildEncoder } from "./networks/encoder.js";
-import { encoderSpec, longestInput } from "./networks/encoder-families.js";
+import { encoderSpec } from "./networks/encoder-families.js";
 import { POOLINGS } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
-import { type Side, Tokenizer, type Tokens } from "./tokenizer.js";
-import { readSettings } from "./tokenizing/settings.js";
+import type { Side, Tokens } from "./tokenizer.js";
 
 export interface Ranking {
   /** Into the texts that were given. */
@@ -73,14 +72,7 @@ export async function openReranker(files: ModelFiles, config: Config): Promise<O
     Object.keys(config.section("id2label").values).length || config.count("num_labels", DEFAULT_LABELS);
   if (labels !== 1) throw config.unsupported("num_labels", labels, ["1"]);
   const recipe = await readRerankerRecipe(files);
-  const tokenizer = await Tokenizer.open(files, await readSettings(files, config), {
-    vocabulary: spec.vocabulary,
-    paddingId: spec.paddingId,
-    lowersCase: recipe.lowersCase,
-  });
-  const maxLength = tokenizer.checkLength(
-    Math.min(recipe.maxLength ?? tokenizer.maxLength, longestInput(spec)),
-  );
+  const { tokenizer, maxLength } = await openTokenizer(files, config, spec, recipe);
   const checkpoint = await Checkpoint.find(files);
 
   function build(weights: Weights): PackedEncoder {
