@@ -17,17 +17,8 @@ export function where(condition: Node, a: Node, b: Node): Node {
 }
 
 function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Node[]): Node {
-  return makeNode(
-    { op },
-    {
-      dtype,
-      shape: broadcastShapes(
-        op,
-        inputs.map(({ shape }) => shape),
-      ),
-    },
-    inputs,
-  );
+  const shapes = inputs.map(({ shape }) => shape);
+  return makeNode({ op }, { dtype, shape: broadcastShapes(op, shapes) }, inputs);
 }
 
 export function cast(node: Node, dtype: DType): Node {

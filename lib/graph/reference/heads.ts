@@ -119,6 +119,13 @@ const REDUCE: Record<ReduceOp, (values: Values, dtype: DType, correction: number
   std: (values, _, correction) => deviation(values, correction),
 };
 
+function softmax(row: readonly number[]): number[] {
+  const largest = row.reduce((a, b) => Math.max(a, b));
+  const powers = row.map((x) => Math.exp(x - largest));
+  const total = sum(powers);
+  return powers.map((power) => power / total);
+}
+
 function logSoftmax(row: readonly number[]): number[] {
   const largest = row.reduce((a, b) => Math.max(a, b));
   // The largest's power of 1 is left to log1p, or the small ones would be lost beside it.
@@ -134,7 +141,7 @@ function rmsNorm(row: readonly number[], epsilon: number): number[] {
 
 const NORMALIZE: Record<NormalizeOp, (row: readonly number[], epsilon: number) => number[]> = {
   logSoftmax,
-  softmax: (row) => logSoftmax(row).map(Math.exp),
+  softmax,
   rmsNorm,
   layerNorm: (row, epsilon) => rmsNorm(centred(row), epsilon),
 };
@@ -185,7 +192,7 @@ function attention(node: NodeOf<"attention">, inputs: readonly number[][]): Valu
       const scores = seen.map(
         (key) => node.scale * sum(query.map((x, d) => x * k[batch][key][d])) + bias(key),
       );
-      const weights = seen.length > 0 ? NORMALIZE.softmax(scores, 0) : [];
+      const weights = seen.length > 0 ? softmax(scores) : [];
       return v[batch][0].map((_, e) => sum(seen.map((key, i) => weights[i] * v[batch][key][e])));
     }),
   );
