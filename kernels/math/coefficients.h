@@ -51,24 +51,22 @@ constexpr float kTwoLog2EParts[] = {2.8847656f, 0.0006244568f};
 // (log2(1 + f) - 2 s / ln 2) / s^3 in s^2, for s = f / (2 + f). Error 2^-36.4.
 constexpr float kPowLog2[] = {0.9617967f, 0.5770789f, 0.41192147f, 0.33662468f};
 
-// 2 / pi.
-constexpr float kTwoOverPi = 0.63661975f;
+// The bits of 2 / pi, from that of 2^25 down. Each word starts 24 bits after the last.
+constexpr unsigned kTwoOverPi[] = {0x00000028, 0x28be60db, 0xdb939105, 0x054a7f09, 0x09d5f47d,
+                                   0x7d4d3770, 0x7036d8a5, 0xa5664f10, 0x10e4107f};
 
 // pi / 2, and what that leaves.
 constexpr float kHalfPi[] = {1.5707964f, -4.371139e-08f};
 
-// pi / 2. All but the last, times 10 bits, are exact.
-constexpr float kHalfPiParts[] = {1.5708008f, -4.454516e-06f, 6.077272e-11f, -1.7151245e-15f};
+// (sin r - r) / r^3 in r^2. Error 2^-27.8.
+constexpr float kSin[] = {-0.16666654f, 0.008332106f, -0.00019507889f};
 
-// (sin r - r) / r^3 in r^2. Error 2^-27.1.
-constexpr float kSin[] = {-0.1666665f, 0.008331826f, -0.0001947106f};
+// cos r in r^2. Error 2^-32.9.
+constexpr float kCos[] = {1.0f, -0.5f, 0.041666646f, -0.0013887304f, 2.4431201e-05f};
 
-// cos r in r^2. Error 2^-31.9.
-constexpr float kCos[] = {1.0f, -0.5f, 0.041666634f, -0.0013886796f, 2.4376934e-05f};
-
-// (tan r - r) / r^3 in r^2. Error 2^-27.7.
-constexpr float kTan[] = {0.33333385f,  0.133315f,      0.054186232f, 0.02065803f,
-                          0.012382904f, -0.0017850894f, 0.0052599767f};
+// (tan r - r) / r^3 in r^2. Error 2^-29.3.
+constexpr float kTan[] = {0.33333352f,  0.13332577f,    0.054069865f, 0.021230109f,
+                          0.010972231f, -8.476979e-05f, 0.0044627613f};
 
 // (asin x - x) / x^3 in x^2, for |x| <= 1/2. Error 2^-27.6.
 constexpr float kAsin[] = {0.16666752f, 0.074953094f, 0.04546915f, 0.02418477f, 0.04215834f};

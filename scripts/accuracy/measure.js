@@ -10,8 +10,6 @@ import { ulpError, ulpOf } from "#lib/graph/reference/ulp.js";
  */
 
 const SMALLEST_NORMAL = 2 ** -126;
-const TRIGONOMETRY = ["sin", "cos", "tan"];
-const TRIGONOMETRY_LIMIT = 1e6;
 
 /** @type {(device: tt.Device, name: string, dtype: string, inputs: Float32Array[]) => Promise<ArrayLike<number>>} */
 export function run(device, name, dtype, inputs) {
@@ -41,9 +39,7 @@ function cardError(actual, exact, dtype) {
 export function ulpJudge(name, dtype, isCard) {
   const meaning = (/** @type {number[]} */ operands) => Number(OPS[name].float(...operands));
   if (!isCard) return (operands, actual) => ulpError(actual, meaning(operands), dtype);
-  const mayGiveUp = TRIGONOMETRY.includes(name);
   return (operands, actual) => {
-    if (mayGiveUp && Math.abs(operands[0]) > TRIGONOMETRY_LIMIT && Number.isNaN(actual)) return 0;
     const error = cardError(actual, meaning(operands), dtype);
     if (error <= 0.5 || !operands.some((x) => Math.abs(x) < SMALLEST_NORMAL)) return error;
     return Math.min(...readingsOf(operands).map((reading) => cardError(actual, meaning(reading), dtype)));

@@ -40,6 +40,8 @@ const EDGES = [
     127.99999,
     128,
   ],
+  // The floats that come nearest to a multiple of pi / 2, of all and of the small ones.
+  ...[16367173 * 2 ** 72, 252.89821],
   ...[1e6, 2 ** 23 - 0.5, 2 ** 23 + 1, 2 ** 24 - 1, 2 ** 24, 2 ** 31, 1e25, 2 ** 126, LARGEST, Infinity, NaN],
 ].flatMap((x) => [x, -x]);
 

@@ -22,14 +22,15 @@ from mpmath import (
     sqrt,
     tan,
     tanh,
+    workprec,
 )
 
 # The vector unit loads an f16 with one instruction and an f32 with two.
 F16_BITS = 11
 
-# The reductions round their quotients, so they overshoot their intervals: that of sin by most, at 2^20.
+# The reductions round their quotients, so they overshoot their intervals.
 EXP_REACH = 1.001 * ln2 / 2
-TRIGONOMETRY_REACH = mpf(0.84)
+TRIGONOMETRY_REACH = mpf(0.79)
 
 LOG_START = mpf(181) / 256
 TANH_SERIES_END = mpf(0.625)
@@ -128,9 +129,13 @@ def add_logarithms(header: Header) -> None:
 
 def add_trigonometry(header: Header) -> None:
     reach = TRIGONOMETRY_REACH
-    header.constant("kTwoOverPi", "2 / pi.", 2 / pi)
+    with workprec(320):
+        words = [f"{int(2 / pi * mpf(2) ** (6 + 24 * index)) % 2**32:#010x}" for index in range(9)]
+    header.declare(
+        "The bits of 2 / pi, from that of 2^25 down. Each word starts 24 bits after the last.",
+        f"constexpr unsigned kTwoOverPi[] = {{{', '.join(words)}}};",
+    )
     header.array("kHalfPi", "pi / 2, and what that leaves.", split(pi / 2, 24, 24))
-    header.array("kHalfPiParts", "pi / 2. All but the last, times 10 bits, are exact.", split(pi / 2, 14, 14, 14, 24))
     header.polynomial("kSin", "(sin r - r) / r^3 in r^2.", fit_odd_tail(sin, reach, 2))
     header.polynomial("kCos", "cos r in r^2.", fit(lambda z: cos(sqrt(z)), (0, reach**2), 4, leading=[1, -0.5]))
     header.polynomial("kTan", "(tan r - r) / r^3 in r^2.", fit_odd_tail(tan, reach, 6))

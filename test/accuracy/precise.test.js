@@ -7,16 +7,6 @@ import { isCard, useDevices } from "./support.js";
 
 const F32_POINTS = 8192;
 
-/** A card's tan may be off by as much as an error of 1e-6 in the angle makes it. */
-function judgeOf(name, dtype, device) {
-  const inUlps = ulpJudge(name, dtype, isCard(device));
-  if (name !== "tan" || !isCard(device)) return inUlps;
-  return ([x], actual) => {
-    const isExcused = Math.abs(x) > 100 && Math.abs(actual - Math.tan(x)) <= 1e-6 / Math.cos(x) ** 2;
-    return isExcused ? 0 : inUlps([x], actual);
-  };
-}
-
 function expectAgreement(emulated, simulated, dtype) {
   const index = emulated.findIndex((value, at) => ulpError(value, simulated[at], dtype) > 1);
   expect(index, `the emulator gave ${emulated[index]} and the simulator ${simulated[index]}`).to.equal(-1);
@@ -33,7 +23,7 @@ describe("precise math", () => {
           await onEachDevice(async (device) => [device.name, await run(device, op.name, dtype, inputs)]),
         );
         for (const [device, values] of results) {
-          const { error, where } = worstOf(inputs, values, judgeOf(op.name, dtype, device));
+          const { error, where } = worstOf(inputs, values, ulpJudge(op.name, dtype, isCard(device)));
           expect(error, `${device}: ${op.name}${where}`).to.be.at.most(boundOf(op, dtype));
           const emulated = results.get(device.replace("simulator:", "emulator:"));
           if (emulated && emulated !== values) expectAgreement(emulated, values, dtype);
