@@ -8,15 +8,16 @@
 #ifdef TRISC_MATH
 namespace tenstile {
 
+template <uint32_t ChangeTile>
 struct Exponentials {
   static constexpr uint32_t kLargest = kStateTile;
   static constexpr uint32_t kSum = kStateTile + 1;
   // During a survey the largest value of the chunk. After it, what earlier sums were multiplied by.
-  static constexpr uint32_t kChange = kStateTile + 2;
+  static constexpr uint32_t kChange = ChangeTile;
 
   // Starting from a finite value keeps -inf from being taken from itself.
   static void start() {
-    fill_state(0);
+    fill_tile<kSum>(0);
     fill_tile<kLargest>(kLowestFiniteBits);
   }
 

@@ -15,6 +15,7 @@ using math::store;
 using sfpi::vFloat;
 using sfpi::vInt;
 
+constexpr uint32_t kSmallestNormalBits = 0x00800000;
 constexpr uint32_t kOneBits = 0x3f800000;
 constexpr uint32_t kInfinityBits = 0x7f800000;
 constexpr uint32_t kMinusInfinityBits = 0xff800000;
@@ -52,6 +53,16 @@ void for_each_vector(const Body& body) {
   for_each_numbered_vector([&](uint32_t) { body(); });
 }
 
+// Runs `body(shared())` at each vector, and `shared` only once.
+template <typename Shared, typename Body>
+void for_each_vector_with(const Shared& shared, const Body& body) {
+  from_first_vector([&] {
+    const auto value = shared();
+#pragma GCC unroll 1
+    for (uint32_t vector = 0; vector < math::kRowsPerTile; ++vector, math::next_row()) body(value);
+  });
+}
+
 // Runs `body(first_row)` with vectors 0, 1, 8 and 9 of `dst_reg` on each four whole rows of a tile in turn.
 template <typename Body>
 void for_each_four_rows(const Body& body) {
@@ -67,6 +78,14 @@ void for_each_four_rows(const Body& body) {
 template <uint32_t DstTile>
 [[gnu::noinline]] void fill_tile(uint32_t bits) {
   for_each_vector([&] { store(DstTile, splat<vInt>(bits)); });
+}
+
+template <uint32_t FirstDstTile, uint32_t Count>
+void clear_tiles() {
+  for_each_vector([] {
+#pragma GCC unroll 4
+    for (uint32_t index = 0; index < Count; ++index) store(FirstDstTile + index, math::zero());
+  });
 }
 
 template <uint32_t DstTile>

@@ -8,13 +8,23 @@ namespace tenstile {
 
 // A fold keeps its state in the DST tiles after the value's, and in kState between chunks.
 constexpr uint32_t kStateTile = 1;
-constexpr uint32_t kStateTiles = 3;
 
-// When a fold needs a look at a whole chunk before it can add any of it.
-enum class Survey { kNever, kFirstChunk, kEveryChunk };
+// What the threads that do no math know of a fold. lib/backends/tenstorrent/lower/folds.ts has the same
+// sizes.
+struct FoldTraits {
+  uint32_t state_tiles;
+  // Whether it needs a look at a whole chunk before it can add any of it.
+  bool surveys;
+};
 
 template <typename Fold>
-constexpr Survey kSurvey = Survey::kNever;
+constexpr FoldTraits kTraits{1, false};
+
+// What a survey has covered.
+struct Chunk {
+  bool is_first;
+  uint32_t elements;
+};
 
 struct Line {
   explicit Line(Arguments& arguments)
@@ -42,17 +52,12 @@ struct Line {
   Strides positions;
   uint32_t tiles;
   uint32_t chunk_tiles;
-  // As f32: how many elements fold together, and a norm's epsilon or a variance's divisor.
+  // As f32: how many elements fold together, and the root of a norm's epsilon or a variance's divisor.
   uint32_t count_bits;
   uint32_t constant_bits;
 };
 
 #ifdef TRISC_MATH
-// All of the state is packed between chunks, so a fold sets even the tiles that it has no use for.
-inline void fill_state(uint32_t bits) {
-  for_each_vector([&] { store_vectors<kStateTile, 0, 32, 64>(splat<vInt>(bits)); });
-}
-
 // Folds within a tile, along whichever of its axes the line does. Every element then holds its total.
 template <typename Op, uint32_t DstTile>
 [[gnu::noinline]] void fold_tile(const Line& line) {
@@ -79,23 +84,24 @@ template <typename Input>
 inline void drop_chunk(const Line& line) { ckernel::cb_pop_front(kKept, line.chunk_tiles); }
 
 template <typename Fold>
-void survey_chunk(const Line& line, uint32_t first, uint32_t tiles) {
-  [[maybe_unused]] uint32_t elements = 0;
+void survey_chunk(const Line& line, uint32_t first, uint32_t tiles, bool is_first) {
+  [[maybe_unused]] Chunk chunk{is_first, 0};
   MATH((Fold::start_survey()));
   for (uint32_t index = 0; index < tiles; ++index) {
     load_tile(kKept, kValueTile, index);
 #ifdef TRISC_MATH
     const Tile tile = line.walk[first + index];
-    elements += line.elements_in(tile);
+    chunk.elements += line.elements_in(tile);
     Fold::survey(line.extent_of(tile));
 #endif
   }
-  MATH((Fold::finish_survey(line, elements)));
+  MATH((Fold::finish_survey(line, chunk)));
 }
 
 // Folds the line that starts at tile `first` of the walk. It leaves DST acquired, and the last chunk kept.
 template <typename Fold, typename Input>
 void fold_line(const Line& line, uint32_t first) {
+  constexpr uint32_t kStateTiles = kTraits<Fold>.state_tiles;
   for (uint32_t done = 0;; done += line.chunk_tiles) {
     const uint32_t tiles = clipped(done, line.chunk_tiles, line.tiles);
     keep_chunk<Input>(line, tiles);
@@ -103,11 +109,9 @@ void fold_line(const Line& line, uint32_t first) {
     if (done > 0) {
       take_tiles(kState, kStateTile, kStateTiles);
     } else {
-      MATH((Fold::start()));
+      MATH((Fold::start(line)));
     }
-    if constexpr (kSurvey<Fold> != Survey::kNever) {
-      if (done == 0 || kSurvey<Fold> == Survey::kEveryChunk) survey_chunk<Fold>(line, first + done, tiles);
-    }
+    if constexpr (kTraits<Fold>.surveys) survey_chunk<Fold>(line, first + done, tiles, done == 0);
     for (uint32_t index = 0; index < tiles; ++index) {
       load_tile(kKept, kValueTile, index);
       MATH((Fold::add(line, line.walk[first + done + index])));

@@ -9,6 +9,8 @@ namespace tenstile {
 
 template <typename Op>
 struct Total;
+struct Sum;
+struct Product;
 struct Mean;
 struct Variance;
 struct Deviation;
@@ -16,16 +18,19 @@ template <typename Lane>
 struct ArgMax;
 
 template <>
-inline constexpr Survey kSurvey<Variance> = Survey::kFirstChunk;
+inline constexpr FoldTraits kTraits<Sum>{2, false};
 template <>
-inline constexpr Survey kSurvey<Deviation> = Survey::kFirstChunk;
+inline constexpr FoldTraits kTraits<Product>{2, false};
+template <>
+inline constexpr FoldTraits kTraits<Mean>{2, false};
+template <>
+inline constexpr FoldTraits kTraits<Variance>{4, true};
+template <>
+inline constexpr FoldTraits kTraits<Deviation>{4, true};
+template <typename Lane>
+inline constexpr FoldTraits kTraits<ArgMax<Lane>>{2, false};
 
 #ifdef TRISC_MATH
-template <uint32_t DstTile>
-void divide_into_value(uint32_t divisor_bits) {
-  for_each_vector([&] { store(kValueTile, math::div(load<vFloat>(DstTile), splat<vFloat>(divisor_bits))); });
-}
-
 template <uint32_t DstTile>
 void move_into_value() {
   for_each_vector([] { store(kValueTile, load<vInt>(DstTile)); });
@@ -33,7 +38,7 @@ void move_into_value() {
 
 template <typename Op>
 struct Total {
-  static void start() { fill_state(Op::kIdentity); }
+  static void start(const Line&) { fill_tile<kStateTile>(Op::kIdentity); }
   static void add(const Line& line, const Tile& tile) { accumulate<Op, kStateTile>(line.extent_of(tile)); }
 
   static void finish(const Line& line) {
@@ -42,24 +47,45 @@ struct Total {
   }
 };
 
-struct Mean : Total<Plus<F32>> {
+struct Mean : Sum {
   static void finish(const Line& line) {
-    fold_tile<Plus<F32>, kStateTile>(line);
-    divide_into_value<kStateTile>(line.count_bits);
+    State::fold(line);
+    const uint32_t count = line.count_bits;
+    for_each_vector([&] {
+      const vFloat quotient = math::div(State::total(), splat<vFloat>(count));
+      store(kValueTile, math::mul(quotient, State::unit()));
+    });
   }
 };
 
-struct Variance : Moments {
+// Leaves the variance of the scaled line in the value tile.
+struct ScaledVariance : Moments {
+  static void start(const Line&) { Moments::start(0); }
+
   static void finish(const Line& line) {
     settle(line);
-    divide_into_value<kSquares>(line.constant_bits);
+    const uint32_t divisor = line.constant_bits;
+    for_each_vector([&] { store(kValueTile, math::div(load<vFloat>(kSquares), splat<vFloat>(divisor))); });
   }
 };
 
-struct Deviation : Moments {
+struct Variance : ScaledVariance {
   static void finish(const Line& line) {
-    Variance::finish(line);
-    for_each_vector([] { store(kValueTile, math::sqrt(load<vFloat>(kValueTile))); });
+    ScaledVariance::finish(line);
+    for_each_vector([] {
+      const vFloat factor = unit();
+      store(kValueTile, math::mul(math::mul(load<vFloat>(kValueTile), factor), factor));
+    });
+  }
+};
+
+struct Deviation : ScaledVariance {
+  static void finish(const Line& line) {
+    ScaledVariance::finish(line);
+    for_each_vector([] {
+      const vFloat root = math::sqrt(load<vFloat>(kValueTile));
+      store(kValueTile, math::mul(root, unit()));
+    });
   }
 };
 
@@ -70,8 +96,8 @@ struct ArgMax {
   static constexpr uint32_t kBest = kStateTile;
   static constexpr uint32_t kPosition = kStateTile + 1;
 
-  static void start() {
-    fill_state(0);
+  static void start(const Line&) {
+    fill_tile<kPosition>(0);
     fill_tile<kBest>(Lane::kLowest);
   }
 

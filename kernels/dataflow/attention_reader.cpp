@@ -53,6 +53,7 @@ class AttentionReader {
  public:
   AttentionReader(Arguments& arguments, uint32_t axes)
       : slot_(arguments.next()),
+        widens_(arguments.next() != 0),
         queries_(arguments, axes),
         keys_(arguments, axes),
         values_(arguments, axes),
@@ -84,7 +85,8 @@ class AttentionReader {
 
   void push_panel(uint32_t buffer, const Factor& factor, const Tile& queries, Span along, Span deep) {
     cb_reserve_back(buffer, slot_);
-    factor.fetch(fetcher_, queries, along, deep, get_write_ptr(buffer));
+    const uint32_t pitch = widens_ ? kWideTileBytes : factor.tile_bytes();
+    factor.fetch(fetcher_, queries, along, deep, get_write_ptr(buffer), pitch);
     cb_push_back(buffer, slot_);
   }
 
@@ -99,6 +101,8 @@ class AttentionReader {
   }
 
   uint32_t slot_;
+  // Whether the compute kernel widens bf16 tiles, each of which then takes the room of an f32 one.
+  bool widens_;
   Factor queries_;
   Factor keys_;
   Factor values_;

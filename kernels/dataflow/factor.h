@@ -1,4 +1,4 @@
-// An operand of the matrix unit.
+// An operand of a product of matrices.
 #pragma once
 
 #include "dataflow/fetcher.h"
@@ -26,11 +26,13 @@ class Factor {
   uint32_t tile_bytes() const { return stays_packed_ ? kPackedTileBytes : access_.view.buffer.tile_bytes(); }
 
   // Fetches a panel of the matrix that `tile` is in, depth innermost, with zeros past the end of the depth.
-  [[gnu::noinline]] void fetch(Fetcher& fetcher, Tile tile, Span along, Span deep, uint32_t address) const {
+  // Its tiles go `pitch` bytes apart.
+  [[gnu::noinline]] void fetch(Fetcher& fetcher, Tile tile, Span along, Span deep, uint32_t address,
+                               uint32_t pitch) const {
     const uint32_t tiles = along.count * deep.count;
     const auto move_to = [&](uint32_t index) {
       place(tile, along.first + index / deep.count, deep.first + index % deep.count);
-      return address + index * tile_bytes();
+      return address + index * pitch;
     };
     for (uint32_t index = 0; index < tiles; ++index) request(fetcher, tile, move_to(index));
     fetcher.wait();

@@ -23,7 +23,7 @@ struct Supply {
 
   void send(Fetcher& fetcher, const Tile& block, Span deep) {
     if (along.count == 0 || !channel.sends()) return;
-    factor.fetch(fetcher, block, along, deep, get_write_ptr(buffer));
+    factor.fetch(fetcher, block, along, deep, get_write_ptr(buffer), factor.tile_bytes());
     channel.send(get_write_ptr(buffer), along.count * deep.count * factor.tile_bytes());
   }
 

@@ -5,6 +5,8 @@ import { justHead, viewed, whole } from "./kernels.js";
 
 const HEADS = 2;
 const SCALE = 0.2;
+/** Of the largest output. */
+const BOUNDS = { highest: 1e-6, high: 4e-3, medium: 2e-2, low: 0.1 };
 
 /** One of the `parts` of a `[tokens, parts * heads * width]` buffer, as `[heads, tokens, width]`. */
 function headsOf(slot, { tokens, width }, part = 0, parts = 1) {
@@ -16,7 +18,7 @@ function headsOf(slot, { tokens, width }, part = 0, parts = 1) {
 
 /** Attention as a model has it: on one buffer of queries, keys and values, with the heads merged again. */
 function kernelFor(problem) {
-  const { tokens, width, mask } = problem;
+  const { tokens, width, mask, precision } = problem;
   const forEachHead = (slot, dtype, columns) =>
     viewed(whole(slot, dtype, [tokens, columns]), (view) => broadcastView(view, [HEADS, tokens, columns]));
   const [q, k, v] = [0, 1, 2].map((part) => headsOf(0, problem, part, 3));
@@ -27,7 +29,7 @@ function kernelFor(problem) {
     k,
     v,
     scale: SCALE,
-    precision: "high",
+    precision,
     ...bounds,
     mask: mask && forEachHead(3, "f32", tokens),
   };
@@ -76,7 +78,7 @@ onEachBackend("Attention", (card) => {
     const wanted = attend(problem, packed);
     const actual = await card.run(kernelFor(problem), [packed, ...bounds, ...masks]);
     const largest = largestOf(wanted);
-    expectClose(actual, wanted, () => 4e-3 * largest);
+    expectClose(actual, wanted, () => BOUNDS[problem.precision] * largest);
     return largestOf(wanted.map((value, at) => value - actual[at])) / largest;
   }
 
@@ -86,27 +88,35 @@ onEachBackend("Attention", (card) => {
     end: (query) => query - (query % length) + length,
   });
 
-  it("sees every key", async function () {
-    const error = await check({ tokens: 70, width: 64, ...everything });
-    this.test.title += `, off by ${error.toExponential(1)} of the largest output`;
-  });
-  it("is causal, with heads that are no whole tile", () =>
-    check({ tokens: 70, width: 20, start: () => 0, end: (query) => query + 1 }));
-  it("keeps packed sequences apart", () => check({ tokens: 100, width: 32, ...inSequencesOf(23) }));
-  it("gives zeros to queries that see nothing", () =>
-    check({ tokens: 70, width: 32, start: (query) => (query < 40 ? 50 : 0), end: () => 9 }));
-
-  it("ignores NaN and infinities among the keys and values that are not seen", () => {
-    const mask = (query, key) => (key === 3 || query === 7 ? -Infinity : (query - key) / 16);
-    return check({ tokens: 45, width: 32, start: () => 0, end: () => 40, mask }, (packed) => {
-      const hidden = HEADS * 32;
-      for (const key of [3, 40, 44])
-        packed.fill(key === 40 ? Infinity : NaN, (3 * key + 1) * hidden, (3 * key + 3) * hidden);
+  for (const precision of Object.keys(BOUNDS)) {
+    it(`sees every key at ${precision} precision`, async function () {
+      const error = await check({ precision, tokens: 70, width: 64, ...everything });
+      this.test.title += `, off by ${error.toExponential(1)} of the largest output`;
     });
-  });
+  }
+
+  for (const precision of ["highest", "high"]) {
+    describe(`at ${precision} precision`, () => {
+      it("is causal, with heads that are no whole tile", () =>
+        check({ precision, tokens: 70, width: 20, start: () => 0, end: (query) => query + 1 }));
+      it("keeps packed sequences apart", () =>
+        check({ precision, tokens: 100, width: 32, ...inSequencesOf(23) }));
+      it("gives zeros to queries that see nothing", () =>
+        check({ precision, tokens: 70, width: 32, start: (query) => (query < 40 ? 50 : 0), end: () => 9 }));
+
+      it("ignores NaN and infinities among the keys and values that are not seen", () => {
+        const mask = (query, key) => (key === 3 || query === 7 ? -Infinity : (query - key) / 16);
+        return check({ precision, tokens: 45, width: 32, start: () => 0, end: () => 40, mask }, (packed) => {
+          const hidden = HEADS * 32;
+          for (const key of [3, 40, 44])
+            packed.fill(key === 40 ? Infinity : NaN, (3 * key + 1) * hidden, (3 * key + 3) * hidden);
+        });
+      });
+    });
+  }
 
   it("refuses a head that is too wide for L1", () => {
-    const kernel = kernelFor({ tokens: 1, width: 1025 });
+    const kernel = kernelFor({ precision: "high", tokens: 1, width: 1025 });
     expect(() => card.backend.describe(kernel)).to.throw(/at most 1024 wide/);
   });
 });

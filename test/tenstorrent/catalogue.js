@@ -94,16 +94,19 @@ function product([precision, left, right]) {
   ];
 }
 
-function attention(dtype) {
+function attention([precision, dtype]) {
   const head = {
     kind: "attention",
     q: operand(dtype),
     k: operand(dtype),
     v: operand(dtype),
     scale: 1,
-    precision: "high",
+    precision,
   };
-  return [`attention ${dtype}`, { shape: SHAPE, head, body: justHead("f32"), output: operand(dtype) }];
+  return [
+    `attention ${precision} ${dtype}`,
+    { shape: SHAPE, head, body: justHead("f32"), output: operand(dtype) },
+  ];
 }
 
 function quantizing() {
@@ -131,7 +134,11 @@ function preciseKernels() {
     ...["mean", "var", "std"].map((op) => reduction(op, "f32")),
     ...["softmax", "logSoftmax", "layerNorm", "rmsNorm"].map(normalization),
     ...products.map(product),
-    ...["f32", "bf16"].map(attention),
+    ...[
+      ["high", "f32"],
+      ["high", "bf16"],
+      ["highest", "bf16"],
+    ].map(attention),
   ];
 }
 

@@ -37,6 +37,8 @@ const LAUNCHES = {
     tt.attention(await make([3, 100, 64]), await make([3, 200, 64]), await make([3, 200, 96]), {
       precision: "high",
     }),
+  "exact attention": async (make) =>
+    tt.attention(await make([3, 100, 64]), await make([3, 200, 64]), await make([3, 200, 96])),
 };
 for (const op of ["sum", "prod", "max", "min", "argmax", "mean", "var", "std", "softmax", "logSoftmax"])
   LAUNCHES[op] = async (make) => (await make([96, 256]))[op](-1);

@@ -16,7 +16,9 @@ const WIDTH_INSTRUCTIONS = { kKept: 564, kAny: 124 };
 /** A function template, in the header of its name, and its arguments before the expressions. */
 export interface Template {
   readonly name: "elementwise" | "reduce" | "normalize" | "matmul" | "attention";
-  readonly fold?: string;
+  readonly variant?: string;
+  /** Whether the template itself uses more than half of DST. */
+  readonly needsWholeDst?: boolean;
 }
 
 export interface ComputeCode {
@@ -44,7 +46,7 @@ export function writeCompute(kernel: Kernel, template: Template, math: MathMode)
     ...(convertedBy(kernel).some(travelsAsBf16) ? ["compute/bf16.h"] : []),
     ...codes.flatMap(({ headers }) => headers),
   ]);
-  const templateArguments = [template.fold ?? [], parts.map(({ name }) => name)].flat();
+  const templateArguments = [template.variant ?? [], parts.map(({ name }) => name)].flat();
   const paragraphs = [
     [`// ${printKernel(kernel)}`, ...[...headers].map((header) => `#include "${header}"`)].join("\n"),
     ...codes.map(({ definitions }) => definitions),
@@ -56,7 +58,7 @@ export function writeCompute(kernel: Kernel, template: Template, math: MathMode)
   ];
   return {
     source: paragraphs.filter((paragraph) => paragraph !== "").join("\n\n"),
-    fullSync: codes.some(({ dstTiles }) => dstTiles > HALF_OF_DST),
+    fullSync: template.needsWholeDst === true || codes.some(({ dstTiles }) => dstTiles > HALF_OF_DST),
     scalars: parts.flatMap(({ expression }) => scalarBitsOf(expression)),
     instructions: Object.fromEntries(parts.map((part) => [part.name, instructionsOf(part, kernel)])),
     tileFunctions: [...new Set(codes.flatMap(({ tileFunctions }) => tileFunctions))],

@@ -33,7 +33,6 @@ export const BUFFER = {
 const STREAM_TILES = 8;
 /** `ScratchTile` in kernels/dataflow/pieces.h. */
 const SCRATCH_TILES = 5;
-export const STATE_TILES = 3;
 
 export interface Context {
   readonly info: ChipInfo;

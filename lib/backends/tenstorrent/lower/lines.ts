@@ -1,6 +1,4 @@
 // Reductions and normalizations. A line is the run of tiles that fold together, and one core has all of it.
-import type { Lane } from "../../../graph/dtype.js";
-import type { NormalizeOp, ReduceOp } from "../../../graph/ops.js";
 import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
 import { contiguousView } from "../../../graph/view.js";
 import type { Expression, Kernel, NormalizeHead, ReduceHead } from "../../../schedule/kernel.js";
@@ -14,7 +12,6 @@ import {
   type Design,
   exactBuffer,
   type Lowered,
-  STATE_TILES,
   spareTiles,
 } from "../program.js";
 import {
@@ -29,45 +26,10 @@ import {
   type Walk,
 } from "../walk.js";
 import { changeBody, changeExpression, wrapped } from "./accesses.js";
+import { type Fold, NORMALIZATIONS, reductionFor } from "./folds.js";
 
 /** A reduction has no use for a chunk once it is folded, so it keeps little. */
 const REDUCTION_CHUNK_TILES = 32;
-const STATE = exactBuffer(BUFFER.state, STATE_TILES);
-
-/** The folds of kernels/compute/reduce.h, given the name of the lane there. */
-const REDUCTIONS: Record<ReduceOp, (lane: string) => string> = {
-  sum: (lane) => `Total<Plus<${lane}>>`,
-  prod: (lane) => `Total<Times<${lane}>>`,
-  max: (lane) => `Total<Larger<${lane}>>`,
-  min: (lane) => `Total<Smaller<${lane}>>`,
-  argmax: (lane) => `ArgMax<${lane}>`,
-  mean: () => "Mean",
-  var: () => "Variance",
-  std: () => "Deviation",
-};
-
-const NORMALIZATIONS: Record<NormalizeOp, string> = {
-  softmax: "Softmax",
-  logSoftmax: "LogSoftmax",
-  layerNorm: "LayerNorm",
-  rmsNorm: "RmsNorm",
-};
-
-/** A fold's vector instructions for each tile, and to finish a line along rows, as the emulator counts them in f32. */
-const INSTRUCTIONS: Record<ReduceOp | NormalizeOp, readonly [tile: number, line: number]> = {
-  sum: [128, 328],
-  prod: [128, 328],
-  max: [288, 600],
-  min: [288, 600],
-  argmax: [1408, 3304],
-  mean: [128, 2440],
-  var: [480, 7832],
-  std: [480, 9720],
-  softmax: [3634, 4480],
-  logSoftmax: [2153, 4832],
-  layerNorm: [800, 9112],
-  rmsNorm: [384, 3720],
-};
 
 interface Lines {
   /** The loops over the lines, and those along one. */
@@ -86,22 +48,29 @@ interface Folding {
   readonly axes: readonly number[];
 }
 
-export function lowerReduce(given: Kernel, head: ReduceHead, context: Context): Lowered {
+export function lowerReduce(
+  given: Kernel,
+  head: ReduceHead,
+  context: Context,
+  fold: Fold = reductionFor(head),
+): Lowered {
   const { grid } = context.info;
   const { kernel, input, shape, axes } = wrapLoneRow({ kernel: given, ...head });
   const lines = linesOf(shape, axes);
   const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
   const divisor = Math.max(lines.count - head.correction, 0);
-  const fold = REDUCTIONS[head.op](laneName(input.steps[input.steps.length - 1].lane));
   const design: Design = {
     reader: readerOf(input, walk),
     compute: {
-      template: { name: "reduce", fold },
+      template: { name: "reduce", variant: fold.name, needsWholeDst: fold.needsWholeDst },
       arguments: lineArguments(walk, lines, REDUCTION_CHUNK_TILES, divisor),
     },
     outputWalk: spreadWalk(grid, kernel.shape, lines.outer),
-    circularBuffers: [exactBuffer(BUFFER.kept, REDUCTION_CHUNK_TILES), STATE],
-    work: () => workOfLines(head.op, input, lines, walk, 1),
+    circularBuffers: [
+      exactBuffer(BUFFER.kept, REDUCTION_CHUNK_TILES),
+      exactBuffer(BUFFER.state, fold.stateTiles),
+    ],
+    work: () => workOfLines(fold, input, lines, walk, 1),
   };
   return assemble({ ...kernel, head }, design, context);
 }
@@ -112,19 +81,21 @@ export function lowerNormalize(given: Kernel, head: NormalizeHead, context: Cont
   const { kernel, input, shape, axes } = wrapLoneRow(folding);
   const lines = linesOf(shape, axes);
   const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
-  const chunkTiles = spareTiles(given, context.info, [STATE]);
+  const fold = NORMALIZATIONS[head.op];
+  const state = exactBuffer(BUFFER.state, fold.stateTiles);
+  const chunkTiles = spareTiles(given, context.info, [state]);
   const fits = turnsOf(lines.inner) <= chunkTiles;
   const passes: Loop = { axis: ACROSS, count: fits ? 1 : 2, step: 0 };
   const design: Design = {
     reader: readerOf(input, spreadWalk(grid, shape, lines.outer, [passes, ...lines.inner])),
     compute: {
-      template: { name: "normalize", fold: NORMALIZATIONS[head.op] },
-      arguments: lineArguments(walk, lines, chunkTiles, head.epsilon),
+      template: { name: "normalize", variant: fold.name, needsWholeDst: fold.needsWholeDst },
+      arguments: lineArguments(walk, lines, chunkTiles, Math.sqrt(head.epsilon)),
     },
     outputWalk: walk,
-    circularBuffers: [exactBuffer(BUFFER.kept, chunkTiles), STATE],
+    circularBuffers: [exactBuffer(BUFFER.kept, chunkTiles), state],
     notes: fits ? [] : [`${head.op} reads its input twice: ${lines.count} elements do not fit in L1`],
-    work: () => workOfLines(head.op, input, lines, walk, passes.count),
+    work: () => workOfLines(fold, input, lines, walk, passes.count),
   };
   return assemble({ ...kernel, head }, design, context);
 }
@@ -142,10 +113,6 @@ function wrapLoneRow(folding: Folding): Folding {
   };
 }
 
-function laneName(lane: Lane): string {
-  return lane === "bool" ? "I32" : lane.toUpperCase();
-}
-
 function linesOf(shape: Shape, axes: readonly number[]): Lines {
   const lengths = shape.map((length, axis) => (axes.includes(axis) ? length : 1));
   const folds = (axis: number): boolean => (lengths.at(axis) ?? 1) > 1;
@@ -159,13 +126,12 @@ function linesOf(shape: Shape, axes: readonly number[]): Lines {
 }
 
 function workOfLines(
-  op: ReduceOp | NormalizeOp,
+  { instructions: [forTile, forLine] }: Fold,
   input: Expression,
   lines: Lines,
   walk: Walk,
   passes: number,
 ): HeadWork {
-  const [forTile, forLine] = INSTRUCTIONS[op];
   const tiles = walk.shares[0].count;
   const linesAlongRows = lines.positions.at(ACROSS) ? tiles / turnsOf(lines.inner) : 0;
   return {

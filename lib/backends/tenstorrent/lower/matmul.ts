@@ -7,7 +7,6 @@ import {
   TILE_BYTES,
 } from "../../../drivers/driver.js";
 import { laneOf } from "../../../graph/dtype.js";
-import type { Precision } from "../../../graph/ops.js";
 import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
 import { reshapeView, type View } from "../../../graph/view.js";
 import {
@@ -33,29 +32,21 @@ import { isWholeMatrices, storageOf, tilesIn } from "../storage.js";
 import { ACROSS, DOWN, lengthOf, type Walk } from "../walk.js";
 import { changeAccess, changeBody, transposed, withAxis } from "./accesses.js";
 import { type Blocking, chooseBlocking, type Problem } from "./blocking.js";
+import { plainSum } from "./folds.js";
 import { lowerReduce } from "./lines.js";
+import { MATRIX_UNIT, matrixUnitNote } from "./matrix-unit.js";
 import { channelsOf, teamWalk } from "./teams.js";
 
 /** A panel's room in L1. Each operand has two. */
 const SLOT_BYTES = 128 * 1024;
 
-/** Errors are those of f32 operands, relative to the largest output. docs/kernels.md has the method. */
-const MATRIX_UNIT: Record<Exclude<Precision, "highest">, { fidelity: Fidelity; error: string }> = {
-  high: { fidelity: "HiFi4", error: "1e-3" },
-  medium: { fidelity: "HiFi2", error: "6e-3" },
-  low: { fidelity: "LoFi", error: "2.5e-2" },
-};
-
 export function lowerMatmul(kernel: Kernel, head: MatmulHead, context: Context): Lowered {
   if (head.precision === "highest" || laneOf(head.a.buffer.dtype) !== "f32") {
     return lowerAsSum(kernel, head, context);
   }
-  const { fidelity, error } = MATRIX_UNIT[head.precision];
   const stacked = stackBatches({ ...kernel, head });
-  const note =
-    `matmul runs on the matrix unit at ${fidelity}, which ttsim measures as off by about ${error} of the ` +
-    'largest output. precision: "highest" gives true f32';
-  return assemble(stacked, { ...designBlocks(stacked, fidelity, context.info), notes: [note] }, context);
+  const design = designBlocks(stacked, MATRIX_UNIT[head.precision].fidelity, context.info);
+  return assemble(stacked, { ...design, notes: [matrixUnitNote("matmul", head.precision)] }, context);
 }
 
 type Matmul = Kernel & { readonly head: MatmulHead };
@@ -190,7 +181,7 @@ function lowerAsSum(kernel: Kernel, { a, b }: MatmulHead, context: Context): Low
     },
   };
   const sum = changeBody(kernel, (view) => inOrder(withAxis(view, 1, 1)));
-  const lowered = lowerReduce({ ...sum, head }, head, context);
+  const lowered = lowerReduce({ ...sum, head }, head, context, plainSum(lane));
   const note = `matmul is summed in ${lane} on the vector unit, which is far slower than the matrix unit`;
   return { ...lowered, notes: [note, ...lowered.notes] };
 }
