@@ -1,6 +1,6 @@
 // Locks between processes. The kernel drops one when its last holder ends, so none is ever stale.
 
-import { closeSync, openSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addon } from "./native/addon.js";
 
@@ -8,24 +8,24 @@ const RETRY_MS = 200;
 
 export interface Lock {
   readonly descriptor: number;
-  release(): void;
+  release(): Promise<void>;
 }
 
 /** Undefined if another holds it. `flags` are those of `fs.open`: by default the file is created. */
-export function tryLock(path: string, flags = "a"): Lock | undefined {
-  const descriptor = openSync(path, flags, 0o600);
+export async function tryLock(path: string, flags: string | number = "a"): Promise<Lock | undefined> {
+  const file = await open(path, flags, 0o600);
   let locked = false;
   try {
-    locked = addon<{ tryLock(descriptor: number): boolean }>().tryLock(descriptor);
+    locked = addon<{ tryLock(descriptor: number): boolean }>().tryLock(file.fd);
   } finally {
-    if (!locked) closeSync(descriptor);
+    if (!locked) await file.close();
   }
-  return locked ? { descriptor, release: () => closeSync(descriptor) } : undefined;
+  return locked ? { descriptor: file.fd, release: () => file.close() } : undefined;
 }
 
 export async function waitForLock(path: string): Promise<Lock> {
   for (;;) {
-    const lock = tryLock(path);
+    const lock = await tryLock(path);
     if (lock) return lock;
     await sleep(RETRY_MS);
   }

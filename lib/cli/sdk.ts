@@ -1,9 +1,10 @@
-import { requireSdk } from "../sdk/find.js";
+import { requireSdk, requireSfpi } from "../sdk/find.js";
 import { buildWorker, findWorker } from "../sdk/worker-build.js";
 
 /** `tenstile sdk`: builds the worker against the user's TT-Metalium. */
 export async function sdk({ json = false }: { json?: boolean } = {}): Promise<void> {
   const found = requireSdk();
+  requireSfpi(found);
   if (!findWorker(found)) console.error(`Building the worker against TT-Metalium ${found.version}...`);
   const worker = await buildWorker(found);
   const text = `TT-Metalium ${found.version}: ${found.prefix}\nWorker: ${worker}`;

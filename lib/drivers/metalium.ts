@@ -1,13 +1,14 @@
 // Drivers that run on the real TT-Metalium: for cards, and for Tenstorrent's simulator.
 
+import { join } from "node:path";
 import { messageOf, TenstileError } from "../errors.js";
-import { requireSdkForCard, requireSdkWithoutCard, type Sdk } from "../sdk/find.js";
+import { requireSdkForCard, requireSdkWithoutCard, requireSfpi, type Sdk } from "../sdk/find.js";
 import { blameFullDisk, claimKernelCache, distrust } from "../sdk/kernel-cache.js";
 import { prepareSimulator, requireTtsim } from "../sdk/simulator.js";
 import { digest } from "../sdk/store.js";
 import { requireWorker } from "../sdk/worker-build.js";
 import { openOnBoard, type StartWorker } from "./boards.js";
-import { type Board, findCards } from "./cards.js";
+import { type Board, findCards, isPartOfBoard } from "./cards.js";
 import { Connection, type WorkerCommand } from "./connection.js";
 import type { Chip, Driver, DriverOptions } from "./driver.js";
 import { attachDriver, type WorkerDriver } from "./worker.js";
@@ -35,6 +36,7 @@ async function startWorker(
   worker: Omit<WorkerCommand, "command">,
 ): Promise<Connection> {
   const command = requireWorker(sdk);
+  requireSfpi(sdk);
   const cache = await claimKernelCache(`${chip}-${digest(sdk.root, sdk.version)}`);
   try {
     const env = {
@@ -42,6 +44,7 @@ async function startWorker(
       TT_METAL_RUNTIME_ROOT: sdk.root,
       TT_METAL_CACHE: checkFolder(cache.folder),
       TT_METAL_LOGS_PATH: cache.folder,
+      TMPDIR: cache.temporary,
       // Its debugging server would listen on a port, and the same one in every worker.
       TT_METAL_INSPECTOR_RPC: process.env.TT_METAL_INSPECTOR_RPC ?? "0",
       TT_METAL_LOGGER_LEVEL: process.env.TT_METAL_LOGGER_LEVEL ?? "Error",
@@ -52,8 +55,15 @@ async function startWorker(
       // What stands in for a card is never the environment's choice.
       TT_METAL_SIMULATOR: undefined,
       TT_METAL_MOCK_CLUSTER_DESC_PATH: undefined,
+      TT_METAL_EMULE_MODE: undefined,
       TT_METAL_SLOW_DISPATCH_MODE: undefined,
+      // Our kernels read what the packer wrote without invalidating Blackhole's L1 cache, which is off by default.
+      TT_METAL_ENABLE_L1_DATA_CACHE_RISCVS: undefined,
+      // A worker has one board, whatever mesh the machine's other programs use.
       TT_VISIBLE_DEVICES: undefined,
+      TT_MESH_GRAPH_DESC_PATH: undefined,
+      TT_MESH_ID: undefined,
+      TT_MESH_HOST_RANK: undefined,
       ...worker.env,
     };
     const connection = new Connection({
@@ -65,7 +75,7 @@ async function startWorker(
     cacheFolders.set(connection, cache.folder);
     return connection;
   } finally {
-    cache.lock.release();
+    await cache.lock.release();
   }
 }
 
@@ -122,10 +132,23 @@ export function openMockDriver(chip: Chip, clusterDescriptor: string): Promise<D
   );
 }
 
-function cardWorker(board: Board): StartWorker {
-  const sdk = requireSdkForCard();
-  const env = { TT_VISIBLE_DEVICES: board.endpoints.map(({ address }) => address).join() };
-  return (locks) => startWorker(sdk, board.endpoints[0].chip, { args: [String(board.chips)], env, locks });
+/** The SDK knows no mesh that is one chip of a larger board, and must be told to take it for a board of one. */
+function meshOf(sdk: Sdk, board: Board): string | undefined {
+  if (!isPartOfBoard(board)) return undefined;
+  const model = board.endpoints[0].chip === "wormhole" ? "n150" : "p150";
+  return join(sdk.root, `tt_metal/fabric/mesh_graph_descriptors/${model}_mesh_graph_descriptor.textproto`);
+}
+
+/** `standIn` is for tests: the variables that put the SDK's mock in the board's place. */
+export function boardWorker(sdk: Sdk, board: Board, standIn?: WorkerCommand["env"]): StartWorker {
+  const { endpoints, chips } = board;
+  const args = [String(chips), ...endpoints.map(({ path }) => path)];
+  const env = {
+    TT_VISIBLE_DEVICES: endpoints.map(({ address }) => address).join(),
+    TT_MESH_GRAPH_DESC_PATH: meshOf(sdk, board),
+    ...standIn,
+  };
+  return (locks) => startWorker(sdk, endpoints[0].chip, { args, env, locks });
 }
 
 /** `system` is the folder that holds `dev` and `sys`. */
@@ -145,5 +168,5 @@ export async function openCardDriver(
     );
   }
   const timeoutMs = options.timeoutMs ?? CARD_TIMEOUT_MS;
-  return guardCache(openOnBoard(card, cardWorker(card.board), { timeoutMs }));
+  return guardCache(openOnBoard(card, boardWorker(requireSdkForCard(), card.board), { timeoutMs }));
 }

@@ -5,7 +5,7 @@ import { machine } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { TenstileError } from "../errors.js";
 import { findStored } from "./store.js";
-import { isTooOld, SDK_VERSION } from "./version.js";
+import { isOlder, SDK_VERSION } from "./version.js";
 
 export interface Sdk {
   readonly version: string;
@@ -21,9 +21,10 @@ export const TEST_SDK: string = `test-sdk-${SDK_VERSION}-1`;
 export const TEST_ROOT_MARKER = "NOT_FOR_CARDS";
 
 export const INSTALL_ADVICE: string =
-  `Install Tenstorrent's packages tt-metalium, tt-metalium-dev and tt-metalium-jit, ${SDK_VERSION} or later, and ` +
-  "the sfpi that they ask for. Tenstorrent's tt-installer adds their repository. For an SDK in a folder of your " +
-  "own, set TT_METAL_RUNTIME_ROOT. Then run: npx tenstile sdk";
+  `Install Tenstorrent's packages tt-metalium, tt-metalium-dev and tt-metalium-jit, ${SDK_VERSION} or later, with ` +
+  "the sfpi of that release and openmpi-ulfm. Tenstorrent's tt-installer adds the repository of all but the last, " +
+  "which is a release of its project tenstorrent/ompi. For an SDK in a folder of your own, set " +
+  "TT_METAL_RUNTIME_ROOT. Then run: npx tenstile sdk";
 
 const ROOT_IN_PREFIX = "libexec/tt-metalium";
 const LIBRARY_FOLDERS = ["lib", "lib64", `lib/${machine()}-linux-gnu`];
@@ -48,7 +49,11 @@ export function findSdk(): Sdk | undefined {
   const root = TT_METAL_RUNTIME_ROOT || TT_METAL_HOME;
   if (!root) return firstSdk(prefixes);
 
-  const sdk = firstSdk([join(root, "../.."), join(root, "build"), ...prefixes], root);
+  // The SDK no longer reads TT_METAL_HOME, so it may name the sources of some other release than the packages'.
+  const sdk =
+    firstSdk([join(root, "../.."), join(root, "build")], root) ??
+    (TT_METAL_RUNTIME_ROOT ? undefined : firstSdk(prefixes)) ??
+    firstSdk(prefixes, root);
   if (sdk) return sdk;
   const variable = TT_METAL_RUNTIME_ROOT ? "TT_METAL_RUNTIME_ROOT" : "TT_METAL_HOME";
   throw new TenstileError(
@@ -70,17 +75,39 @@ export function findSfpiTool({ root }: Sdk, name: string): string | undefined {
     .find(existsSync);
 }
 
+/** The release of SFPI that an SDK was made for, if it says. */
+export function sfpiVersionOf({ root }: Sdk): string | undefined {
+  const file = join(root, "tt_metal/sfpi-version");
+  return existsSync(file) ? /^sfpi_version='(.+)'/m.exec(readFileSync(file, "utf8"))?.[1] : undefined;
+}
+
+export function sfpiAdvice(sdk: Sdk): string {
+  return `Install Tenstorrent's package sfpi ${sfpiVersionOf(sdk) ?? "of that release"}`;
+}
+
+/** The SDK's packages can be installed without it. */
+export function requireSfpi(sdk: Sdk): void {
+  if (findSfpiTool(sdk, "g++")) return;
+  const problem = `TT-Metalium ${sdk.version} has no compiler for its kernels`;
+  throw new TenstileError("NOT_INSTALLED", `${problem}. ${sfpiAdvice(sdk)}`);
+}
+
+/** Whether the root or the libraries and headers are the test SDK's. */
+export function isTestSdk({ prefix, root }: Sdk): boolean {
+  return [root, join(prefix, ROOT_IN_PREFIX)].some((folder) => existsSync(join(folder, TEST_ROOT_MARKER)));
+}
+
 /** Refuses a missing SDK, and one that is too old. */
 export function requireSdk(sdk: Sdk | undefined = findSdk()): Sdk {
   if (!sdk) throw new TenstileError("NOT_INSTALLED", `TT-Metalium was not found. ${INSTALL_ADVICE}`);
-  if (!isTooOld(sdk.version)) return sdk;
+  if (!isOlder(sdk.version, SDK_VERSION)) return sdk;
   const problem = `tenstile needs TT-Metalium ${SDK_VERSION} or later, and the one in ${sdk.prefix} is ${sdk.version}`;
   throw new TenstileError("UNSUPPORTED", `${problem}. ${INSTALL_ADVICE}`);
 }
 
 export function requireSdkForCard(): Sdk {
   const sdk = requireSdk();
-  if (!existsSync(join(sdk.root, TEST_ROOT_MARKER))) return sdk;
+  if (!isTestSdk(sdk)) return sdk;
   const problem = `The TT-Metalium in ${sdk.prefix} was changed for the simulator, and must not drive a card`;
   throw new TenstileError("UNSUPPORTED", `${problem}. ${INSTALL_ADVICE}`);
 }

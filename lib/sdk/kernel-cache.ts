@@ -2,15 +2,16 @@
 // worker locks the first free one of a numbered row, and finds there what earlier workers compiled.
 
 import { existsSync, readdirSync, rmSync, statfsSync, statSync } from "node:fs";
-import { lstat, readdir, writeFile } from "node:fs/promises";
+import { lstat, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { cacheFolder, cachePath, discardFolder } from "../cache.js";
 import { messageOf, TenstileError } from "../errors.js";
 import { type Lock, tryLock } from "../lock.js";
 
-const MOST_BYTES = 256 << 20;
-/** Many times what compiling a program writes. */
-const LEAST_ROOM_BYTES = 16 << 20;
+/** The SDK's precompiled headers take 115 MB, and a compute kernel about 3 MB. */
+const MOST_BYTES = 2 ** 31;
+/** A compiler that runs out of room removes what it wrote, which may be all of those headers. */
+const LEAST_ROOM_BYTES = 128 << 20;
 const ADVICE = "Make room, or set TENSTILE_CACHE to another folder";
 const FORGOTTEN_AFTER_MS = 30 * 24 * 3_600_000;
 /** A folder without this file is emptied before use. Its time is that of the last use. */
@@ -18,6 +19,8 @@ const MARKER = ".trusted";
 
 export interface KernelCache {
   readonly folder: string;
+  /** An empty folder for temporary files. The SDK's MPI always leaves some, and so does a compiler that is killed. */
+  readonly temporary: string;
   readonly lock: Lock;
 }
 
@@ -35,7 +38,7 @@ async function discardForgotten(parent: string): Promise<void> {
   )) {
     const folder = join(parent, name);
     const lastUse = statSync(join(folder, MARKER), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && tryLock(`${folder}.lock`);
+    const lock = Date.now() - lastUse > FORGOTTEN_AFTER_MS && (await tryLock(`${folder}.lock`));
     if (lock) await discardFolder(folder, MARKER).finally(lock.release);
   }
 }
@@ -44,14 +47,17 @@ async function claim(parent: string, kind: string): Promise<KernelCache> {
   await discardForgotten(parent);
   for (let slot = 0; ; slot++) {
     const folder = join(parent, `${kind}-${slot}`);
-    const lock = tryLock(`${folder}.lock`);
+    const lock = await tryLock(`${folder}.lock`);
     if (!lock) continue;
     try {
+      const temporary = join(folder, "tmp");
+      await rm(temporary, { recursive: true, force: true });
       if (!(await isWorthKeeping(folder))) await discardFolder(folder, MARKER);
       await writeFile(join(cacheFolder("sdk", "kernels", `${kind}-${slot}`), MARKER), "");
-      return { folder, lock };
+      await mkdir(temporary);
+      return { folder, temporary, lock };
     } catch (error) {
-      lock.release();
+      await lock.release();
       throw error;
     }
   }

@@ -43,7 +43,7 @@ async function discardOldSiblings(name: string): Promise<void> {
     .map((other) => cachePath("sdk", other))
     .sort((first, second) => lastUse(second) - lastUse(first));
   for (const folder of siblings.slice(MOST_OF_A_KIND - 1)) {
-    const lock = tryLock(`${folder}.lock`);
+    const lock = await tryLock(`${folder}.lock`);
     if (lock) await discardFolder(folder, MARKER).finally(lock.release);
   }
 }
@@ -67,6 +67,6 @@ export async function store(name: string, make: (folder: string) => Promise<void
     if (cause instanceof TenstileError) throw cause;
     throw new TenstileError("IO_ERROR", `Could not make ${folder}: ${messageOf(cause)}`, { cause });
   } finally {
-    lock.release();
+    await lock.release();
   }
 }

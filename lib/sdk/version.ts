@@ -3,6 +3,6 @@
 /** The release that the tests run on, and the oldest that is accepted. */
 export const SDK_VERSION = "0.81.1";
 
-export function isTooOld(version: string): boolean {
-  return version.localeCompare(SDK_VERSION, "en", { numeric: true }) < 0;
+export function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, "en", { numeric: true }) < 0;
 }

@@ -5,7 +5,7 @@ import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { TenstileError } from "../errors.js";
 import { PACKAGE_ROOT } from "../native/addon.js";
-import type { Sdk } from "./find.js";
+import { isTestSdk, type Sdk } from "./find.js";
 import { digest, findStored, store } from "./store.js";
 import { runTool } from "./tool.js";
 
@@ -30,7 +30,18 @@ export function requireWorker(sdk: Sdk): string {
   const worker = findWorker(sdk);
   if (worker) return worker;
   const problem = `The worker for TT-Metalium ${sdk.version} is not built`;
-  throw new TenstileError("NOT_INSTALLED", `${problem}. Build it with: npx tenstile sdk`);
+  throw new TenstileError("NOT_INSTALLED", `${problem}. Build it with: ${buildCommand(sdk)}`);
+}
+
+export function buildCommand(sdk: Sdk): string {
+  return isTestSdk(sdk) ? "npm run sdk:test" : "npx tenstile sdk";
+}
+
+/** The SDK's library calls functions of MPI that Ubuntu's own build lacks. */
+function blameMpi(error: TenstileError): never {
+  if (!/undefined reference to .MPIX?_/.test(error.message)) throw error;
+  const advice = "Install openmpi-ulfm, which is a release of Tenstorrent's project tenstorrent/ompi";
+  throw new TenstileError("NOT_INSTALLED", `TT-Metalium lacks its MPI. ${advice}.\n${error.message}`);
 }
 
 export async function buildWorker(sdk: Sdk): Promise<string> {
@@ -39,7 +50,7 @@ export async function buildWorker(sdk: Sdk): Promise<string> {
     const options = { failure: "COMPILE_FAILED", ifMissing: "Install CMake 3.18 or later" } as const;
     const settings = [`-DCMAKE_PREFIX_PATH=${sdk.prefix}`, `-DSDK_VERSION=${sdk.version}`];
     await runTool("cmake", ["-S", join(NATIVE, "metalium"), "-B", build, ...settings], options);
-    await runTool("cmake", ["--build", build, "--parallel", "2"], options);
+    await runTool("cmake", ["--build", build, "--parallel", "2"], options).catch(blameMpi);
     await rename(join(build, PROGRAM), join(destination, PROGRAM));
     await rm(build, { recursive: true });
   });

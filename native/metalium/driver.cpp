@@ -3,18 +3,9 @@
 #include <tt-metalium/allocator.hpp>
 
 namespace tenstile::metalium {
-namespace {
 
 using std::to_string;
 using worker::DriverError;
-
-// The SDK's messages end in a backtrace.
-std::string reason(const std::exception& error) {
-  const std::string message = error.what();
-  return message.substr(0, message.find("\nbacktrace:"));
-}
-
-}  // namespace
 
 worker::ChipInfo Driver::info() const {
   const auto& allocator = *chip_->allocator();
@@ -68,7 +59,16 @@ void Driver::build(worker::ProgramId id, const worker::Program& plan) {
   }
 }
 
-void Driver::launch(worker::ProgramId id, const worker::Launch& launch) { workloads_.at(id).enqueue(launch); }
+void Driver::launch(worker::ProgramId id, const worker::Launch& launch) {
+  try {
+    workloads_.at(id).enqueue(launch);
+  } catch (const std::runtime_error& error) {
+    // A first launch puts the program's code in DRAM. If that fails, nothing has been sent to the chip.
+    if (reason(error).find("Out of Memory") == std::string::npos) throw;
+    throw DriverError("OUT_OF_MEMORY", "The device's " + to_string(info().dram_bytes) +
+                                           " bytes have no room for a program's code: " + reason(error));
+  }
+}
 
 void Driver::wait() { mesh::Finish(chip_->mesh_command_queue()); }
 

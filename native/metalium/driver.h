@@ -26,6 +26,7 @@ class Driver : public worker::Driver {
  private:
   void check_fit(const worker::Program& plan) const;
 
+  // First, so that it is destroyed last. That waits for the queue, and a board's last chip closes the board.
   std::shared_ptr<mesh::MeshDevice> chip_;
   std::unordered_map<worker::BufferId, std::shared_ptr<mesh::MeshBuffer>> buffers_;
   std::unordered_map<worker::ProgramId, Workload> workloads_;

@@ -46,6 +46,11 @@ metal::DataMovementConfig movement_config(metal::DataMovementProcessor processor
 
 }  // namespace
 
+std::string reason(const std::exception& error) {
+  const std::string message = error.what();
+  return message.substr(0, message.find("\nbacktrace:"));
+}
+
 Workload::Workload(mesh::MeshDevice& chip, const worker::Program& plan) : chip_(chip), cores_(plan.cores) {
   metal::Program program = metal::CreateProgram();
   const metal::CoreRange cores({0, 0}, {cores_.columns - 1, cores_.rows - 1});
@@ -65,9 +70,17 @@ Workload::Workload(mesh::MeshDevice& chip, const worker::Program& plan) : chip_(
 void Workload::compile() { metal::experimental::program_preparation::prepare(chip_, workload_); }
 
 void Workload::enqueue(const worker::Launch& launch) {
+  if (refusal_) throw *refusal_;
+  const bool is_first = !kernels_.front().counts;
   const std::array arguments{&launch.reader, &launch.writer, &launch.compute};
-  for (size_t index = 0; index < kernels_.size(); ++index)
-    set_arguments(kernels_[index], *arguments.at(index));
+  try {
+    for (size_t index = 0; index < kernels_.size(); ++index)
+      set_arguments(kernels_[index], *arguments.at(index));
+    if (is_first) compile();
+  } catch (const std::runtime_error& error) {
+    if (!is_first) throw;
+    throw refusal_.emplace("COMPILE_FAILED", reason(error));
+  }
   mesh::EnqueueMeshWorkload(chip_.mesh_command_queue(), workload_, false);
 }
 

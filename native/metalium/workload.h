@@ -11,6 +11,9 @@ namespace tenstile::metalium {
 namespace metal = tt::tt_metal;
 namespace mesh = tt::tt_metal::distributed;
 
+// An error of the SDK, without the backtrace that it ends in.
+std::string reason(const std::exception& error);
+
 class Workload {
  public:
   Workload(mesh::MeshDevice& chip, const worker::Program& plan);
@@ -33,6 +36,8 @@ class Workload {
   mesh::MeshWorkload workload_;
   // The reader, the writer and, if there is one, the compute kernel.
   std::vector<Kernel> kernels_;
+  // Set if the first launch found that the code and its arguments do not fit. That leaves it half laid out.
+  std::optional<worker::DriverError> refusal_;
 };
 
 }  // namespace tenstile::metalium

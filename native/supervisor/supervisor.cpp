@@ -15,9 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kTimeToCloseDevice = 10s;
-// A dying worker's socket closes just before its exit status can be read.
-constexpr auto kTimeToFinishDying = 1s;
+// A worker ends by itself after a hangup. This is for one that cannot, and is longer so as not to cut it
+// short.
+constexpr auto kTimeToEnd = worker::kTimeToClose + 2s;
 // Shared memory stays allocated between transfers, up to this much.
 constexpr size_t kSharedBytesKept = 64U << 20;
 
@@ -80,12 +80,11 @@ Report Supervisor::supervise(Process& process) {
   try {
     while (true) report_({Event::Answered, exchange(process, next_request(process)), {}});
   } catch (const Interruption& interruption) {
-    Clock::duration grace = 0s;
-    if (interruption.event == Event::Lost) grace = kTimeToFinishDying;
-    if (interruption.event == Event::Closed && !deadline_) grace = kTimeToCloseDevice;
+    // A device that has hung could not be closed.
+    const Clock::duration grace = interruption.event == Event::TimedOut ? 0s : kTimeToEnd;
     return {interruption.event, process.end(grace), {}};
   } catch (const std::exception& error) {
-    process.end(0s);
+    process.end(kTimeToEnd);
     return {Event::Lost, std::string("was given up (") + error.what() + ")", {}};
   }
 }

@@ -35,7 +35,7 @@ class Supervisor {
   ~Supervisor();
 
   void submit(Request request);
-  // Abandons any request. A worker that is idle gets the time to close its device.
+  // Abandons any request. The worker gets the time to close its device.
   void close();
 
  private:

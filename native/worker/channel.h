@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 
@@ -14,6 +15,9 @@ constexpr int kSharedMemoryDescriptor = 4;
 // A new process is in Node's group for a moment, where these signals to the group would reach it. So a worker
 // starts with them blocked, and discards any that came.
 inline constexpr std::array kSignalsToNode{SIGHUP, SIGINT, SIGTERM};
+
+// A worker ends this long after the hangup at the latest, whether or not it has closed its device.
+constexpr std::chrono::seconds kTimeToClose{20};
 
 constexpr uint32_t kMaxMessageBytes = 256U << 20;
 

@@ -12,8 +12,10 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <string_view>
 #include <system_error>
 #include <thread>
+#include <tuple>
 
 #include "worker/channel.h"
 #include "worker/executor.h"
@@ -21,7 +23,7 @@
 namespace tenstile::worker {
 namespace {
 
-constexpr std::chrono::seconds kTimeToCloseDevice{10};
+using namespace std::chrono_literals;
 
 std::atomic<bool> busy{true};
 
@@ -35,12 +37,20 @@ void discard_signals_to_node() {
 
 // The socket closes however Node ends. This runs on a thread of its own, as the main one may be stuck in a
 // hung kernel. The worker leads its process group, so any compiler that it started goes with it.
-void die_after_hangup() {
+void die_after_hangup(std::chrono::milliseconds patience) {
   pollfd socket{kSocketDescriptor, POLLRDHUP, 0};
   while (poll(&socket, 1, -1) < 1) continue;
-  if (!busy) std::this_thread::sleep_for(kTimeToCloseDevice);
+  std::this_thread::sleep_for(busy ? patience : kTimeToClose);
   kill(-getpid(), SIGKILL);
   _exit(1);
+}
+
+void hang_up() { shutdown(kSocketDescriptor, SHUT_RDWR); }
+
+void hang_up_at_signal(int /*number*/) {
+  constexpr std::string_view kNote = "A signal asked the worker to end\n";
+  std::ignore = write(STDERR_FILENO, kNote.data(), kNote.size());
+  hang_up();
 }
 
 // Repeats `send` or `recv` until all of `bytes` has moved. Returns false once the addon has hung up.
@@ -115,24 +125,28 @@ void answer_for(const Drivers& drivers) {
 }  // namespace
 
 int serve(const std::function<std::unique_ptr<Driver>()>& open) {
-  return serve_board([&] {
+  const auto open_one = [&] {
     Drivers drivers;
     drivers.push_back(open());
     return drivers;
-  });
+  };
+  return serve_board(open_one, 0s);
 }
 
-int serve_board(const std::function<Drivers()>& open) {
+int serve_board(const std::function<Drivers()>& open, std::chrono::milliseconds patience) {
   for (const int descriptor : {kSocketDescriptor, kSharedMemoryDescriptor}) {
     if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0) continue;
     std::fputs("This program is started by tenstile, not by hand.\n", stderr);
     return 2;
   }
   discard_signals_to_node();
+  if (patience > 0s) {
+    for (const int number : kSignalsToNode) std::signal(number, hang_up_at_signal);
+  }
   // A crash must not lose the last lines of the log, and a log that nobody reads must not be fatal.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::signal(SIGPIPE, [](int) {});
-  std::thread(die_after_hangup).detach();
+  std::thread(die_after_hangup, patience).detach();
 
   Drivers drivers;
   try {
@@ -144,7 +158,9 @@ int serve_board(const std::function<Drivers()>& open) {
     return 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
-    _exit(1);  // Closing a device in an unknown state can hang.
+    if (patience == 0s) _exit(1);
+    hang_up();  // Closing a device in an unknown state can hang, so this starts the clock.
+    return 1;
   }
 }
 

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -8,7 +9,7 @@ import { tryLock } from "#lib/lock.js";
 import { holdings } from "../support/leaks.js";
 import { runScript } from "../support/process.js";
 import { expectFailure, mockPath, perform } from "./mock.js";
-import { addBoard, useScratch } from "./scratch.js";
+import { addBoard, addHugepages, useScratch, writeFiles } from "./scratch.js";
 
 describe("cards", () => {
   const scratch = useScratch();
@@ -37,6 +38,11 @@ describe("cards", () => {
       process.env.TT_VISIBLE_DEVICES = "0,4";
       expect(summary).to.throw(/TT_VISIBLE_DEVICES: expected numbers below 4 .* received "4"/);
     });
+
+    it("are all hidden by an empty TT_VISIBLE_DEVICES", () => {
+      process.env.TT_VISIBLE_DEVICES = "";
+      expect(summary()).to.deep.equal([]);
+    });
   });
 
   it("are none on a machine without the kernel driver", () => {
@@ -52,6 +58,7 @@ describe("cards", () => {
     beforeEach(() => {
       addBoard(scratch.folder, 0, "01", "n300");
       addBoard(scratch.folder, 1, "02", "n150");
+      addHugepages(scratch.folder, 4);
     });
 
     it("share a worker within a board, fail apart between boards, and open again", async () => {
@@ -85,11 +92,52 @@ describe("cards", () => {
     it("are locked by their worker for as long as it lives", async () => {
       const path = join(scratch.folder, "dev/tenstorrent/0");
       const driver = await open(1);
-      expect(tryLock(path)).to.equal(undefined);
+      expect(await tryLock(path)).to.equal(undefined);
       await driver.close();
-      const rival = tryLock(path);
-      await expectFailure(open(0), "DEVICE_BUSY", /dev\/tenstorrent\/0 is in use by another process/);
-      rival.release();
+      const rival = await tryLock(path);
+      await expectFailure(open(0), "DEVICE_BUSY", /0000:01:00.0 is in use by another process/);
+      await rival.release();
+    });
+
+    describe("that another program has open", () => {
+      const setMutex = (word) => {
+        const mutex = Buffer.alloc(56);
+        mutex.writeUInt32LE(word);
+        writeFiles(scratch.folder, { "dev/shm/TT_UMD_LOCK.CHIP_IN_USE_0_PCIe": mutex });
+      };
+      const HOLDERS = /It is open in process 1 \(python3\), a process outside this container\. Close it/;
+
+      beforeEach(() => {
+        writeFiles(scratch.folder, {
+          "proc/driver/tenstorrent/0/pids": "1\n1\n0\n",
+          "proc/1/comm": "python3\n",
+        });
+      });
+
+      it("are refused, with its name, if its SDK has started the chip", async () => {
+        setMutex(1);
+        await expectFailure(open(0, { command: "/never/started" }), "DEVICE_BUSY", HOLDERS);
+        await (await open(2)).close();
+      });
+
+      it("are refused, with its name, if the kernel driver tells the worker so", async () => {
+        await expectFailure(open(0, { args: ["taken"] }), "DEVICE_BUSY", HOLDERS);
+      });
+
+      it("open if it only watches, or has died", async () => {
+        const OWNER_DIED = 0x4000_0000;
+        for (const word of [0, OWNER_DIED]) {
+          setMutex(word);
+          await (await open(0)).close();
+        }
+      });
+    });
+
+    it("wait for a worker whose Node has ended to close them", async () => {
+      writeFiles(scratch.folder, { "proc/driver/tenstorrent/0/pids": `${spawnSync("true").pid}\n` });
+      const closing = await tryLock(join(scratch.folder, "dev/tenstorrent/0"));
+      setTimeout(closing.release, 150);
+      await (await open(0)).close();
     });
 
     it("are refused to a second process, which gets them once the first has closed", async () => {
@@ -107,9 +155,25 @@ describe("cards", () => {
       expect(await ask()).to.equal("opened\n");
     });
 
-    it("name tt-smi -r when the board will not open", async () => {
-      const dying = { command: "/bin/sh", args: ["-c", "echo ARC is silent; exit 1"] };
-      await expectFailure(open(0, dying), "DEVICE_LOST", /0000:01:00.0 .*tt-smi -r\n.*ARC is silent/s);
+    describe("that will not open", () => {
+      const DYING = { command: "/bin/sh", args: ["-c", "echo ARC is silent; exit 1"] };
+      const expectAdvice = (index, pattern) => expectFailure(open(index, DYING), "DEVICE_LOST", pattern);
+
+      it("name the reset of their own board only", async () => {
+        addBoard(scratch.folder, 2, "c1", "p300c");
+        addBoard(scratch.folder, 3, "c2", "p300c");
+        await expectAdvice(0, /tt-smi -r 0000:01:00.0\n.*ARC is silent/s);
+        await expectAdvice(4, /tt-smi -r 0000:c1:00.0 0000:c2:00.0\n/);
+      });
+
+      it("name what the machine lacks, and no reset", async () => {
+        addHugepages(scratch.folder, 3);
+        await expectAdvice(0, /^(?!.*tt-smi).*3 of the 4 hugepages.*ARC is silent/s);
+        writeFiles(scratch.folder, { "sys/class/tenstorrent/tenstorrent!0/tt_fw_bundle_ver": "18.2.0.0\n" });
+        await expectAdvice(0, /firmware 18.2.0.0, and the SDK needs 18.3.0/);
+        writeFiles(scratch.folder, { "sys/module/tenstorrent/version": "1.34\n" });
+        await expectAdvice(0, /tt-kmd is 1.34, and the SDK needs 2.0.0/);
+      });
     });
   });
 });

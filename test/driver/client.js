@@ -14,6 +14,7 @@ async function work() {
 const scenarios = {
   forget: work,
   exit: () => work().then(() => process.exit(0)),
+  dawdle: () => perform(driver, "dawdle"),
   hang: () => perform(driver, "hang"),
   async churn() {
     while (true) await work();

@@ -1,14 +1,11 @@
 // The driver contract on the real SDK. It runs for each simulator that TENSTILE_TEST_DEVICES names.
-import { readdirSync, symlinkSync, truncateSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "chai";
-import { cacheFolder } from "#lib/cache.js";
 import { openSimulatorDriver } from "#lib/drivers/metalium.js";
 import { expectFailure, NO_ARGUMENTS } from "./mock.js";
-import { copyProgram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
-import { useScratchWithSdk } from "./scratch.js";
+import { copyProgram, fillDram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
 
-const GRIDS = { wormhole: { columns: 8, rows: 8 }, blackhole: { columns: 11, rows: 10 } };
+/** The simulated Wormhole has a row more than an n150. */
+const GRIDS = { wormhole: { columns: 8, rows: 9 }, blackhole: { columns: 11, rows: 10 } };
 const TILE = 1024;
 
 const asked = (process.env.TENSTILE_TEST_DEVICES ?? "").split(",");
@@ -85,48 +82,16 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
       await expectFailure(driver.build(broken), "COMPILE_FAILED", /undeclared/);
       expect(await run(await driver.build(copyProgram(grid)))).to.deep.equal(values);
     });
+
+    it("runs a program that found no room for its code, once there is some", async () => {
+      const program = await driver.build(copyProgram(grid));
+      const [input, output] = [driver.allocate(4 * TILE, cores), driver.allocate(4 * TILE, cores)];
+      const ballast = await fillDram(driver);
+      const withBuffer = (buffer) => ({ ...NO_ARGUMENTS, buffers: [buffer], perCore: count(cores) });
+      driver.launch(program, { reader: withBuffer(input), writer: withBuffer(output) });
+      await expectFailure(driver.wait(), "OUT_OF_MEMORY", /no room for a program's code/);
+      for (const buffer of ballast) driver.free(buffer);
+      expect(await run(program)).to.deep.equal(values);
+    });
   });
 }
-
-describe("the SDK's compiler and cache", () => {
-  if (!asked.includes("simulator:wormhole")) return;
-  const ONE_CORE = { columns: 1, rows: 1 };
-  useScratchWithSdk();
-
-  it("refuses a kernel that spills the vector registers, or that is too large", async () => {
-    const rows = Array.from({ length: 9 }, (_, row) => row);
-    const loads = rows.map((row) => `vFloat v${row} = dst_reg[${row}];`).join("");
-    const stores = rows.map((row) => `dst_reg[${row}] = v${8 - row};`).join("");
-    const driver = await openSimulatorDriver("wormhole");
-    const compile = (statement) => driver.build(vectorProgram(ONE_CORE, statement));
-    try {
-      await compile(SCALE);
-      await expectFailure(compile(loads + stores), "COMPILE_FAILED", /too few lregs/);
-      await expectFailure(compile('asm volatile(".fill 71000");'), "COMPILE_FAILED", /overflow|too large/);
-    } finally {
-      await driver.close();
-    }
-  });
-
-  it("keeps a folder's name out of the SDK's shell commands", async () => {
-    const link = `${process.env.TENSTILE_CACHE}$(false)`;
-    symlinkSync(process.env.TENSTILE_CACHE, link);
-    process.env.TENSTILE_CACHE = link;
-    await expectFailure(openSimulatorDriver("wormhole"), "UNSUPPORTED", /no spaces or symbols/);
-  });
-
-  it("recovers from a cached kernel that was cut short", async () => {
-    const program = copyProgram(ONE_CORE);
-    const buildAfresh = async () => {
-      const driver = await openSimulatorDriver("wormhole");
-      await driver.build(program).finally(() => driver.close());
-    };
-    await buildAfresh();
-    const kernels = cacheFolder("sdk", "kernels");
-    const reader = readdirSync(kernels, { recursive: true }).find((name) =>
-      /Source.*ncrisc[.]elf$/.test(name),
-    );
-    truncateSync(join(kernels, reader), 100);
-    await buildAfresh().then(() => expect.fail("the damage went unnoticed"), buildAfresh);
-  });
-});

@@ -1,21 +1,33 @@
 // A worker with two chips and no device. Its buffers are host memory, and a program's reader source names
 // what a launch does.
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <thread>
 
 #include "worker/serve.h"
 
 namespace {
 
+using namespace std::chrono_literals;
 using namespace tenstile::worker;
 
 constexpr uint64_t kDramBytes = 1U << 27;
 
 class MockDriver : public Driver {
  public:
+  // Closing takes a moment, as on a card, and is noted in the file that MOCK_CLOSINGS names.
+  ~MockDriver() override {
+    const char* path = std::getenv("MOCK_CLOSINGS");
+    if (!path) return;
+    std::this_thread::sleep_for(20ms);
+    std::ofstream(path, std::ios::app) << "closed\n";
+  }
+
   ChipInfo info() const override {
     return {Chip::Blackhole, {2, 1}, {1, 2}, {5}, 1024, uint64_t{1} << 33, "mock"};
   }
@@ -44,7 +56,9 @@ class MockDriver : public Driver {
     if (action == "add") add(launch.reader.common);
     if (action == "chatter") chatter();
     if (action == "crash") crash();
+    if (action == "dawdle") dawdle();
     if (action == "hang") hang();
+    if (action == "throw") throw std::runtime_error("unheard of");
   }
 
   void wait() override {}
@@ -67,6 +81,13 @@ class MockDriver : public Driver {
     std::abort();
   }
 
+  // The child shows a test that the call has begun, and the test ends the call by killing it.
+  static void dawdle() {
+    const pid_t child = fork();
+    if (child == 0) execlp("sleep", "sleep", "100", nullptr);
+    waitpid(child, nullptr, 0);
+  }
+
   // The child stands for a compiler that the SDK has started.
   static void hang() {
     std::puts("about to hang");
@@ -81,10 +102,12 @@ class MockDriver : public Driver {
 }  // namespace
 
 int main(int count, char** arguments) {
-  return serve_board([&] {
+  const auto open = [&] {
     if (count > 1) throw DriverError("DEVICE_BUSY", arguments[1]);
     Drivers drivers(2);
     for (auto& driver : drivers) driver = std::make_unique<MockDriver>();
     return drivers;
-  });
+  };
+  // Only the tests of closing wait for a call.
+  return serve_board(open, std::getenv("MOCK_CLOSINGS") ? kTimeToClose : 200ms);
 }

@@ -87,3 +87,19 @@ void kernel_main() {
 }`;
   return { ...copyProgram(cores), semaphores: 2, reader, writer: caller };
 }
+
+/** Allocates until not one more kibibyte fits, and gives the buffers. */
+export async function fillDram(driver) {
+  const buffers = [];
+  for (let pages = 2 ** 24; pages >= 1; ) {
+    const buffer = driver.allocate(1024, pages);
+    try {
+      await driver.wait();
+      buffers.push(buffer);
+    } catch (error) {
+      if (error.code !== "OUT_OF_MEMORY") throw error;
+      pages /= 2;
+    }
+  }
+  return buffers;
+}

@@ -83,7 +83,7 @@ describe("the worker's protocol", () => {
   it("gives up a worker whose frame claims an absurd length", async () => {
     const liar = {
       command: "/bin/sh",
-      args: ["-c", "head -c 24 <&3 >/dev/null; printf %016d 0 >&3; sleep 100"],
+      args: ["-c", "head -c 24 <&3 >/dev/null; printf %016d 0 >&3; cat <&3"],
     };
     await expectFailure(openMock(liar), "DEVICE_LOST", /answer was too long/);
   });

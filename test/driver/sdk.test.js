@@ -1,5 +1,5 @@
 // Finding the SDK and keeping its caches. None of this needs a real one.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
@@ -10,11 +10,13 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import { cacheFolder, cachePath } from "#lib/cache.js";
 import { openCardDriver, openSimulatorDriver } from "#lib/drivers/metalium.js";
+import { tryLock } from "#lib/lock.js";
 import { findSdk, TEST_SDK } from "#lib/sdk/find.js";
 import { claimKernelCache, distrust } from "#lib/sdk/kernel-cache.js";
 import { findStored, store } from "#lib/sdk/store.js";
@@ -40,6 +42,14 @@ describe("finding the SDK", () => {
     expect(findSdk()).to.include({ version: "0.81.1", prefix: installed });
   });
 
+  it("keeps the packages' own root when TT_METAL_HOME names sources that were not built", () => {
+    const root = addSdk(scratch.folder, "0.81.1");
+    writeFiles(scratch.folder, { "sources/tt_metal/README.md": "" });
+    process.env.CMAKE_PREFIX_PATH = scratch.folder;
+    process.env.TT_METAL_HOME = join(scratch.folder, "sources");
+    expect(findSdk()).to.include({ root });
+  });
+
   it("says what to do when ttsim, the worker or the card is missing", async () => {
     await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /TENSTILE_TTSIM.*libttsim_wh.so/);
     writeFiles(scratch.folder, { "libttsim_wh.so": "" });
@@ -47,6 +57,20 @@ describe("finding the SDK", () => {
     Object.assign(process.env, { TENSTILE_TTSIM: scratch.folder, CMAKE_PREFIX_PATH: scratch.folder });
     await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /not built.*npx tenstile sdk/);
     await expectFailure(openCardDriver(99), "DEVICE_NOT_FOUND", /no tt:99.*doctor/);
+  });
+});
+
+describe("a lock", () => {
+  const scratch = useScratch();
+
+  it("leaves the event loop running while its file is slow to open", async () => {
+    // Opening a FIFO blocks until its other end is opened.
+    const path = join(scratch.folder, "fifo");
+    execFileSync("mkfifo", [path]);
+    const locking = tryLock(path);
+    await sleep(10);
+    const reader = await open(path, "r");
+    await Promise.all([(await locking).release(), reader.close()]);
   });
 });
 
@@ -110,15 +134,15 @@ describe("the SDK's caches", () => {
       const { folder, lock } = await claimKernelCache("kind");
       writeFiles(folder, { kernel: "code" });
       use(folder);
-      lock.release();
-      (await claimKernelCache(nextKind)).lock.release();
+      await lock.release();
+      await (await claimKernelCache(nextKind)).lock.release();
       return existsSync(join(folder, "kernel"));
     }
 
     it("are never shared at one time, and are reused afterwards", async () => {
       const claims = await Promise.all([1, 2, 3].map(() => claimKernelCache("kind")));
       expect(new Set(claims.map(({ folder }) => folder)).size).to.equal(3);
-      for (const { lock } of claims) lock.release();
+      for (const { lock } of claims) await lock.release();
       expect(await survives(() => {})).to.equal(true);
     });
 
@@ -126,9 +150,20 @@ describe("the SDK's caches", () => {
       expect(await survives((folder) => writeFileSync(join(folder, "..", ".DS_Store"), ""))).to.equal(true);
     });
 
+    it("have room for the SDK's precompiled headers and hundreds of kernels", async () => {
+      expect(await survives((folder) => truncateSync(join(folder, "kernel"), 115e6 + 500 * 3e6))).to.equal(
+        true,
+      );
+    });
+
+    it("start with no temporary files", async () => {
+      await survives((folder) => writeFiles(folder, { "tmp/left": "" }));
+      expect(readdirSync(cachePath("sdk/kernels/kind-0/tmp"))).to.deep.equal([]);
+    });
+
     it("are emptied when distrusted, too large or long unused", async () => {
       for (const nextKind of ["kind", "other"]) expect(await survives(distrust, nextKind)).to.equal(false);
-      expect(await survives((folder) => truncateSync(join(folder, "kernel"), 257 << 20))).to.equal(false);
+      expect(await survives((folder) => truncateSync(join(folder, "kernel"), 2 ** 31 + 1))).to.equal(false);
       expect(await survives((folder) => utimesSync(join(folder, ".trusted"), 1, 1), "other")).to.equal(false);
     });
   });

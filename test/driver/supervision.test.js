@@ -1,5 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -8,6 +10,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { holdings, livingMembers, until } from "../support/leaks.js";
 import { addOnDevice, buildAction, expectFailure, mockPath, openMock, perform } from "./mock.js";
+import { useScratch } from "./scratch.js";
 
 const CLIENT = fileURLToPath(new URL("client.js", import.meta.url));
 
@@ -85,14 +88,6 @@ describe("supervision", () => {
     expect(holdings()).to.deep.equal(before);
   });
 
-  for (const scenario of ["forget", "exit"]) {
-    it(`lets a script end with its device open (${scenario})`, async () => {
-      const { worker, outcome } = await startClient(scenario);
-      expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
-      await until(() => livingMembers(worker).length === 0);
-    });
-  }
-
   it("leaves nothing when Node is killed during a hung kernel", async () => {
     const { client, worker } = await startClient("hang");
     await until(() => livingMembers(worker).length === 2);
@@ -120,5 +115,66 @@ describe("supervision", () => {
     expect(await Promise.all(others.map(({ exit }) => exit))).to.deep.equal([[0], [0]]);
     await until(() => livingMembers(hung.worker).length === 0);
     expect(holdings().children).to.equal(before.children);
+  });
+});
+
+describe("a board is closed", () => {
+  const scratch = useScratch();
+  const isClosed = () =>
+    existsSync(process.env.MOCK_CLOSINGS) &&
+    readFileSync(process.env.MOCK_CLOSINGS, "utf8") === "closed\nclosed\n";
+
+  /** Lets the call of the scenario "dawdle" finish, but only a while after `hangUp`. */
+  async function finishCallAfter(worker, hangUp) {
+    await until(() => livingMembers(worker).length === 2);
+    const child = livingMembers(worker).find(({ id }) => id !== worker);
+    const hungUp = hangUp();
+    await sleep(100);
+    process.kill(child.id, "SIGKILL");
+    await hungUp;
+    await until(() => livingMembers(worker).length === 0);
+  }
+
+  beforeEach(() => {
+    process.env.MOCK_CLOSINGS = join(scratch.folder, "closings");
+  });
+
+  it("by the time that close resolves", async () => {
+    await (await openMock()).close();
+    expect(isClosed()).to.equal(true);
+  });
+
+  for (const scenario of ["forget", "exit"]) {
+    it(`when a script ends with it open (${scenario})`, async () => {
+      const { worker, outcome } = await startClient(scenario);
+      expect(await outcome).to.deep.equal({ code: 0, stderr: "" });
+      await until(() => livingMembers(worker).length === 0);
+      expect(isClosed()).to.equal(true);
+    });
+  }
+
+  it("when Node is killed during a call", async () => {
+    const { client, worker } = await startClient("dawdle");
+    await finishCallAfter(worker, () => client.kill("SIGKILL"));
+    expect(isClosed()).to.equal(true);
+  });
+
+  it("when its thread is terminated during a call", async () => {
+    const { thread, worker } = await startThread("dawdle");
+    await finishCallAfter(worker, () => thread.terminate());
+    expect(isClosed()).to.equal(true);
+  });
+
+  it("when the worker itself gets SIGTERM", async () => {
+    const driver = await openMock();
+    process.kill(driver.processId, "SIGTERM");
+    await driver.connection.ended;
+    await expectFailure(driver.wait(), "DEVICE_LOST", /A signal asked the worker to end/);
+    expect(isClosed()).to.equal(true);
+  });
+
+  it("after an error that the worker did not expect", async () => {
+    await expectFailure(perform(await openMock(), "throw"), "DEVICE_LOST", /code 1.*unheard of/s);
+    expect(isClosed()).to.equal(true);
   });
 });

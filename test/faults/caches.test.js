@@ -15,13 +15,21 @@ const KINDS = {
     useCache: useScratch,
     folder: () => cacheFolder("emulator"),
     isUnfinished: (path) => /scratch-.*\.(s|o|so|res)$/.test(path),
+    forgetKernels: () => rmSync(cacheFolder("emulator"), { recursive: true }),
     roomsTooSmall: [0, 24 << 10],
+    diskBytes: 64 << 20,
   },
   simulator: {
     useCache: useScratchWithSdk,
     folder: () => cacheFolder("sdk", "kernels"),
-    isUnfinished: (path) => /Source.*\.elf$/.test(path) && !existsSync(join(path, "../../.SUCCESS")),
+    isUnfinished: (path) => /Source_Code\/\d+\/\w+$/.test(path) && !existsSync(join(path, ".build_state")),
+    // The firmware stays.
+    forgetKernels() {
+      for (const path of pathsIn(this.folder()).filter((each) => each.endsWith("Source_Code")))
+        rmSync(path, { recursive: true });
+    },
     roomsTooSmall: [0, 100 << 10, 400 << 10],
+    diskBytes: 400 << 20,
   },
 };
 
@@ -38,14 +46,17 @@ function pathsIn(folder) {
   }
 }
 
-/** Runs `work` with a small disk of its own mounted on the folder. */
-async function onSmallDisk(test, folder, work) {
-  const mount = spawnSync("mount", ["-t", "tmpfs", "-o", "size=64m,mode=700", "tmpfs", folder]);
+/** Runs `work` with the folder, and what it holds, on a small disk of its own. */
+async function onSmallDisk(test, { folder: folderOf, diskBytes }, work) {
+  const folder = folderOf();
+  execFileSync("cp", ["--archive", "--no-target-directory", folder, `${folder}.copy`]);
+  const mount = spawnSync("mount", ["-t", "tmpfs", "-o", `size=${diskBytes},mode=700`, "tmpfs", folder]);
   if (mount.status !== 0) {
     console.log(`Skipped, as a tmpfs cannot be mounted here: ${mount.stderr ?? mount.error}`);
     test.skip();
   }
   try {
+    execFileSync("cp", ["--archive", "--no-target-directory", `${folder}.copy`, folder]);
     await work();
   } finally {
     execFileSync("umount", ["--lazy", folder]);
@@ -65,6 +76,7 @@ for (const name of WORKER_DEVICES) {
 
   describe(`the kernel cache of ${name}`, () => {
     kind.useCache();
+    beforeEach(() => kind.forgetKernels());
 
     const isCompiling = () => pathsIn(kind.folder()).some(kind.isUnfinished);
 
@@ -76,12 +88,19 @@ for (const name of WORKER_DEVICES) {
       if (!isOver()) return script;
       script.child.stdin.end();
       expect(await script.outcome).to.deep.equal(SUCCESS);
-      rmSync(kind.folder(), { recursive: true });
+      kind.forgetKernels();
       return catchCompiling(prologue);
     }
 
+    it("finishes a compile through a Ctrl-C that Node handles", async () => {
+      const { child, outcome } = await catchCompiling('process.on("SIGINT", () => {});');
+      process.kill(-child.pid, "SIGINT");
+      child.stdin.end();
+      expect(await outcome).to.deep.equal(SUCCESS);
+    });
+
     it("says that its disk is full, and works once there is room", async function () {
-      await onSmallDisk(this, kind.folder(), async () => {
+      await onSmallDisk(this, kind, async () => {
         const device = await tt.openDevice(name);
         for (const room of kind.roomsTooSmall) {
           const makeRoom = fill(kind.folder(), room);
@@ -95,7 +114,7 @@ for (const name of WORKER_DEVICES) {
     });
 
     it("says so too if the disk is full from the start", async function () {
-      await onSmallDisk(this, kind.folder(), async () => {
+      await onSmallDisk(this, kind, async () => {
         const makeRoom = fill(kind.folder(), 0);
         expect((await startScript(name, SCRIPT).outcome).stderr).to.include("Make room");
         makeRoom();
@@ -112,13 +131,6 @@ for (const name of WORKER_DEVICES) {
 
       const outcomes = [1, 2].map(() => startScript(name, SCRIPT).outcome);
       expect(await Promise.all(outcomes)).to.deep.equal([SUCCESS, SUCCESS]);
-    });
-
-    it("finishes a compile through a Ctrl-C that Node handles", async () => {
-      const { child, outcome } = await catchCompiling('process.on("SIGINT", () => {});');
-      process.kill(-child.pid, "SIGINT");
-      child.stdin.end();
-      expect(await outcome).to.deep.equal(SUCCESS);
     });
   });
 }

@@ -1,10 +1,11 @@
 // What a user of the public API sees when a real worker dies, hangs or is full.
 import { once } from "node:events";
-import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { Worker } from "node:worker_threads";
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { loadEmbedder } from "tenstile/models";
+import { namedSharedMemory, socketsOf } from "../driver/traces.js";
 import { tinyModel } from "../models/tiny.js";
 import { expectRejection, expectThrow } from "../support/compare.js";
 import { holdings, livingMembers, until, withWorker, workersOf } from "../support/leaks.js";
@@ -22,11 +23,6 @@ const sumOn = (device) => tt.tensor([1, 2], { device }).add(1).toArray();
 
 function addToLog(worker, line) {
   appendFileSync(`/proc/${worker}/fd/2`, `${line}\n`);
-}
-
-/** What a process has mapped that has a name in the file system, and so could outlive it. */
-function namedSharedMemory(id) {
-  return readFileSync(`/proc/${id}/maps`, "utf8").match(/(?<= )\/dev\/shm\/\S+$|\/SYSV\w+/gm) ?? [];
 }
 
 for (const name of WORKER_DEVICES) {
@@ -104,7 +100,7 @@ for (const name of WORKER_DEVICES) {
       expect(workersOf()).to.deep.equal(before);
     });
 
-    it("killing Node leaves no worker, nothing that it started, and no shared memory", async () => {
+    it("the worker listens nowhere, and killing Node leaves no process and no shared memory", async () => {
       const { child, outcome } = startScript(
         name,
         `for (;;) {
@@ -114,12 +110,11 @@ for (const name of WORKER_DEVICES) {
       );
       await until(() => readFileSync(`/proc/${child.pid}/comm`, "utf8") === "computing\n");
       const [worker] = workersOf(child.pid);
-      const shared = namedSharedMemory(worker);
+      const traces = { sockets: socketsOf(worker), shared: namedSharedMemory(worker) };
       child.kill("SIGKILL");
       await outcome;
       await until(() => livingMembers(worker).length === 0);
-      const left = readdirSync("/dev/shm").map((file) => `/dev/shm/${file}`);
-      expect(shared.filter((path) => left.includes(path) || path.startsWith("/SYSV"))).to.deep.equal([]);
+      expect(traces).to.deep.equal({ sockets: ["3"], shared: [] });
     });
   });
 }

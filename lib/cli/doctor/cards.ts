@@ -1,15 +1,18 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { join } from "node:path";
-import { attribute, type Card, findCards, findEndpoints, namesIn } from "../../drivers/cards.js";
+import { type Board, type Card, chipsOnBus, findCards, findEndpoints } from "../../drivers/cards.js";
+import { describeHolders } from "../../drivers/holders.js";
+import {
+  firmwareLack,
+  hasIommu,
+  hugepageCount,
+  hugepageLack,
+  INSTALLER,
+  kernelDriverLack,
+  kernelDriverVersion,
+  type Lack,
+} from "../../drivers/requirements.js";
 import { type Check, missing, type Outcome, ok, warning } from "./check.js";
-
-const TENSTORRENT_VENDOR_ID = "0x1e52";
-const INSTALLER = "Tenstorrent's tt-installer";
-
-function isOnBus(system: string): boolean {
-  const bus = join(system, "sys/bus/pci/devices");
-  return namesIn(bus).some((address) => attribute(bus, address, "vendor") === TENSTORRENT_VENDOR_ID);
-}
 
 function isAccessible(path: string): boolean {
   try {
@@ -21,47 +24,65 @@ function isAccessible(path: string): boolean {
 }
 
 function describe({ board, indexOnBoard }: Card, index: number): string {
-  const { chip, model, address } = board.endpoints[indexOnBoard] ?? board.endpoints[0];
-  return `tt:${index} (${model ?? chip} at ${address})`;
+  const { chip, model, address, firmware } = board.endpoints[indexOnBoard] ?? board.endpoints[0];
+  const holders = describeHolders(board);
+  const facts = [
+    `${model ?? chip} at ${address}`,
+    firmware && `firmware ${firmware}`,
+    holders && `open in ${holders}`,
+  ];
+  return `tt:${index} (${facts.filter(Boolean).join(", ")})`;
+}
+
+function warningOf(lack: Lack | undefined): Outcome | undefined {
+  return lack && warning(lack.problem, lack.advice);
+}
+
+function firstWarning(
+  boards: readonly Board[],
+  lackOf: (board: Board) => Lack | undefined,
+): Outcome | undefined {
+  return warningOf(boards.map(lackOf).find(Boolean));
+}
+
+function noCards(system: string): Outcome {
+  if (findEndpoints(system).length > 0)
+    return warning("all hidden, as TT_VISIBLE_DEVICES is empty", "To use a card, unset TT_VISIBLE_DEVICES");
+  if (chipsOnBus(system).length === 0) return missing("none", "Use the cpu, emulator: or simulator: devices");
+  return warning(
+    "on the PCI bus, but not in /dev/tenstorrent",
+    "Load the kernel driver; give a container --device /dev/tenstorrent",
+  );
 }
 
 function cards(system: string): Outcome {
   const found = findCards(system);
-  if (found.length === 0) {
-    return isOnBus(system)
-      ? warning(
-          "on the PCI bus, but not in /dev/tenstorrent",
-          "Load the kernel driver; give a container --device /dev/tenstorrent",
-        )
-      : missing("none", "Use the cpu, emulator: or simulator: devices");
-  }
+  if (found.length === 0) return noCards(system);
   const detail = found.map(describe).join(", ");
-  const closed = found.flatMap(({ board }) => board.endpoints).find(({ path }) => !isAccessible(path));
-  return closed ? warning(detail, `Give this user read and write access to ${closed.path}`) : ok(detail);
+  const boards = found.map(({ board }) => board);
+  const closed = boards.flatMap(({ endpoints }) => endpoints).find(({ path }) => !isAccessible(path));
+  if (closed) return warning(detail, `Give this user read and write access to ${closed.path}`);
+  return firstWarning(boards, firmwareLack) ?? ok(detail);
 }
 
 function kernelDriver(system: string): Outcome {
-  const folder = join(system, "sys/module/tenstorrent");
-  if (existsSync(folder)) return ok(`tt-kmd ${attribute(folder, "version") ?? "of unknown version"}`);
-  return missing(
-    "not loaded",
-    `For a card, install tt-kmd with ${INSTALLER}, then: sudo modprobe tenstorrent`,
+  if (!existsSync(join(system, "sys/module/tenstorrent")))
+    return missing(
+      "not loaded",
+      `For a card, install tt-kmd with ${INSTALLER}, then: sudo modprobe tenstorrent`,
+    );
+  return (
+    warningOf(kernelDriverLack(system)) ?? ok(`tt-kmd ${kernelDriverVersion(system) ?? "of unknown version"}`)
   );
 }
 
-/** The SDK needs memory that the card can reach: a 1 GiB page for each chip on the bus, or an IOMMU. */
 function hugepages(system: string): Outcome {
-  const endpoints = findEndpoints(system);
-  const translated = endpoints.filter(({ address }) =>
-    attribute(system, "sys/bus/pci/devices", address, "iommu_group/type")?.startsWith("DMA"),
-  );
-  if (endpoints.length > 0 && translated.length === endpoints.length)
-    return ok("not needed, as the IOMMU is on");
-  const pages = Number(attribute(system, "sys/kernel/mm/hugepages/hugepages-1048576kB/nr_hugepages") ?? 0);
-  const mounted = / hugetlbfs .*pagesize=1024M/.test(attribute(system, "proc/mounts") ?? "");
-  const detail = `${pages} of 1 GiB, ${mounted ? "mounted" : "not mounted"}`;
-  if (mounted && pages >= Math.max(1, endpoints.length)) return ok(detail);
-  return missing(detail, `For a card, reserve them with ${INSTALLER}; give a container /dev/hugepages-1G`);
+  const boards = findCards(system).map(({ board }) => board);
+  const detail = `${hugepageCount(system)} of 1 GiB`;
+  if (boards.length === 0)
+    return missing(`${detail}, and no card`, `${INSTALLER} reserves those that a card needs`);
+  if (boards.every(hasIommu)) return ok("not needed, as the IOMMU is on");
+  return firstWarning(boards, hugepageLack) ?? ok(`${detail}, mounted`);
 }
 
 export function cardChecks(system: string): Check[] {

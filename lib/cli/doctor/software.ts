@@ -1,13 +1,20 @@
 import { compilerCommand } from "../../drivers/emulator/compiler.js";
 import { instructionSets } from "../../native/instruction-sets.js";
-import { findSdk, findSfpiTool, INSTALL_ADVICE, requireSdk } from "../../sdk/find.js";
+import {
+  findSdk,
+  findSfpiTool,
+  findTestSdk,
+  INSTALL_ADVICE,
+  isTestSdk,
+  requireSdk,
+  sfpiAdvice,
+  sfpiVersionOf,
+} from "../../sdk/find.js";
 import { findTtsim } from "../../sdk/simulator.js";
 import { runTool } from "../../sdk/tool.js";
 import { SDK_VERSION } from "../../sdk/version.js";
-import { findWorker } from "../../sdk/worker-build.js";
+import { buildCommand, findWorker } from "../../sdk/worker-build.js";
 import { type Check, missing, type Outcome, ok, warning } from "./check.js";
-
-const RUN_SDK = "For a card or the simulator, run: npx tenstile sdk";
 
 /** The first line of what a program says of its version, or undefined if it does not run. */
 async function versionOf([command, ...args]: readonly string[]): Promise<string | undefined> {
@@ -29,22 +36,38 @@ async function compiler(): Promise<Outcome> {
   );
 }
 
+async function cmake(): Promise<Outcome> {
+  const version = await versionOf(["cmake"]);
+  return version ? ok(version) : missing("none", "To build the worker, install CMake 3.18 or later");
+}
+
 async function sdk(): Promise<Outcome> {
-  if (!findSdk()) return missing("none", `For a card or the simulator: ${INSTALL_ADVICE}`);
-  const found = requireSdk();
+  const any = findSdk() ?? findTestSdk();
+  if (!any) return missing("none", `For a card or the simulator: ${INSTALL_ADVICE}`);
+  const found = requireSdk(any);
   const detail = `TT-Metalium ${found.version} in ${found.prefix}`;
+  if (isTestSdk(found))
+    return missing(
+      `only the test SDK, which never drives a card: ${detail}`,
+      `For a card: ${INSTALL_ADVICE}`,
+    );
   const kernelCompiler = findSfpiTool(found, "g++");
-  if (!kernelCompiler || !(await versionOf([kernelCompiler])))
-    return warning(`${detail}, whose RISC-V compiler does not run`, "Install Tenstorrent's sfpi package");
+  const banner = kernelCompiler && (await versionOf([kernelCompiler]));
+  if (!banner) return warning(`${detail}, whose RISC-V compiler does not run`, sfpiAdvice(found));
+  const [installed, wanted] = [/sfpi:([\d.]+)/.exec(banner)?.[1], sfpiVersionOf(found)];
+  if (installed && wanted && installed !== wanted)
+    return warning(`${detail}, with SFPI ${installed} where it asks for ${wanted}`, sfpiAdvice(found));
   if (found.version === SDK_VERSION) return ok(detail);
   const advice = `Only ${SDK_VERSION} has been tried. Check this one with: npx tenstile smoke --full`;
   return warning(`${detail}, an untried version`, advice);
 }
 
 function worker(): Outcome {
-  const found = findSdk();
-  const path = found && findWorker(found);
-  return path ? ok(path) : missing("not built", RUN_SDK);
+  const found = findSdk() ?? findTestSdk();
+  if (!found) return missing("not built", "Install the SDK, then run: npx tenstile sdk");
+  const path = findWorker(found);
+  if (!path) return missing("not built", `Run: ${buildCommand(found)}`);
+  return ok(isTestSdk(found) ? `${path}, for the simulator only` : path);
 }
 
 function ttsim(): Outcome {
@@ -59,6 +82,7 @@ export function softwareChecks(): Check[] {
   return [
     ["instruction set", instructionSet],
     ["C++ compiler", compiler],
+    ["CMake", cmake],
     ["SDK", sdk],
     ["worker", worker],
     ["ttsim", ttsim],
