@@ -1,4 +1,4 @@
-import { A_NUMBER, ANYTHING, checkAxis, checkOptions } from "../arguments.js";
+import { A_BOOLEAN, A_NUMBER, ANYTHING, checkAxis, checkOptions } from "../arguments.js";
 import { TenstileError } from "../errors.js";
 import { elementMaker, isScalar, type Scalar } from "../formats/encoding.js";
 import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
@@ -22,12 +22,20 @@ export interface AssignOptions {
   /** Writes only what `gather(out, indices, axis)` would read. Equal indices add up with a `beta`; without, the last wins. */
   readonly indices?: Integers;
   readonly axis?: number;
+  /** Promises that no index repeats, which spares a card the launches that look for equal ones. */
+  readonly uniqueIndices?: boolean;
 }
 
 /** `out = alpha * value + beta * out`, lazily, in the kernel that computes `value`. Gives `out`. */
 export function assign(out: Tensor, value: Operand, options: AssignOptions = {}): Tensor {
-  const checks = { alpha: A_NUMBER, beta: A_NUMBER, indices: ANYTHING, axis: ANYTHING };
-  const { alpha = 1, beta = 0 } = checkOptions("assign", options, checks);
+  const checks = {
+    alpha: A_NUMBER,
+    beta: A_NUMBER,
+    indices: ANYTHING,
+    axis: ANYTHING,
+    uniqueIndices: A_BOOLEAN,
+  };
+  const { alpha = 1, beta = 0, uniqueIndices = false } = checkOptions("assign", options, checks);
   const storage = checkTensor("assign", out).storage("assign");
   const device = deviceOf("assign", [out, value, options.indices]);
   if (isBroadcast(out.view)) {
@@ -51,7 +59,7 @@ export function assign(out: Tensor, value: Operand, options: AssignOptions = {})
       `assign: ${formatShape(result.type.shape)} does not broadcast to ${formatShape(shape)}`,
     );
   }
-  const mayRepeat = sizeOf(shape) > 0 && indices?.mayRepeat() === true;
+  const mayRepeat = !uniqueIndices && sizeOf(shape) > 0 && indices?.mayRepeat() === true;
   const mayClash = mayRepeat && beta === 0 && sizeOf(result.type.shape) > 1;
   if (mayRepeat && beta !== 0) result = summedOverRepeats(result, shape, out.shape, axis as number, indices);
   result = scaled(result, alpha);
@@ -80,8 +88,11 @@ function destinationOf(
 ): { old: Value; axis?: number; indices?: Indices } {
   const whole = out.value("assign");
   if (options.indices === undefined) {
-    if (options.axis === undefined) return { old: whole };
-    throw new TenstileError("INVALID_ARGUMENT", "assign: axis means nothing without indices");
+    if (options.axis === undefined && options.uniqueIndices === undefined) return { old: whole };
+    throw new TenstileError(
+      "INVALID_ARGUMENT",
+      "assign: axis and uniqueIndices mean nothing without indices",
+    );
   }
   const axis = checkAxis("assign", options.axis ?? 0, out.shape);
   const indices = indicesInto("assign", options.indices, out.shape[axis], out.device);

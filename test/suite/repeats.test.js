@@ -22,6 +22,16 @@ onEachDevice("assign at repeated indices", (on) => {
     expect(cpuFallbacks).to.equal(0);
   });
 
+  it("takes one launch for indices that are promised to differ", async () => {
+    const write = tt.jit((out, values, indices) => tt.assign(out, values, { indices, uniqueIndices: true }));
+    const [out, values, indices] = await Promise.all(
+      [zeros([3]), tensor([5, 6]), tensor([2, 0], "i32")].map((each) => each.eval()),
+    );
+    const { launches } = await counted(on.device, () => write(out, values, indices).eval());
+    expect(launches).to.equal(1);
+    await expectElements(out, [6, 0, 5]);
+  });
+
   it("scales the old contents once, and keeps them for earlier readers", async () => {
     const out = await tensor([10, 20, 30, 40, 50, 60, 70, 80]).eval();
     const before = out.neg();

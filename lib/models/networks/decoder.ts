@@ -31,7 +31,7 @@ export function attendWithCache(
   [keys, values]: LayerCache,
   step: Step,
 ): Tensor {
-  const place = { indices: step.positions, axis: 1 };
+  const place = { indices: step.positions, axis: 1, uniqueIndices: true };
   return mergeHeads(
     attention(q, assign(keys, k, place), assign(values, v, place), { ...MATRIX_UNIT, keyEnd: step.keyEnd }),
   );
