@@ -1,13 +1,12 @@
 import { TenstileError } from "../errors.js";
 import { type GenerateOptions, loadGenerator } from "../models/index.js";
+import { LONGEST_TEXT } from "../models/tokenizer.js";
 import { decode } from "./lines.js";
 import { type ModelFlags, print, withModel } from "./model.js";
 
 interface GenerateFlags extends ModelFlags, Omit<GenerateOptions, "signal"> {
   readonly chat?: boolean;
 }
-
-const LONGEST_PROMPT = 10_000_000;
 
 /** `tenstile generate`: the new text as it comes, or one JSON object at the end. */
 export async function generate(argument: string | undefined, flags: GenerateFlags): Promise<void> {
@@ -38,8 +37,8 @@ async function readPrompt(): Promise<string> {
         "INVALID_FILE",
         "stdin is not text in UTF-8. Convert it first, as with iconv -f utf-16 -t utf-8",
       );
-    if (prompt.length > LONGEST_PROMPT)
-      throw new TenstileError("INVALID_FILE", `stdin is over ${LONGEST_PROMPT} characters long`);
+    if (prompt.length > LONGEST_TEXT)
+      throw new TenstileError("INVALID_FILE", `stdin is over ${LONGEST_TEXT} characters long`);
   }
   return prompt.replace(/\r{0,2}\n|\r/g, "\n").replace(/\n$/, "");
 }

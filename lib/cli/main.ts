@@ -50,8 +50,12 @@ modelCommand(program, "generate", "HuggingFaceTB/SmolLM2-135M-Instruct")
   .description("continue a prompt, or answer it as a chat")
   .argument("[prompt]", "the text to continue (default: all of stdin)")
   .option("--chat", "send the prompt as a user's message, through the model's chat template")
-  .option("--max-tokens <n>", "the most tokens to generate (default: 256)", wholeNumber(1))
-  .option("--temperature <x>", "0 takes the likeliest token each time (default: 0)", number(0))
+  .option("--max-tokens <n>", "the most tokens to generate (default: the model's, or 256)", wholeNumber(1))
+  .option(
+    "--temperature <x>",
+    "0 takes the likeliest token each time (default: the model's, or 0)",
+    number(0),
+  )
   .option("--top-p <x>", "sample among the likeliest tokens that add up to this", number(0, 1))
   .option("--seed <n>", "make sampling repeatable", wholeNumber(0))
   .option("--stop <text>", "end before this text; repeatable", repeated)

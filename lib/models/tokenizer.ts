@@ -19,7 +19,7 @@ export type Side = "left" | "right";
 type Batch = { readonly prefix: string; readonly texts: string[]; characters: number };
 
 /** In characters. The native library needs up to a kilobyte for each. */
-const LONGEST_TEXT = 2 ** 22;
+export const LONGEST_TEXT: number = 2 ** 22;
 const TYPES = "token_type_ids";
 /** What is tokenized at once, unless one text is longer. */
 const BATCH = { texts: 256, characters: 2 ** 14 };

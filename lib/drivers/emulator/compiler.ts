@@ -4,11 +4,11 @@ import { type ExecFileException, execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { TenstileError } from "../../errors.js";
 import { PACKAGE_ROOT } from "../../native/addon.js";
+import { usableProcessors } from "../../native/processors.js";
 import type { Chip } from "../driver.js";
 import { cachedFile } from "./file-cache.js";
 
@@ -43,7 +43,7 @@ const UNKNOWN_NAME =
 
 let headersDigest: string | undefined;
 /** A queue of compilations for each processor. */
-const queues: Promise<unknown>[] = Array.from({ length: availableParallelism() }, () => Promise.resolve());
+const queues: Promise<unknown>[] = Array.from({ length: usableProcessors() }, () => Promise.resolve());
 
 /** The path of a shared library that the emulator can load. */
 export function compileKernel(chip: Chip, role: KernelRole, source: string): Promise<string> {
