@@ -20,6 +20,9 @@ const SIMULATOR_TIMEOUT_MS = 1_800_000;
 /** The SDK pastes its folders, unquoted, into shell commands. */
 const SAFE_IN_SHELL = /^[\p{L}\p{N}_/.+@=,:-]+$/u;
 
+/** What the compiler says, and what the SDK says of code that does not fit. */
+const KERNEL_AT_FAULT = /error:|overflow|too large/;
+
 const cacheFolders = new WeakMap<Connection, string>();
 
 function checkFolder(folder: string): string {
@@ -93,7 +96,8 @@ async function guardCache(opening: Promise<WorkerDriver>): Promise<Driver> {
   driver.build = (program) =>
     build(program).catch((error) => {
       const suspect =
-        error.code === "DEVICE_LOST" || (error.code === "COMPILE_FAILED" && !/error:/.test(messageOf(error)));
+        error.code === "DEVICE_LOST" ||
+        (error.code === "COMPILE_FAILED" && !KERNEL_AT_FAULT.test(messageOf(error)));
       if (suspect && folder) distrust(folder);
       throw blameFullDisk(error);
     });

@@ -4,8 +4,8 @@ import { openSimulatorDriver } from "#lib/drivers/metalium.js";
 import { expectFailure, NO_ARGUMENTS } from "./mock.js";
 import { copyProgram, fillDram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
 
-/** The simulated Wormhole has a row more than an n150. */
-const GRIDS = { wormhole: { columns: 8, rows: 9 }, blackhole: { columns: 11, rows: 10 } };
+/** A simulated chip has more cores than a card, where some are switched off. */
+const GRIDS = { wormhole: { columns: 8, rows: 9 }, blackhole: { columns: 13, rows: 10 } };
 const TILE = 1024;
 
 const asked = (process.env.TENSTILE_TEST_DEVICES ?? "").split(",");
@@ -62,7 +62,10 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
 
     it("starts each launch with semaphores at 0, and knows where its cores are", async () => {
       const program = await driver.build(rollCallProgram(grid));
-      const common = Uint32Array.of(driver.info.nocColumns.at(-1), driver.info.nocRows.at(-1));
+      const common = Uint32Array.of(
+        driver.info.nocColumns[grid.columns - 1],
+        driver.info.nocRows[grid.rows - 1],
+      );
       for (let launch = 0; launch < 2; launch++) {
         const [output, result] = [driver.allocate(4 * TILE, 1), new Uint32Array(TILE)];
         driver.launch(program, {
