@@ -37,6 +37,8 @@ export const spreadReductions = (target: Target): Pass =>
       const [{ dtype, shape }] = node.inputs;
       const filler = FILLERS[node.kind];
       if (filler === undefined || !target.holds(dtype) || shape.length === MAX_RANK) return undefined;
+      // One part of a product may overflow where another underflows.
+      if (node.kind === "prod" && laneOf(dtype) === "f32") return undefined;
       const tiles = shape.map((length, axis) => Math.ceil(length / stepAlong(node, axis)));
       const line = sizeOf(node.axes.map((axis) => tiles[axis]));
       if (line < FEWEST_TILES || sizeOf(tiles) / line > MOST_LINES) return undefined;
@@ -97,18 +99,14 @@ function inParts(node: Reduce, tiles: Shape, filler: number): Node | undefined {
   });
 
   const dtype = laneOf(whole.dtype);
-  const first = {
-    op: "reduce",
-    kind: kind === "mean" ? "sum" : kind,
-    axes: axes.map((each) => each + lead.length),
-    correction: 0,
-  } as const;
+  const first = { op: "reduce", kind, axes: axes.map((each) => each + lead.length), correction: 0 } as const;
   const results = makeNode(first, { dtype, shape: [...lead, ...naturalShape(node)] }, [cast(parts, dtype)]);
-  const elements = sizeOf(axes.map((each) => shape[each]));
+  // The means of the parts count their padding in.
+  const withPadding = (count * length) / shape[axis];
   return {
     ...node,
     axes: [0],
-    inputs: [kind === "mean" ? apply("mul", results, count / elements) : results],
+    inputs: [kind === "mean" ? apply("mul", results, withPadding) : results],
   };
 }
 

@@ -23,7 +23,6 @@ onEachCard("A long reduction", (on) => {
   for (const [op, range, ulps] of [
     ["sum", { low: 1, high: 3 }, 8],
     ["mean", { low: 1, high: 3 }, 8],
-    ["prod", { low: 0.99, high: 1.01 }, 200],
     ["max", { low: -3, high: -1 }, 0],
     ["min", { low: 1, high: 3 }, 0],
   ]) {
@@ -35,6 +34,21 @@ onEachCard("A long reduction", (on) => {
       }
     });
   }
+
+  it("does not overflow between its parts", async () => {
+    const of = (valueAt) => tt.tensor(Float32Array.from({ length: 2 ** 19 }, valueAt), { device: on.device });
+    expect(
+      await of(() => 2 ** 119)
+        .mean()
+        .toArray(),
+    ).to.equal(2 ** 119);
+    expect(
+      await of((_, at) => (at < 2 ** 18 ? 2 : 0.5))
+        .prod()
+        .toArray(),
+    ).to.equal(1);
+    await expectReference(random([3, 8201], { low: 0.99, high: 1.01 }).prod(1), { ulps: 200 });
+  });
 
   it("pads each dtype with its own extremes", async () => {
     const x = await random([1, 8201], { low: -100, high: -10 }).eval();
