@@ -139,14 +139,14 @@ onEachDevice("matmul", (on) => {
 
 onEachDevice("attention", (on) => {
   const random = (shape, seed) => randomTensor(shape, { device: on.device, seed });
-  const expectAttention = (y) => expectReference(y, { absolute: on.isCard ? 4e-3 : 2e-6 });
+  const expectAttention = (y) => expectReference(y, { absolute: 2e-6 });
   const inputs = () => [random([2, 4, 37, 20], 1), random([2, 2, 45, 20], 2), random([2, 2, 45, 33], 3)];
 
   it("is what softmax and matmul would give", async () => {
     const [q, k, v] = [1, 2, 3].map((seed) => random([2, 37, 20], seed));
     const spelled = q.matmul(k.transpose(-1, -2)).mul(0.25).softmax().matmul(v);
     await expectElements(tt.attention(q, k, v, { scale: 0.25 }), await reference(spelled), {
-      absolute: on.isCard ? 4e-3 : 2e-6,
+      absolute: 2e-6,
     });
   });
 
@@ -159,7 +159,7 @@ onEachDevice("attention", (on) => {
   it("takes a mask in bf16", async () => {
     const [q, k] = [random([37, 8]), random([40, 8], { seed: 2 })];
     const mask = random([37, 40], { dtype: "bf16", low: -4, high: 4, seed: 3 });
-    await expectReference(tt.attention(q, k, k, { mask }), { absolute: on.isCard ? 4e-3 : 1e-5 });
+    await expectReference(tt.attention(q, k, k, { mask }), { absolute: 1e-5 });
   });
 
   it("ignores what hidden keys hold, and gives zeros to a query that sees none", async () => {

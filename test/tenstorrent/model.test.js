@@ -75,6 +75,14 @@ onEachBackend(
   /^emulator:/,
 );
 
+/** The emulator has a card's grid, and the simulator a whole chip's. */
+const CORES = {
+  "emulator:wormhole": 64,
+  "emulator:blackhole": 110,
+  "simulator:wormhole": 72,
+  "simulator:blackhole": 130,
+};
+
 onEachCard("explain's model of time", (on) => {
   /** Arguments of a jitted function are never uploaded or computed by explain. */
   const modelOf = async (work, ...types) => {
@@ -99,7 +107,7 @@ onEachCard("explain's model of time", (on) => {
       square,
       square,
     );
-    const cores = hertz === 1e9 ? 64 : 110;
+    const cores = CORES[on.name];
     expect(limit).to.equal("matrix unit");
     expect(leastSeconds / ((2 * 4096 ** 3) / (1024 * cores * hertz))).to.be.within(1, 1.15);
   });
