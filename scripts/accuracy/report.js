@@ -1,7 +1,7 @@
 // Writes the tables of docs/accuracy.md.
 import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
+import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
 import { SDK_VERSION } from "#lib/sdk/version.js";
-import { MEASURED_OPS } from "./ops.js";
 
 /**
  * @typedef {import("./survey.js").Survey} Survey
@@ -40,7 +40,7 @@ function onChips(
 }
 
 export function preciseTable(/** @type {Survey} */ { cpu, precise }) {
-  const rows = MEASURED_OPS.map(({ name, ulps: bound }) => [
+  const rows = PROMISED_ACCURACY.map(({ name, ulps: bound }) => [
     `\`${name}\``,
     bound,
     ...["f32", "bf16"].flatMap((dtype) => [onChips([cpu], name, dtype), onChips(precise, name, dtype)]),
@@ -62,7 +62,7 @@ export function nativeTable(/** @type {Survey} */ { native }) {
 }
 
 export function peerTable(/** @type {Survey} */ { precise, ttnn }) {
-  const rows = MEASURED_OPS.map(({ name, focus }) => [
+  const rows = PROMISED_ACCURACY.map(({ name, focus }) => [
     `\`${name}\``,
     rangeOf(focus),
     onChips(precise, name, "inFocus"),
@@ -77,7 +77,7 @@ export function panelsOf({ cpu, precise, ttnn }) {
     columns[0]
       .get(name)
       ?.curve.map((_, slice) => Math.max(...columns.map((column) => column.get(name).curve[slice])));
-  return MEASURED_OPS.map(({ name, focus }) => ({
+  return PROMISED_ACCURACY.map(({ name, focus }) => ({
     title: name,
     interval: focus[0],
     curves: {

@@ -2,7 +2,7 @@
 import { Float16Array } from "@petamoriken/float16";
 import { roundFloat } from "#lib/graph/element.js";
 
-/** @typedef {import("./ops.js").Interval} Interval */
+/** @typedef {import("#lib/graph/reference/accuracy.js").Interval} Interval */
 
 const LARGEST = 3.4028234663852886e38;
 

@@ -1,13 +1,13 @@
 // Measures every op on the CPU, and on both simulated chips in both kinds of math and in TT-NN.
 import * as tt from "tenstile";
 import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
+import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
 import { errorsOf, onlyWithin, recordJudge, run, ulpJudge, worstOf } from "./measure.js";
-import { MEASURED_OPS } from "./ops.js";
 import { sample } from "./samples.js";
 import { runInTtnn } from "./ttnn.js";
 
 /**
- * @typedef {import("./ops.js").Op} Op
+ * @typedef {import("#lib/graph/reference/accuracy.js").Accuracy} Op
  * @typedef {{ f32: number, bf16: number, inFocus: number, curve: number[], share?: number }} Errors
  * The largest in ULP for each dtype, and in f32 within the op's focus. For a tile function, also in f32 as a share of its recorded bound.
  * @typedef {Map<string, Errors>} Column By op.
@@ -40,11 +40,14 @@ function errorsInFocus(op, inputs, results, judge) {
 
 /** On the same inputs as ours, with the same allowances. @param {string} chip */
 async function measureTtnn(chip) {
-  const cases = MEASURED_OPS.map(({ name, focus }) => ({ name, inputs: sample("f32", F32_POINTS, focus) }));
+  const cases = PROMISED_ACCURACY.map(({ name, focus }) => ({
+    name,
+    inputs: sample("f32", F32_POINTS, focus),
+  }));
   const results = await runInTtnn(chip, cases);
   const errorsAt = (/** @type {Op} */ op, /** @type {number} */ index) =>
     errorsInFocus(op, cases[index].inputs, results[index], ulpJudge(op.name, "f32", true));
-  return new Map(MEASURED_OPS.map((op, index) => [op.name, errorsAt(op, index)]));
+  return new Map(PROMISED_ACCURACY.map((op, index) => [op.name, errorsAt(op, index)]));
 }
 
 /** @type {(device: tt.Device, op: Op, isNative: boolean) => Promise<Errors>} */
@@ -69,7 +72,7 @@ async function measure(device, op, isNative) {
 async function measureAll(deviceName, math) {
   const device = await tt.openDevice(deviceName, { math, strict: true });
   const column = new Map();
-  for (const op of MEASURED_OPS) {
+  for (const op of PROMISED_ACCURACY) {
     if (math === "native" && !TILE_FUNCTIONS[op.name]) continue;
     const errors = await measure(device, op, math === "native");
     column.set(op.name, errors);

@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
+import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
 import { recordJudge, run, ulpJudge, worstOf } from "../../scripts/accuracy/measure.js";
-import { MEASURED_OPS } from "../../scripts/accuracy/ops.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";
 
@@ -11,7 +11,7 @@ const F32_POINTS = 4096;
 describe("native math", () => {
   const onEachCard = useDevices({ math: "native" }, isCard);
 
-  for (const { name, focus } of MEASURED_OPS.filter((op) => op.name in TILE_FUNCTIONS)) {
+  for (const { name, focus } of PROMISED_ACCURACY.filter((op) => op.name in TILE_FUNCTIONS)) {
     const tileFunction = TILE_FUNCTIONS[name];
     // Rounding to a half type is the same for all of them.
     for (const dtype of name === "exp" || name === "log" ? ["f32", "bf16", "f16"] : ["f32"]) {

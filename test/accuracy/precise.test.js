@@ -1,7 +1,7 @@
 import { expect } from "chai";
+import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
 import { ulpError } from "#lib/graph/reference/ulp.js";
 import { run, ulpJudge, worstOf } from "../../scripts/accuracy/measure.js";
-import { boundOf, MEASURED_OPS } from "../../scripts/accuracy/ops.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";
 
@@ -15,16 +15,17 @@ function expectAgreement(emulated, simulated, dtype) {
 describe("precise math", () => {
   const onEachDevice = useDevices();
 
-  for (const op of MEASURED_OPS) {
+  for (const op of PROMISED_ACCURACY) {
     for (const dtype of ["f32", "bf16", "f16"]) {
-      it(`${op.name} is within ${boundOf(op, dtype)} ULP in ${dtype}`, async () => {
+      const bound = dtype === "f32" ? op.ulps : 1;
+      it(`${op.name} is within ${bound} ULP in ${dtype}`, async () => {
         const inputs = sample(dtype, F32_POINTS, op.focus);
         const results = new Map(
           await onEachDevice(async (device) => [device.name, await run(device, op.name, dtype, inputs)]),
         );
         for (const [device, values] of results) {
           const { error, where } = worstOf(inputs, values, ulpJudge(op.name, dtype, isCard(device)));
-          expect(error, `${device}: ${op.name}${where}`).to.be.at.most(boundOf(op, dtype));
+          expect(error, `${device}: ${op.name}${where}`).to.be.at.most(bound);
           const emulated = results.get(device.replace("simulator:", "emulator:"));
           if (emulated && emulated !== values) expectAgreement(emulated, values, dtype);
         }
