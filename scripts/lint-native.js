@@ -19,6 +19,10 @@ function compiledFiles() {
   return commands.map(({ file }) => file).sort((a, b) => statSync(b).size - statSync(a).size);
 }
 
-run(findTool("clang-format"), ["--dry-run", "--Werror", ...filesIn(["native", "test"], /\.(h|hpp|cpp)$/)]);
+run(findTool("clang-format"), [
+  "--dry-run",
+  "--Werror",
+  ...filesIn(["native", "scripts", "test"], /\.(h|hpp|cpp)$/),
+]);
 const tidy = findTool("clang-tidy");
 await runAll(compiledFiles().map((file) => [tidy, "-p", FOLDER, "--quiet", file]));
