@@ -124,11 +124,25 @@ const SETTINGS = [
   ],
 ];
 
+/** A table that replaces "a" with what starts at `at` in "b\0é\0". The children of its node are at `offset` from it. */
+function charsmap({ at = 0, offset = 1, root = 0 }) {
+  const trie = new Uint32Array(256);
+  trie[0] = root;
+  trie[97] = (offset << 10) | 256 | 97;
+  trie[96] = 2 ** 31 + at;
+  const table = Buffer.concat([Buffer.of(0, 4, 0, 0), Buffer.from(trie.buffer), Buffer.from("b\0é\0")]);
+  return { normalizer: { type: "Precompiled", precompiled_charsmap: table.toString("base64") } };
+}
+
 const BYTES = bytes({ isWrapped: false });
 const TEXT_B = [{ Sequence: { id: "B", type_id: 0 } }];
 const FAULTS = [
   [{ normalizer: { type: "Precompiled", precompiled_charsmap: null } }, /Precompiled/],
   [{ normalizer: { type: "Precompiled", precompiled_charsmap: "AAQAAA==" } }, /Precompiled/],
+  ...[{ at: 3 }, { at: 6 }, { offset: 256 }, { root: 256 << 10 }, { root: 2 ** 31 }].map((fault) => [
+    charsmap(fault),
+    /Precompiled/,
+  ]),
   [{ normalizer: { type: "Unheard" } }, /Normalizer/],
   [
     { post_processor: { type: "TemplateProcessing", single: TEXT_B, pair: [], special_tokens: {} } },
@@ -149,6 +163,11 @@ describe("a tokenizer's files", () => {
     const model = await load("bert-reranker", settings({ model_input_names: ["input_ids"] }));
     const { value } = await model.inputsOf("a", ["b"]).next();
     expect(value.types).to.deep.equal([0, 0, 0, 0, 0]);
+  });
+
+  it("may hold a table of replacements", async () => {
+    const model = await load("gpt2", { "tokenizer.json": { ...BYTES, ...charsmap({ at: 2 }) } });
+    expect(await model.tokenize("ac")).to.deep.equal(await model.tokenize("éc"));
   });
 
   it("are found faulty, and never end the process", async () => {

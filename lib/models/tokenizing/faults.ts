@@ -1,12 +1,12 @@
 // Faults in tokenizer.json that the native library does not report. It panics at them, which would end the process.
-import { isUtf8 } from "node:buffer";
+import { isWholeCharsmap } from "./charsmap.js";
 import { type Definition, partsOf, type Step, stepsOf } from "./definition.js";
 
 type Piece = { readonly SpecialToken?: { readonly id: string }; readonly Sequence?: { readonly id: string } };
 
 /** By a step's type: whether the library can run it. */
 const IS_SOUND = new Map<string, (step: Step) => boolean>([
-  ["Precompiled", hasWholeTable],
+  ["Precompiled", ({ precompiled_charsmap: table }) => isWholeCharsmap(table)],
   ["TemplateProcessing", namesKnownPieces],
   ["Prepend", ({ prepend }) => prepend !== ""],
   ["Replace", ({ pattern }) => !Object.values(pattern ?? {}).includes("")],
@@ -30,15 +30,6 @@ export function checkDefinition({
     if (!second.startsWith(prefix) || !Object.hasOwn(model.vocab, first + second.slice(prefix.length)))
       throw new Error(`the merge of ${JSON.stringify(merge)} gives no token of its vocabulary`);
   }
-}
-
-/** In base64: the size of a trie in four bytes, the trie in blocks of 1,024, and its strings in UTF-8. */
-function hasWholeTable({ precompiled_charsmap: encoded }: Step): boolean {
-  if (typeof encoded !== "string") return false;
-  const table = Buffer.from(encoded, "base64");
-  if (table.length < 4 || table.toString("base64") !== encoded) return false;
-  const size = table.readUInt32LE(0);
-  return size > 0 && size % 1024 === 0 && 4 + size <= table.length && isUtf8(table.subarray(4 + size));
 }
 
 function namesKnownPieces({ single, pair, special_tokens: specials }: Step): boolean {

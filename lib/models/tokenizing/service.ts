@@ -1,5 +1,6 @@
 // The tokenizers that one thread holds, each under a key.
 import { TenstileError } from "../../errors.js";
+import { Turns } from "../../turns.js";
 import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
 
 type On<Input> = Input & { readonly key: number };
@@ -8,7 +9,7 @@ type On<Input> = Input & { readonly key: number };
 const LONG_TEXT = 2 ** 16;
 
 const pipelines = new Map<number, Pipeline>();
-let lastLongText: Promise<unknown> = Promise.resolve();
+const longTexts = new Turns();
 
 function pipelineOf(key: number): Pipeline {
   const pipeline = pipelines.get(key);
@@ -24,13 +25,7 @@ function encode(key: number, text: string): Promise<Uint32Array> {
     pipelineOf(key);
     return ids;
   };
-  if (text.length < LONG_TEXT) return start();
-  const ids = lastLongText.then(start);
-  lastLongText = ids.then(
-    () => {},
-    () => {},
-  );
-  return ids;
+  return text.length < LONG_TEXT ? start() : longTexts.take(start);
 }
 
 async function open({ key, ...blueprint }: On<Blueprint>): Promise<Facts> {
