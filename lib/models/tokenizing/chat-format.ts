@@ -7,8 +7,12 @@ import { Template } from "../jinja/template.js";
 import { type ControlTokens, patternOf } from "./control-tokens.js";
 import type { AddedToken } from "./settings.js";
 
-/** Such as `<think>` and `</tool_call>`. A model writes these in its answers, and its template looks for them there. */
-const isAnswerTag = ({ content, special }: AddedToken): boolean => !special && /^<\/?[a-z_]+>$/.test(content);
+/**
+ * A model writes these in its answers, and its template looks for them there. They are named, since a token that
+ * starts a turn, such as `<user>`, may have the same form.
+ */
+const ANSWER_TAG = /^<\/?(think|thinking|reasoning|answer|tool_calls?)>$/;
+const isAnswerTag = ({ content, special }: AddedToken): boolean => !special && ANSWER_TAG.test(content);
 
 /** The two private-use planes. */
 const PRIVATE = /[\u{f0000}-\u{10ffff}]/gu;

@@ -5,6 +5,7 @@ import { type Definition, partsOf } from "./definition.js";
 import type { AddedToken, Settings } from "./settings.js";
 
 const STRUCTURAL_ROLES = ["bos_token", "eos_token", "cls_token", "sep_token", "pad_token"];
+const NAMES_A_ROLE = /^\W+(system|user|assistant|tool)\W+$/i;
 /** A noncharacter, so that no other added token overlaps an alias. */
 const ALIAS_MARK = "\ufdd0";
 
@@ -22,11 +23,15 @@ export function encoderControls(
   );
 }
 
-/** Some models do not flag the tokens that start their turns as special, but their template writes them. */
+/**
+ * Some models do not flag the tokens that start their turns as special. Their template holds the name, or else builds
+ * it from a role, as in `'<|' + role + '|>'`.
+ */
 export function decoderControls(definition: Definition, chatTemplate: string): AddedToken[] {
-  return definition.added_tokens.filter(
-    ({ content, special }) => special || (/^[<[].+[>\]]$/.test(content) && chatTemplate.includes(content)),
-  );
+  const isWritten = (name: string): boolean =>
+    /^<[|｜].+[|｜]>$/.test(name) ||
+    (/^[<[].+[>\]]$/.test(name) && (chatTemplate.includes(name) || NAMES_A_ROLE.test(name)));
+  return definition.added_tokens.filter(({ content, special }) => special || isWritten(content));
 }
 
 /** Finds the longest of the names at each place. */
