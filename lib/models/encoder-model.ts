@@ -8,6 +8,7 @@ import type { Preparation } from "./files/recipe.js";
 import { A_FUNCTION, A_SIGNAL, LoadedModel, type Opened } from "./model.js";
 import { type EncoderSpec, longestInput } from "./networks/encoder-families.js";
 import { type PackedEncoder, passesOf } from "./packing.js";
+import { sharingOf } from "./sharing.js";
 import { Tokenizer, type Tokens } from "./tokenizer.js";
 import { readSettings } from "./tokenizing/settings.js";
 
@@ -83,7 +84,7 @@ export abstract class EncoderModel extends LoadedModel {
       signal?.throwIfAborted();
       const misfit = pass.find(({ ids }) => ids.length === 0 || ids.length > this.maxLength);
       if (misfit) throw expected(where, `1 to ${this.maxLength} tokens`, misfit.ids.length, "OUT_OF_RANGE");
-      rows.push(...(await this.#encoder.run(pass)));
+      rows.push(...(await sharingOf(this.device).pass(() => this.#encoder.run(pass))));
     }
     signal?.throwIfAborted();
     return rows;

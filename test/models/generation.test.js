@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { loadGenerator } from "tenstile/models";
+import { loadEmbedder, loadGenerator } from "tenstile/models";
 import { sampler } from "#lib/models/generation/sampling.js";
 import { Detokenizer, StopFilter } from "#lib/models/generation/text.js";
 import { expectRejection, expectThrow } from "../support/compare.js";
@@ -70,6 +70,24 @@ describe("generate", () => {
     const all = [1, 2, 3, 4].map((seed) => () => textOf(sampled({ seed, maxTokens: 10 * seed })));
     const together = await Promise.all(all.map((run) => run()));
     for (const [i, run] of all.entries()) expect(await run()).to.equal(together[i]);
+  });
+
+  it("keeps an embedding waiting for one step at most, however many run", async () => {
+    const [embedder, writer] = [
+      await loadEmbedder(await tinyModel("bert"), { device }),
+      await loadGenerator(await endlessModel(), { device }),
+    ];
+    const { run } = writer.stepper;
+    let steps = 0;
+    writer.stepper.run = (...args) => ++steps && run(...args);
+    const texts = [1, 2, 3, 4].map(() => textOf(writer.generate("a", { maxTokens: 12 })));
+    await textOf(writer.generate("a", { maxTokens: 1 }));
+    const before = steps;
+    await embedder.embedTokens([{ ids: [2, 5, 3], fullLength: 3 }]);
+    expect(before).to.be.below(40);
+    expect(steps - before).to.be.at.most(1);
+    await Promise.all(texts);
+    for (const each of [embedder, writer]) await each.close();
   });
 
   it("ends before a stop string", async () => {

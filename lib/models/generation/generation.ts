@@ -1,6 +1,7 @@
 import { A_COUNT, A_NON_NEGATIVE, checkOptions } from "../../arguments.js";
 import { TenstileError } from "../../errors.js";
 import { A_SIGNAL } from "../model.js";
+import { sharingOf } from "../sharing.js";
 import type { Tokenizer } from "../tokenizer.js";
 import type { Defaults } from "./defaults.js";
 import { isGreedy, sampler } from "./sampling.js";
@@ -111,16 +112,22 @@ export class Generation implements AsyncIterable<string> {
     const { maxTokens, signal } = this.#options;
     const draw = isGreedy(this.#options) ? undefined : sampler(this.#options, prompt);
     const sequence = new Sequence(stepper);
+    const inTurn = <Result>(step: () => Promise<Result>): Promise<Result> =>
+      sharingOf(stepper.device).step(() => {
+        this.#author.checkOpen("generate");
+        signal?.throwIfAborted();
+        return step();
+      });
     try {
       sequence.reserve(this.promptTokens + 1);
       let unread = prompt;
       for (let left = Math.min(maxTokens, stepper.spec.positions - this.promptTokens); left > 0; ) {
-        this.#author.checkOpen("generate");
-        signal?.throwIfAborted();
         const ids = unread.slice(0, TOKENS_PER_STEP);
         unread = unread.slice(TOKENS_PER_STEP);
         const isDrawn = draw && unread.length === 0;
-        const next = isDrawn ? draw(await sequence.logitsAfter(ids)) : await sequence.likeliestAfter(ids);
+        const next = isDrawn
+          ? draw(await inTurn(() => sequence.logitsAfter(ids)))
+          : await inTurn(() => sequence.likeliestAfter(ids));
         if (unread.length > 0) continue;
         signal?.throwIfAborted();
         yield next;

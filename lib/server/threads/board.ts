@@ -58,6 +58,8 @@ async function warmUp(model: Model): Promise<void> {
   if (model.kind === "embedder") await model.embed(["a"]);
   else if (model.kind === "reranker") await model.rank("a", ["a"]);
   else for await (const _ of model.generate("a", { maxTokens: 2 }));
+  // From here on an encoder is given tokens, and a vocabulary on each replica may take hundreds of megabytes.
+  if (model.kind !== "generator") await model.tokenizer.close();
 }
 
 async function load({
@@ -75,16 +77,25 @@ async function load({
       models.push(folder === undefined ? undefined : await loadModel(folder, { device, dtype }));
     for (const model of models) if (model) await warmUp(model);
   } catch (error) {
-    await device.close();
+    await close({ device, models });
     throw error;
   }
   replicas.set(replica, { device, models });
 }
 
 async function unload({ replica }: On<object>): Promise<void> {
-  const device = replicas.get(replica)?.device;
+  const found = replicas.get(replica);
   replicas.delete(replica);
-  await device?.close();
+  if (found) await close(found);
+}
+
+/** Closing the device frees the weights, but not the tokenizers. */
+async function close({ device, models }: Loaded): Promise<void> {
+  try {
+    await device.close();
+  } finally {
+    for (const model of models) await model?.tokenizer.close();
+  }
 }
 
 /** A round trip to the device, which fails if it has gone while idle. */
