@@ -11,7 +11,7 @@ import { Stepper } from "./generation/sequence.js";
 import { LoadedModel, type Opened } from "./model.js";
 import { decoderSpec } from "./networks/decoder-families.js";
 import { Tokenizer } from "./tokenizer.js";
-import { readSettings } from "./tokenizing/settings.js";
+import { readEndTokens, readSettings } from "./tokenizing/settings.js";
 
 /** A generator's files, read as far as can be without a device. */
 export interface OpenedGenerator extends Opened<"generator", Generator> {
@@ -65,7 +65,9 @@ export async function openGenerator(files: ModelFiles, config: Config): Promise<
   const defaults = readDefaults(Object.keys(generation.values).length > 0 ? generation : config);
   const settings = await readSettings(files, config);
   const chatTemplate = await readChatTemplate(files, settings.config);
-  const tokenizer = await Tokenizer.open(files, settings, { vocabulary: spec.vocabulary, chatTemplate });
+  const endTokens = await readEndTokens(files, settings);
+  const purpose = { vocabulary: spec.vocabulary, chatTemplate, endTokens };
+  const tokenizer = await Tokenizer.open(files, settings, purpose);
   const startIds = [generation, config].flatMap((file) => file.indices("bos_token_id"));
   const endIds = [generation, config].flatMap((file) => file.indices("eos_token_id"));
   const checkpoint = await Checkpoint.find(files);

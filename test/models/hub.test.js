@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import {
   existsSync,
@@ -10,12 +11,14 @@ import {
   writeFileSync,
 } from "node:fs";
 import { request as forward } from "node:http";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { loadEmbedder } from "tenstile/models";
 import { BACK_OFF } from "#lib/models/files/hub-http.js";
+import { proxyFor } from "#lib/models/files/hub-settings.js";
 import { drawProgress } from "#lib/models/files/progress.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
@@ -119,6 +122,16 @@ describe("models from the Hub", () => {
       });
     }
 
+    it("whose ETag is a file's plain SHA-1, which is checked too", async () => {
+      hub.isMirror = true;
+      hub.etagOf = (_, bytes) => createHash("sha1").update(bytes).digest("hex");
+      const wanted = await vectors();
+      process.env.HF_HUB_OFFLINE = "1";
+      expect(await vectors()).to.deep.equal(wanted);
+      writeFileSync(cached("config.json"), " ", { flag: "a" });
+      await expectRejection(load(), "IO_ERROR", /config.json .* is damaged/);
+    });
+
     it("that lacked a file for a time", async () => {
       commit = hub.publish(await tinyModel("bert-poolings"));
       hub.intercept = ({ url }, response) => url.endsWith("/modules.json") && response.writeHead(404).end();
@@ -169,6 +182,15 @@ describe("models from the Hub", () => {
         process.env.HF_HUB_OFFLINE = "0";
         expect(await vectors()).to.deep.equal(wanted);
       }
+    });
+
+    it("do without an older form's files where tokenizer_config.json has the newer", async () => {
+      const files = { "tokenizer_config.json": { added_tokens_decoder: {} }, "special_tokens_map.json": {} };
+      commit = hub.publish(await tinyModel("bert", {}, files));
+      const wanted = await vectors();
+      rmSync(cached("special_tokens_map.json"), { force: true });
+      process.env.HF_HUB_OFFLINE = "1";
+      expect(await vectors()).to.deep.equal(wanted);
     });
 
     it("are taken to lack a file only on the word of a note or of huggingface_hub's listing", async () => {
@@ -355,6 +377,17 @@ describe("models from the Hub", () => {
       }
     });
 
+    it("leave no connection open to a host that never finishes its handshake", async () => {
+      await load();
+      const mute = createServer((socket) => socket.on("error", () => {}).resume()).listen(0, "127.0.0.1");
+      await once(mute, "listening");
+      const HF_ENDPOINT = `https://127.0.0.1:${mute.address().port}`;
+      Object.assign(process.env, { HF_ENDPOINT, HF_HUB_ETAG_TIMEOUT: "0.2" });
+      await load();
+      const closed = new Promise((resolve) => mute.close(() => resolve("closed")));
+      expect(await Promise.race([closed, sleep(5000, "open", { ref: false })])).to.equal("closed");
+    });
+
     it("name a setting that is wrong, and show no secret", async () => {
       const wrong = {
         HF_TOKEN: "“secret”",
@@ -389,6 +422,16 @@ describe("models from the Hub", () => {
         rmSync(cache, { recursive: true });
         await load();
         expect(proxy.requests).to.deep.equal([]);
+      });
+
+      it("that is named as other clients take it", async () => {
+        process.env.http_proxy = proxy.url.replace("//", "//me:50%off%40@");
+        await load();
+        expect(proxy.requests[0].headers["proxy-authorization"]).to.equal(`Basic ${btoa("me:50%off@")}`);
+        for (const scheme of ["socks", "socks5", "socks5h"]) {
+          process.env.ALL_PROXY = `${scheme}://127.0.0.1:1080`;
+          expect(proxyFor("https:")).to.equal("socks5://127.0.0.1:1080");
+        }
       });
 
       it("by a tunnel for HTTPS, and give up on one that never opens", async () => {

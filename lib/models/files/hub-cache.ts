@@ -101,10 +101,11 @@ export class HubCache {
     return this.#inBlobs(async ({ file, keepAs }) => {
       for (let downloads = 0; downloads < DOWNLOADS_OF_A_FILE; downloads++) {
         await write(file);
-        const hash = await hashOf(file, wanted);
-        if (wanted && hash !== wanted) continue;
-        await keepAs(this.#blob(hash));
-        return this.#blob(hash);
+        const hashes = await hashesOf(file, wanted);
+        if (wanted && !hashes.includes(wanted)) continue;
+        const blob = this.#blob(wanted ?? hashes[0]);
+        await keepAs(blob);
+        return blob;
       }
       throw new Error("its hash is not the one that the Hub gives");
     });
@@ -151,22 +152,24 @@ async function linkTo(blob: string, link: string): Promise<void> {
 async function hasHash(path: string, hash: string): Promise<boolean> {
   const file = await open(path);
   try {
-    return (await hashOf(file, hash)) === hash;
+    return (await hashesOf(file, hash)).includes(hash);
   } finally {
     await file.close();
   }
 }
 
-/** A hash of the same kind as `like`, and by default SHA-256. */
-async function hashOf(file: FileHandle, like = ""): Promise<string> {
+/** The hashes as long as `like`, and by default SHA-256. A mirror's SHA-1 may be of the bytes alone, and not Git's. */
+async function hashesOf(file: FileHandle, like = ""): Promise<string[]> {
   const { size } = await file.stat();
-  const hash =
-    like.length === SHA1_DIGITS ? createHash("sha1").update(`blob ${size}\0`) : createHash("sha256");
+  const hashes =
+    like.length === SHA1_DIGITS
+      ? [createHash("sha1").update(`blob ${size}\0`), createHash("sha1")]
+      : [createHash("sha256")];
   const buffer = Buffer.allocUnsafe(HASHED_AT_ONCE);
   for (let position = 0; ; ) {
     const { bytesRead } = await file.read({ buffer, position });
-    if (bytesRead === 0) return hash.digest("hex");
-    hash.update(buffer.subarray(0, bytesRead));
+    if (bytesRead === 0) return hashes.map((hash) => hash.digest("hex"));
+    for (const hash of hashes) hash.update(buffer.subarray(0, bytesRead));
     position += bytesRead;
   }
 }

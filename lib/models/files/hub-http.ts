@@ -77,7 +77,7 @@ export function retrying<Result>(attempt: () => Promise<Result>): Promise<Result
 
 export class HubHttp {
   /** By protocol, since each has its own proxy. */
-  readonly #agents = new Map<string, Dispatcher>();
+  readonly #agents = new Map<string, { agent: Dispatcher; sockets: AbortController }>();
 
   constructor(private readonly settings: HubSettings) {}
 
@@ -140,9 +140,7 @@ export class HubHttp {
     try {
       return await Promise.race([pending, stall]);
     } catch (cause) {
-      // A connection that is still being made would keep the process alive.
-      void this.#agents.get(url.protocol)?.destroy();
-      this.#agents.delete(url.protocol);
+      this.#hangUp(url);
       if (cause instanceof HubError) throw cause;
       const { code = "" } = cause as NodeJS.ErrnoException;
       throw new HubError(
@@ -156,13 +154,32 @@ export class HubHttp {
 
   async #agentFor({ protocol }: URL): Promise<Dispatcher> {
     const { EnvHttpProxyAgent } = await import("undici");
+    const known = this.#agents.get(protocol);
+    if (known) return known.agent;
     const proxy = proxyFor(protocol);
-    // Most proxies open tunnels to port 443 only, so plain HTTP is forwarded.
-    const route = { httpProxy: proxy, httpsProxy: proxy, proxyTunnel: false };
-    const agent =
-      this.#agents.get(protocol) ?? new EnvHttpProxyAgent({ ...route, headersTimeout: 0, bodyTimeout: 0 });
-    this.#agents.set(protocol, agent);
+    const sockets = new AbortController();
+    const connect = { signal: sockets.signal, timeout: 0 };
+    const agent = new EnvHttpProxyAgent({
+      httpProxy: proxy,
+      httpsProxy: proxy,
+      // Most proxies open tunnels to port 443 only, so plain HTTP is forwarded.
+      proxyTunnel: false,
+      connect,
+      // With any options here, undici would speak TLS to a SOCKS proxy.
+      proxyTls: proxy.startsWith("socks") ? undefined : connect,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    this.#agents.set(protocol, { agent, sockets });
     return agent;
+  }
+
+  /** Destroying the agent leaves a connection that is still being made, which would keep the process alive. */
+  #hangUp({ protocol }: URL): void {
+    const known = this.#agents.get(protocol);
+    this.#agents.delete(protocol);
+    void known?.agent.destroy();
+    known?.sockets.abort();
   }
 }
 

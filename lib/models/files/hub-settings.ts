@@ -47,8 +47,12 @@ export function proxyFor(protocol: string): string {
   const name = names.flatMap((lower) => [lower, lower.toUpperCase()]).find((each) => process.env[each]);
   if (!name) return "";
   const value = process.env[name] as string;
-  return parseUrl(name, value.includes("://") ? value : `http://${value}`, ["http:", "https:", "socks5:"])
-    .href;
+  // socks5h asks that the proxy look up the host's name, which undici always leaves to it. GNOME writes socks.
+  const whole = value.includes("://") ? value.replace(/^socks(5h)?:/i, "socks5:") : `http://${value}`;
+  const url = parseUrl(name, whole, ["http:", "https:", "socks5:"]);
+  // Other clients take a stray % as it is, and undici would throw.
+  url.password = encodeURIComponent(querystring.unescape(url.password));
+  return url.href;
 }
 
 /** The error does not show the value, which may hold a password. */

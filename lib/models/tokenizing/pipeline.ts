@@ -15,6 +15,8 @@ export interface Purpose {
   readonly vocabulary: number;
   /** Every decoder has this, though it may be empty, and no encoder has. */
   readonly chatTemplate?: string;
+  /** The names of the tokens that end a decoder's text. */
+  readonly endTokens?: readonly string[];
   /** RoBERTa gives this token no position, whatever the tokenizer calls it. */
   readonly paddingId?: number;
   readonly lowersCase?: boolean;
@@ -103,7 +105,7 @@ export class Pipeline {
     return id === null ? [] : [id];
   }
 
-  async #findFacts({ settings, vocabulary, chatTemplate }: Blueprint): Promise<Omit<Facts, "side">> {
+  async #findFacts({ vocabulary, chatTemplate, endTokens = [] }: Blueprint): Promise<Omit<Facts, "side">> {
     // A vocabulary that lacks its unknown token fails only at a character that it does not know.
     await this.encode("\u{13000}");
     const layouts = [await this.#layoutOf("a")];
@@ -114,7 +116,7 @@ export class Pipeline {
     return {
       layouts,
       specialTokens: new Map(specials.map(([id, { content }]) => [id, content])),
-      endIds: settings.endTokens.flatMap((name) => this.#idsOf(name)),
+      endIds: endTokens.flatMap((name) => this.#idsOf(name)),
     };
   }
 

@@ -23,8 +23,6 @@ export interface Settings {
   readonly namedTokens: Readonly<Record<string, string>>;
   /** The special tokens that have no role. */
   readonly extraTokens: readonly string[];
-  /** Each file's `eos_token`. */
-  readonly endTokens: readonly string[];
   readonly addedTokens: readonly AddedToken[];
 }
 
@@ -54,26 +52,28 @@ const DEFAULT_TOKENS = new Map<string, object>([
 export async function readSettings(files: ModelFiles, model: Config): Promise<Settings> {
   const own = await files.optionalConfig("tokenizer_config.json");
   own.requireDefaults({ auto_map: null, split_special_tokens: false });
-  const map = await files.optionalConfig("special_tokens_map.json");
   const className = classNameOf(own, model);
   // A list of the added tokens marks the newer form, beside which the older files no longer count.
   const isNewer = own.has("added_tokens_decoder");
-  const config = new Config(own.where, {
-    ...DEFAULT_TOKENS.get(className),
-    ...own.values,
-    ...(isNewer ? {} : map.values),
-  });
+  const map = isNewer ? undefined : await files.optionalConfig("special_tokens_map.json");
+  const config = new Config(own.where, { ...DEFAULT_TOKENS.get(className), ...own.values, ...map?.values });
   const { additional_special_tokens: older, extra_special_tokens: extra } = config.values;
   return {
     config,
     className,
     namedTokens: { ...namedIn(config.values), ...(isPlainObject(extra) ? namedIn(extra) : {}) },
     extraTokens: [older, extra].filter(Array.isArray).flat().flatMap(contentOf),
-    endTokens: [config, own, map].flatMap(({ values }) => contentOf(values.eos_token)),
     addedTokens: isNewer
       ? listedTokens(own.section("added_tokens_decoder"))
       : numberedTokens(await files.optionalConfig("added_tokens.json")),
   };
+}
+
+/** Each file's `eos_token`, even where another file's wins over it. */
+export async function readEndTokens(files: ModelFiles, { config }: Settings): Promise<string[]> {
+  const own = await files.optionalConfig("tokenizer_config.json");
+  const map = await files.optionalConfig("special_tokens_map.json");
+  return [config, own, map].flatMap(({ values }) => contentOf(values.eos_token));
 }
 
 export function addedToken(id: number, content: string, special: boolean): AddedToken {
