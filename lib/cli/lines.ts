@@ -33,7 +33,8 @@ function checkDecoded(where: string, text: string, encoding: string | undefined)
   if (!hasNul && (encoding !== undefined || !text.includes("\ufffd"))) return;
   const problem = `is not text in ${encoding ?? "UTF-8"}${hasNul ? ": it has a NUL" : ""}`;
   const advice = "Name its encoding, such as --encoding utf-16 or --encoding windows-1252";
-  throw new TenstileError("INVALID_FILE", `${where} ${problem}. ${advice}`);
+  const otherwise = hasNul ? "" : ", or utf-8 to take it as it is";
+  throw new TenstileError("INVALID_FILE", `${where} ${problem}. ${advice}${otherwise}`);
 }
 
 /** Gives the lines that each chunk completes, so that a slow source's lines are answered as they come. */
