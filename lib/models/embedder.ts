@@ -1,6 +1,12 @@
 import { limitMethods } from "../arguments.js";
 import { concat } from "../index.js";
-import { checkText, EncoderModel, openTokenizer, type RunOptions } from "./encoder-model.js";
+import {
+  checkText,
+  EncoderModel,
+  type InputOptions,
+  openTokenizer,
+  type RunOptions,
+} from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
@@ -11,7 +17,7 @@ import { buildEncoder } from "./networks/encoder.js";
 import { encoderSpec } from "./networks/encoder-families.js";
 import { type Pooling, toUnitLength } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
-import type { Side, Tokens } from "./tokenizer.js";
+import type { Tokens } from "./tokenizer.js";
 
 /** An embedder's files, read as far as can be without a device. */
 export interface OpenedEmbedder extends Opened<"embedder", Embedder> {
@@ -20,7 +26,7 @@ export interface OpenedEmbedder extends Opened<"embedder", Embedder> {
   /** The model's own, which goes before each text. */
   readonly prompt: string;
   /** What the encoder reads for each text, cut to fit. */
-  inputsOf(texts: readonly string[], side?: Side): AsyncIterable<Tokens>;
+  inputsOf(texts: readonly string[], options?: InputOptions): AsyncIterable<Tokens>;
 }
 
 export class Embedder extends EncoderModel {
@@ -76,8 +82,8 @@ export async function openEmbedder(files: ModelFiles, config: Config): Promise<O
     normalizes: recipe.normalizes,
     tokenizer,
     prompt: recipe.prompt,
-    async *inputsOf(texts, side) {
-      for await (const ids of tokenizer.encodeEach(texts, recipe.prompt))
+    async *inputsOf(texts, { side, signal } = {}) {
+      for await (const ids of tokenizer.encodeEach(texts, recipe.prompt, signal))
         yield tokenizer.fit([ids], maxLength, side);
     },
     load: async (placement) => new Embedder(opened, await checkpoint.load(placement, build)),

@@ -9,7 +9,7 @@ import { A_FUNCTION, A_SIGNAL, LoadedModel, type Opened } from "./model.js";
 import { type EncoderSpec, longestInput } from "./networks/encoder-families.js";
 import { type PackedEncoder, passesOf } from "./packing.js";
 import { sharingOf } from "./sharing.js";
-import { Tokenizer, type Tokens } from "./tokenizer.js";
+import { type Side, Tokenizer, type Tokens } from "./tokenizer.js";
 import { readSettings } from "./tokenizing/settings.js";
 
 export interface Truncation {
@@ -17,6 +17,12 @@ export interface Truncation {
   readonly index: number;
   /** How many tokens there were before the cut. */
   readonly tokens: number;
+}
+
+export interface InputOptions {
+  /** The end to cut, where it is not to be the model's own. */
+  readonly side?: Side;
+  readonly signal?: AbortSignal;
 }
 
 export interface RunOptions {
@@ -61,7 +67,7 @@ export abstract class EncoderModel extends LoadedModel {
   protected async encodeTexts(
     where: string,
     texts: readonly string[],
-    inputsOf: (texts: readonly string[]) => AsyncIterable<Tokens>,
+    inputsOf: (texts: readonly string[], options: InputOptions) => AsyncIterable<Tokens>,
     options: RunOptions,
   ): Promise<Float32Array[]> {
     const { signal, ...onCuts } = checkOptions(where, options, CHECKS);
@@ -69,7 +75,7 @@ export abstract class EncoderModel extends LoadedModel {
     const stray = texts.findIndex((text) => typeof text !== "string");
     if (stray >= 0) throw expected(where, `a string at index ${stray}`, texts[stray]);
     this.checkOpen(where);
-    return this.encode(where, reportingCuts(where, inputsOf([...texts]), onCuts), signal);
+    return this.encode(where, reportingCuts(where, inputsOf([...texts], { signal }), onCuts), signal);
   }
 
   /** @internal */

@@ -18,7 +18,7 @@ export interface OpenedGenerator extends Opened<"generator", Generator> {
   readonly endIds: readonly number[];
   readonly defaults: Defaults;
   /** Checks and copies a prompt at once, and gives the function that tokenizes it. */
-  readPrompt(where: string, prompt: string | readonly Message[]): () => Promise<number[]>;
+  readPrompt(where: string, prompt: string | readonly Message[]): (signal?: AbortSignal) => Promise<number[]>;
 }
 
 export class Generator extends LoadedModel {
@@ -75,8 +75,8 @@ export async function openGenerator(files: ModelFiles, config: Config): Promise<
     new Stepper(spec, weights.device, await spec.build(weights));
 
   /** It is all prefix, and so keeps its control tokens. */
-  async function tokenizeRaw(prompt: string): Promise<number[]> {
-    const ids = tokenizer.join([await tokenizer.encode("", prompt)]);
+  async function tokenizeRaw(prompt: string, signal?: AbortSignal): Promise<number[]> {
+    const ids = tokenizer.join([await tokenizer.encode("", prompt, signal)]);
     return ids.length > 0 ? ids : startIds.slice(0, 1);
   }
   const opened: OpenedGenerator = {
@@ -87,9 +87,9 @@ export async function openGenerator(files: ModelFiles, config: Config): Promise<
     endIds: [...endIds, ...tokenizer.endIds],
     defaults,
     readPrompt(where, prompt) {
-      if (typeof prompt === "string") return () => tokenizeRaw(prompt);
+      if (typeof prompt === "string") return (signal) => tokenizeRaw(prompt, signal);
       const json = messagesAsJson(where, prompt);
-      if (chatTemplate) return () => tokenizer.encodeChat(json);
+      if (chatTemplate) return (signal) => tokenizer.encodeChat(json, signal);
       throw new TenstileError(
         "UNSUPPORTED",
         `${where}: ${files.id} has no chat template. Give a prompt as a string`,

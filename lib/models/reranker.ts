@@ -1,5 +1,11 @@
 import { limitMethods } from "../arguments.js";
-import { checkText, EncoderModel, openTokenizer, type RunOptions } from "./encoder-model.js";
+import {
+  checkText,
+  EncoderModel,
+  type InputOptions,
+  openTokenizer,
+  type RunOptions,
+} from "./encoder-model.js";
 import { Checkpoint, type Loaded } from "./files/checkpoint.js";
 import type { Config } from "./files/config.js";
 import type { ModelFiles } from "./files/model-files.js";
@@ -10,7 +16,7 @@ import { buildClassifier, buildEncoder } from "./networks/encoder.js";
 import { encoderSpec } from "./networks/encoder-families.js";
 import { POOLINGS } from "./networks/pooling.js";
 import { PackedEncoder } from "./packing.js";
-import type { Side, Tokens } from "./tokenizer.js";
+import type { Tokens } from "./tokenizer.js";
 
 export interface Ranking {
   /** Into the texts that were given. */
@@ -24,7 +30,7 @@ export interface OpenedReranker extends Opened<"reranker", Reranker> {
   /** The model's own, which goes before the query. */
   readonly prompt: string;
   /** What the encoder reads for the query beside each text, cut to fit. */
-  inputsOf(query: string, texts: readonly string[], side?: Side): AsyncIterable<Tokens>;
+  inputsOf(query: string, texts: readonly string[], options?: InputOptions): AsyncIterable<Tokens>;
 }
 
 export class Reranker extends EncoderModel {
@@ -51,7 +57,7 @@ export class Reranker extends EncoderModel {
   /** Scores each text against the query, best first. A pair is cut to `maxLength` tokens, the longer part first. */
   async rank(query: string, texts: readonly string[], options: RunOptions = {}): Promise<Ranking[]> {
     checkText("rank", "query", query);
-    const rows = await this.encodeTexts("rank", texts, (all) => this.inputsOf(query, all), options);
+    const rows = await this.encodeTexts("rank", texts, this.inputsOf.bind(this, query), options);
     return rows.map(([score], index) => ({ index, score })).sort((a, b) => b.score - a.score);
   }
 
@@ -88,9 +94,9 @@ export async function openReranker(files: ModelFiles, config: Config): Promise<O
     maxLength,
     tokenizer,
     prompt: recipe.prompt,
-    async *inputsOf(query, texts, side) {
-      const first = await tokenizer.encode(query, recipe.prompt);
-      for await (const second of tokenizer.encodeEach(texts))
+    async *inputsOf(query, texts, { side, signal } = {}) {
+      const first = await tokenizer.encode(query, recipe.prompt, signal);
+      for await (const second of tokenizer.encodeEach(texts, "", signal))
         yield tokenizer.fit([first, second], maxLength, side);
     },
     load: async (placement) => new Reranker(opened, await checkpoint.load(placement, build)),

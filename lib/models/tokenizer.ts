@@ -70,20 +70,24 @@ export class Tokenizer {
    * Each text's own tokens, a batch at a time, with no special ones added. A control token's name in a text is text,
    * but in the prefix, which goes before each, it is that token.
    */
-  async *encodeEach(texts: readonly string[], prefix = ""): AsyncGenerator<Uint32Array> {
+  async *encodeEach(
+    texts: readonly string[],
+    prefix = "",
+    signal?: AbortSignal,
+  ): AsyncGenerator<Uint32Array> {
     for (const text of texts) checkSize(prefix.length + text.length);
     for (const { characters, ...batch } of batchesOf(texts, prefix))
-      yield* await this.connection.call("encodeTexts", batch, characters);
+      yield* await this.connection.call("encodeTexts", batch, characters, signal);
   }
 
-  async encode(text: string, prefix = ""): Promise<Uint32Array> {
-    return (await this.encodeEach([text], prefix).next()).value;
+  async encode(text: string, prefix = "", signal?: AbortSignal): Promise<Uint32Array> {
+    return (await this.encodeEach([text], prefix, signal).next()).value;
   }
 
   /** Messages, as JSON, through the chat template. */
-  async encodeChat(json: string): Promise<number[]> {
+  async encodeChat(json: string, signal?: AbortSignal): Promise<number[]> {
     checkSize(json.length);
-    return concatenate([await this.connection.call("encodeChat", { json }, json.length)]);
+    return concatenate([await this.connection.call("encodeChat", { json }, json.length, signal)]);
   }
 
   /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */

@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { loadModel } from "#lib/models/load.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
+import { textOf } from "./recorded.js";
 import { tinyModel } from "./tiny.js";
 import { bytes, sentencePieces, wordPieces } from "./tiny-tokenizers.js";
 
@@ -77,6 +78,33 @@ describe("tokenize", () => {
     expect(await unigram.tokenize("a.".repeat(70_000))).to.have.length(140_002);
     clearInterval(timer);
     expect(ticks).to.be.above(20);
+  });
+
+  it("drops a long text that is waiting its turn when its caller gives up", async () => {
+    const long = "a ".repeat(100_000);
+    const [embedder, reranker, generator] = [
+      await load("bert"),
+      await load("bert-reranker"),
+      await load("llama"),
+    ];
+    const controller = new AbortController();
+    const { signal } = controller;
+    // Each rejects with OUT_OF_RANGE if its text is tokenized.
+    const options = { signal, truncate: false };
+    const answer = (prompt) => textOf(generator.generate(prompt, { signal }));
+    for (const model of [embedder, reranker, generator]) await model.tokenize(long.slice(0, 40_000));
+    const first = embedder.tokenize(long);
+    const calls = [
+      embedder.embed([long], options),
+      reranker.rank(long, ["a"], options),
+      reranker.rank("a", [long], options),
+      answer(long),
+      answer([{ role: "user", content: long }]),
+    ];
+    setImmediate(() => controller.abort("enough"));
+    const reasons = await Promise.all(calls.map((call) => call.catch((reason) => reason)));
+    expect(reasons).to.deep.equal(calls.map(() => "enough"));
+    expect(await first).to.have.length(100_002);
   });
 
   it("lets a program end that never closes its model", async () => {

@@ -33,6 +33,8 @@ export interface Author {
   checkOpen(where: string): void;
 }
 
+type TokenizePrompt = (signal?: AbortSignal) => Promise<readonly number[]>;
+
 const isStop = (stop: unknown): boolean => typeof stop === "string" && stop !== "" && stop.isWellFormed();
 
 const CHECKS = {
@@ -53,12 +55,12 @@ export class Generation implements AsyncIterable<string> {
   /** Once it has ended: "stop" for an end-of-text token or a stop string, "length" for `maxTokens` or a full context. */
   finishReason?: "stop" | "length";
   readonly #author: Author;
-  readonly #tokenizePrompt: () => Promise<readonly number[]>;
+  readonly #tokenizePrompt: TokenizePrompt;
   readonly #options: Defaults & GenerateOptions;
   readonly #pieces = this.#write();
 
   /** @internal */
-  constructor(author: Author, tokenizePrompt: () => Promise<readonly number[]>, options: GenerateOptions) {
+  constructor(author: Author, tokenizePrompt: TokenizePrompt, options: GenerateOptions) {
     author.checkOpen("generate");
     const { defaults } = author;
     const {
@@ -99,7 +101,7 @@ export class Generation implements AsyncIterable<string> {
   }
 
   async #readPrompt(): Promise<readonly number[]> {
-    const prompt = await this.#tokenizePrompt();
+    const prompt = await this.#tokenizePrompt(this.#options.signal);
     const { positions } = this.#author.stepper.spec;
     this.promptTokens = prompt.length;
     if (prompt.length > 0 && prompt.length < positions) return prompt;

@@ -19,9 +19,9 @@ const thread: Host = new Thread<Service>(new URL("./thread.js", import.meta.url)
 });
 const here: Host = {
   exits: 0,
-  async call(method, input) {
+  async call(method, input, call = {}) {
     const { service } = await import("./service.js");
-    return (await service[method](input as never)) as never;
+    return (await service[method](input as never, call as never)) as never;
   },
 };
 
@@ -64,12 +64,16 @@ export class Connection {
     method: Method,
     input: Omit<Parameters<Service[Method]>[0], "key">,
     characters = 0,
+    signal?: AbortSignal,
   ): Promise<Awaited<ReturnType<Service[Method]>>> {
     if (this.#isClosed) throw new TenstileError("DISPOSED", "tokenize: the model was closed");
-    const host = characters <= SHORT_TEXT ? this.#home : thread;
+    const isShort = characters <= SHORT_TEXT;
+    const host = isShort ? this.#home : thread;
+    // Only a long text waits its turn. Node would warn of many calls that listen to the caller's own signal.
+    const call = { signal: isShort || !signal ? undefined : AbortSignal.any([signal]) };
     const { key, facts } = this.#copyOn(host);
     await facts;
-    return await host.call(method, { key, ...input } as Parameters<Service[Method]>[0]);
+    return await host.call(method, { key, ...input } as Parameters<Service[Method]>[0], call);
   }
 
   async close(): Promise<void> {

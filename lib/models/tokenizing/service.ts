@@ -1,5 +1,6 @@
 // The tokenizers that one thread holds, each under a key.
 import { TenstileError } from "../../errors.js";
+import type { Call } from "../../thread.js";
 import { Turns } from "../../turns.js";
 import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
 
@@ -18,8 +19,9 @@ function pipelineOf(key: number): Pipeline {
 }
 
 /** Long texts take turns: each needs much memory, and one of the four threads that files and devices use too. */
-function encode(key: number, text: string): Promise<Uint32Array> {
+function encode(key: number, text: string, { signal }: Call): Promise<Uint32Array> {
   const start = async (): Promise<Uint32Array> => {
+    signal?.throwIfAborted();
     const ids = await pipelineOf(key).encode(text);
     // A model that was closed meanwhile may have had no vocabulary left.
     pipelineOf(key);
@@ -40,17 +42,16 @@ function close({ key }: On<object>): void {
 }
 
 /** Only the prefix, which goes before each text, can hold control tokens. */
-function encodeTexts({
-  key,
-  prefix,
-  texts,
-}: On<{ prefix: string; texts: readonly string[] }>): Promise<Uint32Array[]> {
+function encodeTexts(
+  { key, prefix, texts }: On<{ prefix: string; texts: readonly string[] }>,
+  call: Call,
+): Promise<Uint32Array[]> {
   const start = pipelineOf(key).controls.activate(prefix);
-  return Promise.all(texts.map((text) => encode(key, start + text)));
+  return Promise.all(texts.map((text) => encode(key, start + text, call)));
 }
 
-function encodeChat({ key, json }: On<{ json: string }>): Promise<Uint32Array> {
-  return encode(key, pipelineOf(key).chat.render(json));
+function encodeChat({ key, json }: On<{ json: string }>, call: Call): Promise<Uint32Array> {
+  return encode(key, pipelineOf(key).chat.render(json), call);
 }
 
 function decode({ key, sequences }: On<{ sequences: readonly (readonly number[])[] }>): string[] {

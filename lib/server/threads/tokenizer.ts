@@ -70,7 +70,9 @@ async function tokenizeTexts(
   { signal }: Call,
 ): Promise<CompactTokens[] | undefined> {
   const model = await modelIn<"embedder" | "reranker">(folder);
-  const inputs = model.kind === "embedder" ? model.inputsOf(texts, side) : model.inputsOf(query, texts, side);
+  const options = { side, signal };
+  const inputs =
+    model.kind === "embedder" ? model.inputsOf(texts, options) : model.inputsOf(query, texts, options);
   return collect(inputs, budget, signal);
 }
 
@@ -81,7 +83,7 @@ async function tokenizePrompts(
   const model = await modelIn<"generator">(folder);
   async function* inputs(): AsyncGenerator<Tokens> {
     for (const prompt of prompts) {
-      const ids = await model.readPrompt("generate", prompt)();
+      const ids = await model.readPrompt("generate", prompt)(signal);
       yield { ids, fullLength: ids.length };
     }
   }
