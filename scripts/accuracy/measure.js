@@ -1,6 +1,7 @@
 // Runs an op on a device, and judges each result against the f64 reference.
 import * as tt from "tenstile";
 import { toleranceOf } from "#lib/backends/tenstorrent/expression/native.js";
+import { roundFloat } from "#lib/graph/element.js";
 import { OPS } from "#lib/graph/ops.js";
 import { ulpError, ulpOf } from "#lib/graph/reference/ulp.js";
 
@@ -62,9 +63,9 @@ export function recordJudge(name, dtype, tileFunction) {
     const exact = OPS[name].float(...operands);
     const rounding = dtype === "f32" ? 0 : ulpOf(actual, dtype) / 2;
     if (actual === exact) return 0;
-    return Number.isFinite(actual)
-      ? Math.abs(actual - exact) / (toleranceOf(tileFunction, exact) + rounding)
-      : Infinity;
+    // A half type overflows inside the domain of exp.
+    if (!Number.isFinite(actual)) return actual === roundFloat(exact, dtype) ? 0 : Infinity;
+    return Math.abs(actual - exact) / (toleranceOf(tileFunction, exact) + rounding);
   });
 }
 
