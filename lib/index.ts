@@ -17,6 +17,7 @@ export type { Shape } from "./graph/shape.js";
 export type { Device } from "./runtime/device.js";
 export type { Explanation } from "./runtime/explain.js";
 export type { DeviceOptions } from "./runtime/open.js";
+export * from "./tensor/composite/index.js";
 export * from "./tensor/functions.js";
 export { Tensor } from "./tensor/tensor.js";
 

@@ -1,6 +1,6 @@
-"""Records what NumPy and the safetensors library give, for the tests to be held to.
+"""Records what NumPy, PyTorch and the safetensors library give, for the tests to be held to.
 
-Needs numpy, ml_dtypes and safetensors. Run it from the repository's root.
+Needs numpy, torch, ml_dtypes and safetensors. Run it from the repository's root.
 """
 
 import itertools
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import torch
 from safetensors.numpy import save_file
 
 FOLDER = Path("test/fixtures/numpy")
@@ -117,9 +118,96 @@ def attention_cases():
     )
 
 
+def composite_cases():
+    """Those marked "card" run there too. Each new program is a compile, so the others run on the CPU alone."""
+    nan, inf = math.nan, math.inf
+    x = floats(2, 3, 4)
+    special = np.array([[1, -5, -5], [2, nan, nan], [inf, inf, inf], [0, -inf, 3]], "f4")
+
+    def on_card(row):
+        return {**row, "card": True}
+
+    for axis in [None, 0, -1]:
+        yield on_card(case("argmin", [special, axis], special.argmin(axis).astype("i4")))
+    for name, dtype in INTEGERS.items():
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        ends = np.array([[high, low + 1, low, low], [high, high, high - 1, high], [1, 0, high, 0]], dtype)
+        row = case("argmin", [ends, 1], ends.argmin(1).astype("i4"))
+        yield on_card(row) if name in ("u8", "u32", "i32") else row
+
+    flags = np.array([[0, 0, 0], [0, nan, 0], [-1, inf, nan]], "f4")
+    for name in ["any", "all"]:
+        yield on_card(case(name, [flags, 1], getattr(np, name)(flags, 1)))
+        yield case(name, [flags, None, {"keepDims": True}], getattr(np, name)(flags, keepdims=True))
+        yield on_card(case(name, [flags[:, :0], 1], getattr(np, name)(flags[:, :0], 1)))
+    for name, op in [("isNaN", np.isnan), ("isFinite", np.isfinite)]:
+        for source in [special, special.astype(DTYPES["bf16"])]:
+            yield on_card(case(name, [source], op(source)))
+
+    bounds = np.array([0, nan, 4], "f4")
+    yield on_card(case("clamp", [special, bounds, 2], np.clip(special, bounds, 2)))
+    for low, high in [(-1, 2), (None, 2), (-1, None), (2, -1)]:
+        yield case("clamp", [special, low, high], np.clip(special, low, high))
+    small = np.array([0, 7, 255], "u1")
+    for low, high in [(-1, 300), (3, 300), (-1, 9)]:
+        yield case("clamp", [small, low, high], np.clip(small, low, high))
+
+    scales = np.array([[1], [1e30], [1e-30], [2e37], [2e-38], [0]]) * [3, -4, 12]
+    rows = np.array([*scales, [3e38, 1, 0], [3e38, 3e38, 0], [inf, 1, -inf], [inf, nan, 1], [1e30, 1e-30, 0]], "f4")
+    for p in [2, 3, 1, 0, 0.5]:
+        row = case("norm", [rows, 1, {"p": p}], np.linalg.norm(rows.astype("f8"), p, 1).astype("f4"))
+        yield on_card(row) if p >= 2 else row
+    yield case("norm", [x], np.linalg.norm(x))
+    yield case("norm", [x, (0, 2), {"keepDims": True}], np.linalg.norm(x, axis=(0, 2), keepdims=True))
+
+    m = x[0]
+    for axis in [0, 1, -1]:
+        yield case("stack", [m, x[1], axis], np.stack([m, x[1]], axis))
+    yield on_card(case("stack", [m, x[1], -2], np.stack([m, x[1]], -2)))
+    for sections in [2, [1, 3], [-1, 2, 9], []]:
+        row = case("split", [m, sections, 1], 0)
+        yield {**row, "result": [described(part) for part in np.split(m, sections, 1)]}
+    thin = m[:, None, :1]
+    for axes in [None, 1, (-1, 1)]:
+        yield case("squeeze", [thin, axes], thin.squeeze(axes))
+    for axis in [0, 2, -1, -3]:
+        yield case("unsqueeze", [m, axis], np.expand_dims(m, axis))
+    for axes in [None, 0, (-1,)]:
+        yield on_card(case("flip", [m, axes], np.flip(m, axes)))
+    for repeats in [2, (2, 1), (2, 1, 2), (0, 2)]:
+        yield on_card(case("tile", [m[:2, :3], repeats], np.tile(m[:2, :3], repeats)))
+    for name, diagonal in itertools.product(["tril", "triu"], [0, 1, -2, 9]):
+        yield on_card(case(name, [special, diagonal], getattr(np, name)(special, diagonal)))
+    yield case("tril", [m[0]], np.tril(m[0]))
+
+    for axis, indices in [(0, [[0, 2, 0], [0, 1, 0]]), (1, [[3, 3, 0], [1, 2, 1]])]:
+        for name, op in [("scatter", torch.scatter), ("scatterAdd", torch.scatter_add)]:
+            result = op(torch.tensor(m), axis, torch.tensor(indices), torch.tensor(x[1])).numpy()
+            yield on_card(case(name, [m, indices, x[1], axis], result))
+
+    equations = {
+        "ij,jk->ik": [(2, 3), (3, 2)],
+        "...qd,...kd->...qk": [(2, 1, 2, 3), (2, 2, 3)],
+        "ii": [(3, 3)],
+        "iji->ji": [(2, 3, 2)],
+        "bi,bi->b": [(2, 3), (2, 3)],
+        "i,ij,j": [(2,), (2, 3), (3,)],
+        "ba": [(2, 3)],
+        "a,B": [(2,), (3,)],
+        "i...j, j": [(2, 3, 2), (2,)],
+        "ij,ij->j": [(1, 3), (2, 3)],
+        ",i->": [(), (3,)],
+        "ij,jk": [(2, 0), (0, 3)],
+    }
+    for number, (equation, shapes) in enumerate(equations.items()):
+        operands = [np.asarray(random.integers(-9, 9, shape), "f4") for shape in shapes]
+        row = case("einsum", [operands[0], equation, *operands[1:]], np.einsum(equation, *operands) + np.float32(0))
+        yield on_card(row) if number < 6 else row
+
+
 def main():
     FOLDER.mkdir(parents=True, exist_ok=True)
-    makers = [integer_cases, cast_cases, movement_cases, reduction_cases, product_cases, attention_cases]
+    makers = [integer_cases, cast_cases, movement_cases, reduction_cases, product_cases, attention_cases, composite_cases]
     with np.errstate(all="ignore"):
         for make in makers:
             lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in make())

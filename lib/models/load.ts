@@ -13,8 +13,8 @@ import { ENCODERS } from "./networks/encoder-families.js";
 import { type OpenedReranker, openReranker, type Reranker } from "./reranker.js";
 
 export interface LoadOptions {
-  /** By default, where a tensor with no device goes. */
-  readonly device?: Device;
+  /** A device, or its name. By default, where a tensor with no device goes. */
+  readonly device?: Device | string;
   /** A branch, tag or commit on the Hub. "main" by default. */
   readonly revision?: string;
   /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */

@@ -6,6 +6,9 @@ import { type DeviceOptions, isCard, openBackend, resolveName, targetOf } from "
 import { Session } from "./session.js";
 import { supports } from "./supports.js";
 
+/** For each composite op, the op whose dtypes it takes. They enter themselves. */
+export const PRINCIPAL_OPS = new Map<string, string>();
+
 /** A place where tensors live and are computed. */
 export class Device {
   /** @internal */
@@ -29,7 +32,7 @@ export class Device {
 
   /** Whether the op takes operands of this dtype here, without leaving the work to the CPU. */
   supports(op: string, dtype: DType): boolean {
-    return supports(op, checkDType("supports", dtype), targetOf(this.name));
+    return supports(PRINCIPAL_OPS.get(op) ?? op, checkDType("supports", dtype), targetOf(this.name));
   }
 
   /** Waits for the work that has been asked for, then frees the device. Its tensors cannot be used afterwards. */
@@ -63,13 +66,13 @@ limitMethods(Device.prototype, { stats: 0, supports: 2, close: 0, [Symbol.asyncD
 /** The sessions that a later opening may share, by name and options. */
 const shared = new Map<string, Session>();
 
-/** Each opening of an emulator or simulator is a chip of its own, but for the default device. */
-function sessionFor(name: string, options: DeviceOptions, isDefault: boolean): Session {
+/** Each opening of an emulator or simulator is a chip of its own, but for the default device and those that are only named. */
+function sessionFor(name: string, options: DeviceOptions, isImplicit: boolean): Session {
   const { math = "precise", strict = false, threads, timeoutMs } = options;
   const key = JSON.stringify(name === "cpu" ? [name, threads] : [name, threads, math, strict, timeoutMs]);
   for (const [other, session] of shared) if (session.devices === 0 || session.ended) shared.delete(other);
 
-  const canShare = isDefault || name === "cpu" || isCard(name);
+  const canShare = isImplicit || name === "cpu" || isCard(name);
   const existing = canShare ? shared.get(key) : undefined;
   if (existing) return existing;
   if (isCard(name) && [...shared.values()].some((session) => session.name === name)) {
@@ -108,21 +111,29 @@ export async function openDevice(name?: string, options: DeviceOptions = {}): Pr
   return device;
 }
 
-let chosenDefault: Device | undefined;
-let implicitDefault: Device | undefined;
+let chosenDefault: Device | string | undefined;
+/** The one opening that each name stands for where a device is wanted. `undefined` stands for no name. */
+const implicit = new Map<string | undefined, Device>();
 
 /** Sets where tensors go when no device is given. `undefined` goes back to what `openDevice()` would give. */
-export function setDefaultDevice(device: Device | undefined): void {
-  chosenDefault = device === undefined ? undefined : checkDevice("setDefaultDevice", device);
+export function setDefaultDevice(device: Device | string | undefined): void {
+  if (device !== undefined) checkDevice("setDefaultDevice", device);
+  chosenDefault = device;
 }
 
-/** The device given, or else the default one, which opens at its first evaluation. */
+/** The device given, or else the default one. One that is only named opens at its first evaluation. */
 export function checkDevice(where: string, given: unknown = chosenDefault): Device {
-  if (given === undefined) {
-    if (!implicitDefault?.isUsable) implicitDefault = deviceFor(undefined, {});
-    return implicitDefault;
-  }
-  if (!(given instanceof Device)) throw expected(where, "a device from openDevice", given);
+  if (given === undefined || typeof given === "string") return implicitDevice(where, given);
+  if (!(given instanceof Device)) throw expected(where, "a device from openDevice, or its name", given);
   given.checkUsable(where);
   return given;
+}
+
+function implicitDevice(where: string, name: string | undefined): Device {
+  const known = implicit.get(name);
+  if (known?.isUsable) return known;
+  const device =
+    name === undefined ? deviceFor(name, {}) : new Device(sessionFor(resolveName(where, name), {}, true));
+  implicit.set(name, device);
+  return device;
 }

@@ -32,7 +32,7 @@ import { constant, filled } from "./values.js";
 
 export interface CreateOptions {
   readonly dtype?: DType;
-  readonly device?: Device;
+  readonly device?: Device | string;
 }
 
 export interface TensorOptions extends CreateOptions {

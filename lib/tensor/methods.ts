@@ -1,15 +1,18 @@
 // Makes `x.exp()` mean `exp(x)`, for every op.
 import { limitArguments } from "../arguments.js";
+import * as composites from "./composite/index.js";
 import * as functions from "./functions.js";
 import { concat } from "./movement.js";
 import { Tensor } from "./tensor.js";
 
-type Functions = typeof functions;
+type Functions = typeof functions & typeof composites;
+
+type Method<Op> = Op extends (x: never, ...rest: infer Rest) => infer Result
+  ? (...rest: Rest) => Result
+  : never;
 
 type Methods = {
-  [Name in keyof Functions]: Functions[Name] extends (x: never, ...rest: infer Rest) => Tensor
-    ? (...rest: Rest) => Tensor
-    : never;
+  [Name in keyof Functions]: Method<Functions[Name] extends { method: infer Own } ? Own : Functions[Name]>;
 };
 
 declare module "./tensor.js" {
@@ -21,12 +24,15 @@ declare module "./tensor.js" {
 const concatAfter = (x: Tensor, others: Tensor | readonly Tensor[], axis?: number): Tensor =>
   concat([x, others].flat(), axis);
 
-for (const [name, op] of Object.entries({ ...functions, concat: limitArguments("concat", concatAfter, 3) })) {
+const ops = { ...functions, ...composites, concat: limitArguments("concat", concatAfter, 3) };
+
+for (const [name, op] of Object.entries(ops)) {
+  const method = "method" in op ? op.method : op;
   Object.defineProperty(Tensor.prototype, name, {
     configurable: true,
     writable: true,
-    value(this: Tensor, ...rest: unknown[]): Tensor {
-      return Reflect.apply(op, undefined, [this, ...rest]);
+    value(this: Tensor, ...rest: unknown[]): unknown {
+      return Reflect.apply(method, undefined, [this, ...rest]);
     },
   });
 }

@@ -1,5 +1,5 @@
 import { markAsUntransferable } from "node:worker_threads";
-import { limitMethods } from "../arguments.js";
+import { checkDType, limitMethods } from "../arguments.js";
 import { expected, TenstileError } from "../errors.js";
 import {
   arrayDType,
@@ -10,13 +10,14 @@ import {
   type TypedArray,
   toTypedArray,
 } from "../formats/encoding.js";
-import { type Complex, categoryOf, type DType } from "../graph/dtype.js";
+import { categoryOf, type DType } from "../graph/dtype.js";
 import { formatType, type Shape, sizeOf } from "../graph/shape.js";
 import { contiguousView, isContiguous, type View } from "../graph/view.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { evaluate, read, readInto } from "../runtime/evaluate.js";
 import { Transfer } from "../runtime/transfer.js";
 import { holding, type Value } from "../runtime/value.js";
+import type { ArrayOf, Item, ItemOf } from "./readings.js";
 import { track, untrack } from "./scope.js";
 import { isTracing, Storage } from "./storage.js";
 import { converted, filled, quantized, rounded, viewed } from "./values.js";
@@ -53,24 +54,39 @@ export class Tensor {
     return this;
   }
 
-  /** The elements in row-major order. bf16 and f8 widen to a `Float32Array`, and complex values are interleaved. */
-  async data(): Promise<TypedArray> {
+  /**
+   * The elements in row-major order. bf16 and f8 widen to a `Float32Array`, and complex values are interleaved.
+   * Naming the tensor's dtype, which is checked, types the result.
+   */
+  data<D extends DType>(dtype: D): Promise<ArrayOf[D]>;
+  data(dtype?: DType): Promise<TypedArray>;
+  async data(dtype?: DType): Promise<TypedArray> {
+    this.#expectDType("data", dtype);
     return toTypedArray(await this.#copyOfBytes("data"), this.dtype);
   }
 
   /** Nested arrays of numbers, or of booleans, bigints or `{ re, im }` as the dtype needs. */
-  async toArray(): Promise<Nested<number | bigint | boolean | Complex>> {
+  toArray<D extends DType>(dtype: D): Promise<Nested<ItemOf[D]>>;
+  toArray(dtype?: DType): Promise<Nested<Item>>;
+  async toArray(dtype?: DType): Promise<Nested<Item>> {
+    this.#expectDType("toArray", dtype);
     if (sizeOf(this.shape.filter((length) => length > 0)) > MOST_NESTED) {
       throw new TenstileError(
         "OUT_OF_MEMORY",
         `toArray: ${formatType(this)} is too large for JavaScript's arrays. Use data()`,
       );
     }
-    const elements = decodeElements(await this.#copyOfBytes("toArray"), this.dtype);
-    return nest<number | bigint | boolean | Complex>(
-      this.dtype === "bool" ? elements.map(Boolean) : elements,
-      this.shape,
-    );
+    return nest(await this.#items("toArray"), this.shape);
+  }
+
+  /** Its one element, whatever its rank. */
+  item<D extends DType>(dtype: D): Promise<ItemOf[D]>;
+  item(dtype?: DType): Promise<Item>;
+  async item(dtype?: DType): Promise<Item> {
+    this.#expectDType("item", dtype);
+    if (sizeOf(this.shape) !== 1)
+      throw expected("item", "a shape of one element", this.shape, "INVALID_SHAPE");
+    return (await this.#items("item"))[0];
   }
 
   /** The elements' own little-endian bytes, in row-major order. */
@@ -102,8 +118,9 @@ export class Tensor {
   }
 
   /** The same elements on another device. */
-  to(device: Device): Tensor {
-    const { session } = checkDevice("to", device ?? null);
+  to(destination: Device | string): Tensor {
+    const device = checkDevice("to", destination ?? null);
+    const { session } = device;
     const value = this.value("to");
     if (session === value.session) return new Tensor(device, value);
     if (isTracing()) throw new TenstileError("UNSUPPORTED", "to: a jitted function must stay on one device");
@@ -187,6 +204,19 @@ export class Tensor {
     return this.device.session.serving(value === base ? read(base) : read(value, [base]));
   }
 
+  async #items(where: string): Promise<Item[]> {
+    const elements = decodeElements(await this.#copyOfBytes(where), this.dtype);
+    return this.dtype === "bool" ? elements.map(Boolean) : elements;
+  }
+
+  #expectDType(where: string, dtype: DType | undefined): void {
+    if (dtype === undefined || checkDType(where, dtype) === this.dtype) return;
+    throw new TenstileError(
+      "INVALID_DTYPE",
+      `${where}: the tensor is ${formatType(this)}, not ${dtype}. Use cast to convert it`,
+    );
+  }
+
   #checkDestination(into: TypedArray): Uint8Array {
     const dtype = arrayDType(this.dtype);
     const length = sizeOf(this.shape) * (categoryOf(this.dtype) === "complex" ? 2 : 1);
@@ -203,8 +233,9 @@ export class Tensor {
 
 limitMethods(Tensor.prototype, {
   eval: 0,
-  data: 0,
-  toArray: 0,
+  data: 1,
+  toArray: 1,
+  item: 1,
   bytes: 0,
   take: 1,
   to: 1,

@@ -10,7 +10,7 @@ const NOT_CALLED_BY_USERS = [
   Symbol.for("nodejs.util.inspect.custom"),
 ];
 /** These take any number of arguments, and check each. */
-const VARIADIC = ["slice", "graphOf"];
+const VARIADIC = ["slice", "graphOf", "einsum"];
 
 function functionsOf(owner) {
   return Reflect.ownKeys(owner).filter(
@@ -37,6 +37,7 @@ describe("arguments", () => {
       await expectRejection(call(), "INVALID_ARGUMENT", /: expected no further argument, received "extra"/);
     }
     expectThrow(() => x().slice(0, 0, 0, 0), "INVALID_SHAPE", /at most one range for each axis/);
+    expectThrow(() => x().einsum("ijk", "extra"), "INVALID_ARGUMENT", /a tensor, received "extra"/);
     expectThrow(() => passes.graphOf(x(), "extra"), "INVALID_ARGUMENT", /a tensor, received "extra"/);
   });
 
@@ -56,6 +57,8 @@ describe("arguments", () => {
     const unknown = { unknown: 1 };
     for (const call of [
       ...["sum", "mean", "max", "min", "prod", "argmax", "var", "std"].map((op) => () => x()[op](0, unknown)),
+      ...["argmin", "any", "all", "norm"].map((op) => () => x()[op](0, unknown)),
+      () => x().einsum("ijk", unknown),
       ...["layerNorm", "rmsNorm"].map((op) => () => x()[op](unknown)),
       ...["matmul", "assign"].map((op) => () => x()[op](x(), unknown)),
       ...["tensor", "zeros", "ones", "fromBytes"].map((name) => () => tt[name]([1], unknown)),
@@ -69,10 +72,11 @@ describe("arguments", () => {
   });
 
   it("make an asynchronous function reject", () =>
-    expectRejection(x().data("f16"), "INVALID_ARGUMENT", /^data: expected no further argument/));
+    expectRejection(x().data("f32", 1), "INVALID_ARGUMENT", /^data: expected no further argument/));
 
   it("may be undefined, or what an array's map and reduce add", async () => {
     const xs = [tt.tensor([1]), tt.tensor([2]), tt.tensor([3])];
     await expectElements(xs.map(tt.neg).reduce(tt.add).abs(undefined), [6]);
+    await expectElements(tt.einsum("i,i,i", ...xs, undefined), [6]);
   });
 });

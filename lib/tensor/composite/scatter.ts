@@ -1,0 +1,83 @@
+// PyTorch's scatters, out of place: along axis 0, `result[indices[i][j]][j]` takes `values[i][j]`.
+import { checkAxis } from "../../arguments.js";
+import { TenstileError } from "../../errors.js";
+import { type DType, laneOf } from "../../graph/dtype.js";
+import { OPS } from "../../graph/ops.js";
+import { workingDType } from "../../graph/promotion.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../../graph/shape.js";
+import { contiguousView } from "../../graph/view.js";
+import { targetOf } from "../../runtime/open.js";
+import { arange, zeros } from "../create.js";
+import { add, assign, broadcastTo, gather, reshape, slice } from "../functions.js";
+import type { Integers } from "../indices.js";
+import { commonDType, type Operand, operandAs } from "../operands.js";
+import { checkTensor, deviceOf, Tensor } from "../tensor.js";
+import type { Range } from "../views.js";
+import { composite, copyOf } from "./define.js";
+
+/** A card compares the indices of one `assign` in pairs, and leaves more than these to the CPU. */
+const INDICES_AT_ONCE = 1024;
+
+const scattering =
+  (name: string, beta: 0 | 1) =>
+  (x: Tensor, indices: Integers, values: Operand, axis?: number): Tensor => {
+    const along = checkAxis(name, axis ?? 0, checkTensor(name, x).shape);
+    const device = deviceOf(name, [x, indices, values]);
+    const common = commonDType(name, [x, values]);
+    const dtype = beta === 0 ? common : workingDType(name, OPS.add, common);
+    // Sums are rounded once, at the end.
+    const working: DType = beta === 0 ? dtype : laneOf(dtype);
+
+    const positions = positionsIn(name, x, indices, along);
+    const given = copyOf(new Tensor(device, operandAs(name, values, dtype, device)), working);
+    const count = sizeOf(positions.shape);
+    const [places, terms] = [positions, fitted(name, given, positions.shape)].map((y) => reshape(y, [count]));
+
+    const result = copyOf(x, working);
+    const flat = reshape(result, [sizeOf(x.shape)]);
+    const mayClash = beta !== 0 || given.shape.length > 0;
+    const step = mayClash && !targetOf(device.name).scattersInOrder ? INDICES_AT_ONCE : count;
+    for (let start = 0; start < count; start += step) {
+      const piece = [start, start + step] as const;
+      assign(flat, mayClash ? slice(terms, piece) : given, { indices: slice(places, piece), beta });
+    }
+    return copyOf(result, dtype);
+  };
+
+/** `x` with `values` at `indices` along an axis, which is 0 by default. Of equal indices, the last wins. */
+export const scatter = composite("scatter", scattering("scatter", 0));
+/** `x` with `values` added at `indices` along an axis, which is 0 by default. Equal indices add up. */
+export const scatterAdd = composite("scatterAdd", scattering("scatterAdd", 1), { dtypesOf: "add" });
+
+/** Where each index points, among the elements of `x` in row-major order. */
+function positionsIn(name: string, { shape, device }: Tensor, indices: Integers, along: number): Tensor {
+  const { strides } = contiguousView(shape);
+  const options = { dtype: sizeOf(shape) < 2 ** 31 ? "i32" : "i64", device } as const;
+  // The other axes of an empty tensor may be of any length.
+  const steps = (axis: number, count: number): Tensor =>
+    sizeOf(shape) > 0 ? arange(0, count * strides[axis], strides[axis], options) : zeros([count], options);
+  // Looking them up checks the indices, so that none spills into the next row.
+  const chosen = gather(steps(along, shape[along]), indices);
+  const fits = chosen.shape.every((length, axis) => axis === along || length <= shape[axis]);
+  if (chosen.shape.length !== shape.length || !fits) {
+    throw new TenstileError(
+      "INVALID_SHAPE",
+      `${name}: indices ${formatShape(chosen.shape)} must have the rank of ${formatShape(shape)}, and be no longer but along axis ${along}`,
+    );
+  }
+  return chosen.shape.reduce((positions, length, axis) => {
+    if (axis === along || length === 1) return positions;
+    return add(positions, reshape(steps(axis, length), shape.map(() => 1).with(axis, length)));
+  }, chosen);
+}
+
+/** A value for each index. As in PyTorch, those past the end of the indices are not used. */
+function fitted(name: string, values: Tensor, shape: Shape): Tensor {
+  const ranges = values.shape.length === shape.length ? shape.map((length): Range => [0, length]) : [];
+  const used = slice(values, ...ranges);
+  if (broadcastsTo(used.shape, shape)) return broadcastTo(used, shape);
+  throw new TenstileError(
+    "INVALID_SHAPE",
+    `${name}: values ${formatShape(values.shape)} do not cover indices ${formatShape(shape)}`,
+  );
+}
