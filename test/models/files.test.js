@@ -161,7 +161,7 @@ describe("a model's files", () => {
     const folder = await tinyModel("bert");
     await expectRejection(loadGenerator(folder), "UNSUPPORTED", /loadEmbedder/);
     await expectRejection(loadEmbedder(folder, { dtype: "i8" }), "INVALID_ARGUMENT", /dtype/);
-    await expectRejection(loadEmbedder(folder, { device: "cpu" }), "INVALID_ARGUMENT", /openDevice/);
+    await expectRejection(loadEmbedder(folder, { device: 0 }), "INVALID_ARGUMENT", /openDevice/);
     await expectRejection(loadEmbedder(folder, { revision: "main" }), "INVALID_ARGUMENT", /folder/);
     await expectRejection(loadEmbedder(join(folder, "absent")), "IO_ERROR", /neither a folder nor a Hub id/);
   });
