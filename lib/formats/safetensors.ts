@@ -34,7 +34,7 @@ const LARGEST_READ = 2 ** 30;
 /** Every tensor of a safetensors file, by name. Each goes to the device when it is first used. */
 export async function loadSafetensors(
   path: string | URL,
-  options: { device?: Device } = {},
+  options: { device?: Device | string } = {},
 ): Promise<Safetensors> {
   const device = checkDevice(
     "loadSafetensors",
