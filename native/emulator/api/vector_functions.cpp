@@ -83,7 +83,7 @@ vFloat16b convert(vFloat value, RoundMode mode) {
   return vFloat16b(instruction(round, value));
 }
 
-void swap(Register& first, Register& second) {
+void swap(Register& first, Register& second) noexcept {
   count_instructions(1);
   const Lanes old_first = first.get();
   assign_enabled(first.get(), second.get());

@@ -219,7 +219,7 @@ struct MinMax {
 MinMax min_max(const vFloat& left, const vFloat& right);
 inline vFloat min(const vFloat& left, const vFloat& right) { return min_max(left, right).first; }
 inline vFloat max(const vFloat& left, const vFloat& right) { return min_max(left, right).second; }
-void swap(Register& first, Register& second);
+void swap(Register& first, Register& second) noexcept;
 void subvec_transp(Register& first, Register& second, Register& third, Register& fourth);
 Lanes subvec_shflror1(const Register& value);
 
