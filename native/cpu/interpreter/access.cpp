@@ -127,14 +127,20 @@ void Walk::list_offsets(int64_t position, int64_t count, int64_t* offsets) const
     index[axis] = position % axes[axis].length;
     current += index[axis] * axes[axis].stride;
   }
+  // Short runs carry often, so the axis that they carry into stays in registers too.
   const Axis last = inner();
-  for (int64_t i = 0, along = index[rank - 1]; i < count; ++i) {
+  const Axis next = rank > 1 ? axes[rank - 2] : Axis{1, 0};
+  const int64_t carry = next.stride - last.length * last.stride;
+  for (int64_t i = 0, along = index[rank - 1], across = rank > 1 ? index[rank - 2] : 0; i < count; ++i) {
     offsets[i] = current;
     current += last.stride;
     if (++along < last.length) continue;
     along = 0;
-    current -= last.length * last.stride;
-    for (int axis = rank - 2; axis >= 0; --axis) {
+    current += carry;
+    if (++across < next.length) continue;
+    across = 0;
+    current -= next.length * next.stride;
+    for (int axis = rank - 3; axis >= 0; --axis) {
       current += axes[axis].stride;
       if (++index[axis] < axes[axis].length) break;
       index[axis] = 0;
