@@ -17,10 +17,13 @@ const thread: Host = new Thread<Service>(new URL("./thread.js", import.meta.url)
   // Reading a vocabulary would grow this part of the heap for good.
   resourceLimits: { maxYoungGenerationSizeMb: 3 },
 });
+// Asking the loader each time would show in a small model's time for a sentence.
+let imported: Promise<{ service: Service }> | undefined;
 const here: Host = {
   exits: 0,
   async call(method, input, call = {}) {
-    const { service } = await import("./service.js");
+    imported ??= import("./service.js");
+    const { service } = await imported;
     return (await service[method](input as never, call as never)) as never;
   },
 };
