@@ -5,6 +5,7 @@ import { categoryOf, type DType } from "../../graph/dtype.js";
 import type { UniformOp } from "../../graph/ops.js";
 import type { Interval } from "../../graph/reference/accuracy.js";
 import { ulpError } from "../../graph/reference/ulp.js";
+import { sizeOf } from "../../graph/shape.js";
 import { type Device, explain, type Shape, scope, type Tensor, tensor } from "../../index.js";
 import { reference } from "../../passes.js";
 import { type Bound, recordedFor } from "./bounds.js";
@@ -47,7 +48,7 @@ function inputsOn(device: Device): Input {
   let made = 0;
   return ([low, high], { shape = SHAPE, dtype = "f32" } = {}) => {
     const step = GOLDEN_RATIO * Math.sqrt(++made);
-    const length = shape.reduce((product, side) => product * side, 1);
+    const length = sizeOf(shape);
     const values = Array.from({ length }, (_, at) => low + (high - low) * (((at + 1) ** 2 * step) % 1));
     const isFloat = categoryOf(dtype) === "float";
     return tensor(isFloat ? values : values.map(Math.floor), { shape, dtype, device });
