@@ -1,7 +1,8 @@
 // Measurements as Markdown.
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
-import { instructionSets } from "../dist/native/instruction-sets.js";
+import { instructionSets } from "../dist/addon/instruction-sets.js";
+import { tableOf } from "../scripts/figures.js";
 
 /**
  * @import { Measurement, Timing } from "./measure.js"
@@ -62,12 +63,8 @@ function cellsOf(table) {
 /** @type {(table: Table) => string} */
 export function markdownOf(table) {
   const labels = [["Work", "Threads"], ...table.lines.map(({ name, threads }) => [name, `${threads}`])];
-  const [header, ...body] = cellsOf(table).map((row, i) => [...labels[i], ...row]);
-  const widths = header.map((_, i) => Math.max(...[header, ...body].map((row) => row[i].length)));
-  const rule = widths.map((width, i) => (i === 0 ? "-".repeat(width) : ":".padStart(width, "-")));
-  const pad = (cell, i) => (i === 0 ? cell.padEnd(widths[i]) : cell.padStart(widths[i]));
-  const rows = [header, rule, ...body].map((row) => `| ${row.map(pad).join(" | ")} |`);
-  return `### ${table.title}\n\n${rows.join("\n")}\n`;
+  const rows = cellsOf(table).map((row, i) => [...labels[i], ...row]);
+  return `### ${table.title}\n\n${tableOf(rows)}\n`;
 }
 
 /** @type {(device: string) => string} */

@@ -4,14 +4,14 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { InvalidArgumentError, Option, program } from "commander";
+import { withProgressBar } from "../dist/support/progress.js";
+import { writeFigures } from "../scripts/figures.js";
 import { chartOf } from "./chart.js";
 import { describeMachine, markdownOf } from "./report.js";
 
 /** @import { Measurement, Settings } from "./measure.js" */
 
-const PAGE = new URL("../docs/performance.md", import.meta.url);
 const CHART = new URL("../docs/performance.svg", import.meta.url);
-const FIGURES = /(?<=<!-- npm run bench -->\n).*(?=<!-- end -->)/s;
 const ENLARGEMENT = 10;
 
 function installMissingPeers() {
@@ -37,17 +37,18 @@ async function measure({ name, model }, settings) {
 /** @type {(section: import("./rows/index.js").Section, device: string, counts: number[]) => Promise<import("./report.js").Table>} */
 async function measureSection({ title, rival, rows }, device, counts) {
   const lines = [];
-  for (const threads of rival ? counts : counts.slice(-1)) {
-    for (const row of rows) {
-      const { name, model } = row;
-      if (process.stderr.isTTY) process.stderr.write(`${name}, threads: ${threads}\x1b[K\r`);
-      const measured = await measure(row, { device, threads, scale: 1 });
-      const enlarged =
-        rival || model ? undefined : await measure(row, { device, threads, scale: ENLARGEMENT });
-      lines.push({ name, threads, measured, enlarged });
+  await withProgressBar(async (bar) => {
+    for (const threads of rival ? counts : counts.slice(-1)) {
+      for (const row of rows) {
+        const { name, model } = row;
+        bar.show(`${name}, threads: ${threads}`);
+        const measured = await measure(row, { device, threads, scale: 1 });
+        const enlarged =
+          rival || model ? undefined : await measure(row, { device, threads, scale: ENLARGEMENT });
+        lines.push({ name, threads, measured, enlarged });
+      }
     }
-  }
-  if (process.stderr.isTTY) process.stderr.write("\x1b[K");
+  });
   return { title, rival, lines };
 }
 
@@ -84,9 +85,6 @@ for (const section of SECTIONS.filter(({ rows }) => rows.some(isWanted))) {
 if (write) {
   const command = ["npm run bench -- --write", ...filters.map((filter) => JSON.stringify(filter))].join(" ");
   const figures = [`From \`${command}\`.`, machine, ...tables.map(markdownOf)].join("\n");
-  writeFileSync(
-    PAGE,
-    readFileSync(PAGE, "utf8").replace(FIGURES, () => figures),
-  );
+  writeFigures("performance.md", "npm run bench", figures);
   writeFileSync(CHART, chartOf(tables));
 }

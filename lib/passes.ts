@@ -1,13 +1,14 @@
 // `tenstile/passes`: graphs, the passes that rewrite them, and the interpreter that says what they mean.
-import { limitArguments } from "./arguments.js";
-import * as check from "./graph/check.js";
-import * as print from "./graph/print.js";
-import * as bases from "./passes/bases.js";
-import * as simplify from "./passes/simplify.js";
+
+import * as bases from "./compiler/passes/bases.js";
+import * as simplify from "./compiler/passes/simplify.js";
+import * as check from "./ir/check.js";
+import * as print from "./ir/print.js";
+import { limitArguments } from "./support/arguments.js";
 import * as inspect from "./tensor/inspect.js";
 
-export type { Graph } from "./graph/node.js";
-export type { Pass } from "./passes/rewrite.js";
+export type { Pass } from "./compiler/passes/rewrite.js";
+export type { Graph } from "./ir/node.js";
 
 export const { graphOf } = inspect;
 export const reference = limitArguments("reference", inspect.reference, 1);

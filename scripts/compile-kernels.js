@@ -1,7 +1,7 @@
 // Compiles every kind of generated kernel, for both chips, through the SDK and with no device. That finds what the
 // emulator cannot: a call that the SDK lacks, code that is too large, and too many live vectors.
 // Usage: node scripts/compile-kernels.js [part of a program's name]
-import { VECTOR_REGISTERS } from "#lib/backends/tenstorrent/expression/allocate.js";
+import { VECTOR_REGISTERS } from "#lib/backends/tenstorrent/codegen/allocate.js";
 import { catalogue } from "../test/tenstorrent/catalogue.js";
 import { checkRoutines, routinesProgram } from "./sdk-compiler/routines.js";
 import { openCompiler, registersIn } from "./sdk-compiler.js";
@@ -11,7 +11,9 @@ const [wanted = ""] = process.argv.slice(2);
 /** The most registers that a function of ours takes. The SDK's tile functions may take all. */
 function checkRegisters(/** @type {import("./sdk-compiler.js").Listing} */ listing) {
   const counts = [...listing]
-    .filter(([name]) => /run_pass|_pass\d*\(|_groups|close_up|routine\d/.test(name))
+    .filter(([name]) =>
+      /run_sweep|from_first_vector|_sweep\d*\(|_pass\d*\(|_groups|close_up|routine\d/.test(name),
+    )
     .map(([name, instructions]) => ({ name, registers: registersIn(instructions) }));
   const over = counts.filter(({ registers }) => registers > VECTOR_REGISTERS).map(({ name }) => name);
   if (over.length > 0)

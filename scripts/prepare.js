@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ROOT } from "./tools.js";
 
 await import("./setup.js");
-const { PREBUILT_FOLDER } = await import("../dist/native/addon.js");
+const { PREBUILT_FOLDER } = await import("../dist/addon/addon.js");
 
 rmSync(PREBUILT_FOLDER, { recursive: true, force: true });
 for (const name of ["tenstile.node", "tenstile-emulator"]) {

@@ -69,6 +69,7 @@ GEOMETRY = same_name("atan2", "hypot")
 
 # These are exact, or correctly rounded, in NumPy.
 EXACT_UNARY = {"neg": np.negative, "abs": np.abs, "ceil": np.ceil, "floor": np.floor, "round": np.rint}
+EXACT_UNARY["sign"] = np.sign
 EXACT_UNARY["relu"] = lambda x: 0.0 if x <= 0 else x
 EXACT_BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
 EXACT_BINARY |= {"maximum": np.maximum, "minimum": np.minimum}

@@ -1,7 +1,7 @@
 """Records what PyTorch gives for the models that test/models/ checks, so that the tests need no Python.
 
-Needs torch and sentence-transformers, and a built tenstile for the tiny models.
-Usage: record-models.py [NAME ...], where a name is a Hub id or tiny/NAME. With none it records all.
+Needs torch, transformers, sentence-transformers for an embedder, and a built tenstile for the tiny models.
+Usage: record-models.py [NAME ...], where a name is a Hub id, tiny/NAME or perplexity/ID. With none it records all.
 """
 
 import base64
@@ -13,7 +13,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import torch
-from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,8 +20,10 @@ FIXTURES = ROOT / "test/fixtures/models"
 INPUTS = json.loads((FIXTURES / "inputs.json").read_text(encoding="utf-8"))
 LONG_TEXT = INPUTS["long"]["text"] * INPUTS["long"]["times"]
 TEXTS = [*INPUTS["texts"], LONG_TEXT]
+PACKAGES = ("torch", "transformers", "sentence-transformers")
 NEW_TOKENS = 32
 KEPT_LOGITS = 16
+SCORED_TOKENS = 256
 # More tokens than one step of a tiny decoder reads, and than its first cache holds.
 LONG_PROMPT = LONG_TEXT[:500]
 
@@ -37,6 +38,8 @@ def words(ids):
 
 
 def embedder(path):
+    from sentence_transformers import SentenceTransformer
+
     model = SentenceTransformer(path, device="cpu")
     return {
         "maxLength": model.max_seq_length,
@@ -95,6 +98,14 @@ def penalized_generator(path):
     return {**generator(path), "penalized": tokenizer.decode(ids, skip_special_tokens=True)}
 
 
+def perplexity(path):
+    """Of the passage's first tokens, each but the first given those before it."""
+    ids = AutoTokenizer.from_pretrained(path)(INPUTS["passage"]["text"])["input_ids"][: SCORED_TOKENS + 1]
+    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32)
+    batch = torch.tensor([ids])
+    return {"ids": words(ids), "perplexity": model(batch, labels=batch).loss.exp().item()}
+
+
 RECORDERS = {
     "tiny/bert": embedder,
     "tiny/bert-poolings": embedder,
@@ -115,17 +126,18 @@ RECORDERS = {
     "FacebookAI/xlm-roberta-base": embedder,
     "distilbert/distilgpt2": generator,
     "HuggingFaceTB/SmolLM2-135M-Instruct": generator,
+    "perplexity/HuggingFaceTB/SmolLM2-135M-Instruct": perplexity,
 }
 
 
 def main():
-    made_with = {name: version(name) for name in ("torch", "transformers", "sentence-transformers")}
     with tempfile.TemporaryDirectory() as tiny, torch.no_grad():
         subprocess.run(["node", ROOT / "test/models/tiny.js", tiny], check=True)
         for name in sys.argv[1:] or RECORDERS:
-            owner, model = name.split("/")
-            record = RECORDERS[name](f"{tiny}/{model}" if owner == "tiny" else name)
-            path = FIXTURES / (f"tiny-{model}.json" if owner == "tiny" else f"{model}.json")
+            kind, model = name.split("/")[0], name.split("/")[-1]
+            record = RECORDERS[name](f"{tiny}/{model}" if kind == "tiny" else name.removeprefix("perplexity/"))
+            path = FIXTURES / (f"{kind}-{model}.json" if kind in ("tiny", "perplexity") else f"{model}.json")
+            made_with = {each: version(each) for each in PACKAGES if each.replace("-", "_") in sys.modules}
             text = json.dumps({"madeWith": made_with, **record}, indent=2, ensure_ascii=False)
             path.write_text(text + "\n", encoding="utf-8")
             print(name)

@@ -6,6 +6,7 @@ Needs numpy, torch, ml_dtypes and safetensors. Run it from the repository's root
 import itertools
 import json
 import math
+import re
 from pathlib import Path
 
 import ml_dtypes
@@ -118,14 +119,15 @@ def attention_cases():
     )
 
 
+def on_card(row):
+    """Marks a case that runs on a card too. Each new program is a compile, so the others run on the CPU alone."""
+    return {**row, "card": True}
+
+
 def composite_cases():
-    """Those marked "card" run there too. Each new program is a compile, so the others run on the CPU alone."""
     nan, inf = math.nan, math.inf
     x = floats(2, 3, 4)
     special = np.array([[1, -5, -5], [2, nan, nan], [inf, inf, inf], [0, -inf, 3]], "f4")
-
-    def on_card(row):
-        return {**row, "card": True}
 
     for axis in [None, 0, -1]:
         yield on_card(case("argmin", [special, axis], special.argmin(axis).astype("i4")))
@@ -205,9 +207,99 @@ def composite_cases():
         yield on_card(row) if number < 6 else row
 
 
+def ordering_cases():
+    nan, inf = math.nan, math.inf
+    special = np.array([[3, nan, -inf, 3, 0, -0.0, inf], [nan, nan, 1, 1, -1, 1, nan]], "f4")
+    sources = [special, special.astype(DTYPES["bf16"]), special > 0]
+    for dtype in INTEGERS.values():
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        sources.append(np.array([[high, 1, low, high - 1, 1, low + 1, high // 2 + 1]], dtype))
+    for x in sources:
+        # ml_dtypes does not put NaN last.
+        order = np.argsort(x.astype("f4") if x.dtype == DTYPES["bf16"] else x, -1, kind="stable")
+        mark = on_card if NAMES[x.dtype] in ("f32", "bf16", "u32", "i32") else dict
+        yield mark(case("argsort", [x], order.astype("i4")))
+        yield mark(case("sort", [x], np.take_along_axis(x, order, -1)))
+    yield on_card(case("sort", [special, 0], np.sort(special, 0)))
+    for x, k, axis in [(special, 4, -1), (special, 7, 1), (special, 1, 0), (special, 0, 1), (floats(2, 5, 3), 2, 1)]:
+        # torch.topk leaves the order of ties open.
+        values, indices = (y.narrow(axis, 0, k).numpy() for y in torch.tensor(x).sort(dim=axis, descending=True, stable=True))
+        yield on_card({**case("topK", [x, k, axis], 0), "result": [described(values), described(indices.astype("i4"))]})
+
+    x = floats(2, 3, 4)
+    for axis in [None, 0, 1, -1]:
+        yield on_card(case("cumsum", [x, axis], x.cumsum(axis)))
+    yield on_card(case("cumsum", [special, 1], special.cumsum(1)))
+    for x in [special > 0, np.full((2, 3), 200, "u1"), np.array([[2**31 - 1, -5, 5, -(2**31)]], "i4")]:
+        yield on_card(case("cumsum", [x, 1], x.cumsum(1).astype("i4")))
+    yield case("cumsum", [np.array([2**60, 1, -3], "i8"), 0], np.array([2**60, 1, -3], "i8").cumsum())
+
+
+def window_cases():
+    """Convolution, pooling and resizing. The first `cards` of each list run on a card too."""
+
+    def recorded(op, function, rows, cards):
+        for number, (*arguments, options) in enumerate(rows):
+            wide = [torch.tensor(x).double() if isinstance(x, np.ndarray) else x for x in arguments]
+            named = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", name): x for name, x in options.items()}
+            if "bias" in options:
+                named["bias"] = torch.tensor(options["bias"]).double()
+                options = {**options, "bias": {"tensor": described(options["bias"])}}
+            row = case(op, [*arguments, options], function(*wide, **named).float().numpy())
+            yield on_card(row) if number < cards else row
+
+    f = torch.nn.functional
+    image, signal = floats(1, 4, 5, 6), floats(2, 2, 7)
+    rows = [
+        (image, floats(2, 4, 3, 3), {"stride": 2, "padding": 1, "bias": floats(2)}),
+        (image, floats(4, 1, 3, 2), {"groups": 4, "dilation": [1, 2], "padding": [0, 2], "stride": [1, 3]}),
+        (image[0], floats(2, 2, 2, 4), {"groups": 2, "padding": "same"}),
+        (image, floats(1, 4, 1, 1), {"padding": "valid"}),
+    ]
+    yield from recorded("conv2d", f.conv2d, rows, 2)
+    rows = [(signal, floats(3, 2, 3), {"stride": 2, "padding": 2}), (signal[0], floats(2, 1, 2), {"groups": 2, "dilation": 3})]
+    yield from recorded("conv1d", f.conv1d, rows, 1)
+    small = floats(1, 2, 2, 3)
+    rows = [
+        (small, floats(2, 2, 3, 3), {"stride": 2, "padding": 1, "outputPadding": 1, "bias": floats(2)}),
+        (small, floats(2, 1, 2, 3), {"stride": [2, 3], "dilation": 2, "groups": 2}),
+        (small[0], floats(2, 1, 2, 2), {}),
+    ]
+    yield from recorded("convTranspose2d", f.conv_transpose2d, rows, 1)
+    rows = [(signal, floats(2, 1, 4), {"stride": 2, "padding": 1}), (signal[0], floats(2, 2, 2), {"stride": 3, "outputPadding": 2})]
+    yield from recorded("convTranspose1d", f.conv_transpose1d, rows, 1)
+
+    plane = -abs(image[:, :1]) - 1
+    holed = np.where(np.arange(6) == 4, np.float32(math.nan), plane)
+    rows = [
+        (plane, 3, {"stride": 2, "padding": 1}),
+        (holed, 2, {"ceilMode": True}),
+        (plane[0], [2, 3], {"dilation": [2, 1], "stride": 1}),
+        (plane, 2, {"padding": 1, "ceilMode": True}),
+    ]
+    yield from recorded("maxPool2d", f.max_pool2d, rows, 2)
+    yield from recorded("maxPool1d", f.max_pool1d, [(signal, 3, {"stride": 2}), (signal[0], 2, {"ceilMode": True})], 1)
+    rows = [
+        (plane, 3, {"stride": 2, "padding": 1, "ceilMode": True, "countIncludePad": False}),
+        (plane, 3, {"stride": 2, "padding": 1, "ceilMode": True}),
+        (plane[0], [5, 6], {}),
+    ]
+    yield from recorded("avgPool2d", f.avg_pool2d, rows, 1)
+    yield from recorded("avgPool1d", f.avg_pool1d, [(signal, 2, {"ceilMode": True}), (signal, 4, {"padding": 2})], 1)
+
+    def interpolate(x, size, mode="nearest", **options):
+        return f.interpolate(x, size, mode=f"bi{mode}" if mode in ("linear", "cubic") else mode, **options)
+
+    filters = [{"mode": mode, **extra} for extra in [{}, {"antialias": True}, {"alignCorners": True}] for mode in ["linear", "cubic"]]
+    # PyTorch 2.13 antialiases wrongly to a width of 1, so only the height is taken there.
+    rows = [(plane, size, options) for size in [[2, 8], [7, 3], [1, 6]] for options in [{}, *filters, {"mode": "nearest-exact"}]]
+    yield from recorded("resize", interpolate, rows, 4)
+
+
 def main():
     FOLDER.mkdir(parents=True, exist_ok=True)
-    makers = [integer_cases, cast_cases, movement_cases, reduction_cases, product_cases, attention_cases, composite_cases]
+    makers = [integer_cases, cast_cases, movement_cases, reduction_cases, product_cases, attention_cases]
+    makers += [composite_cases, ordering_cases, window_cases]
     with np.errstate(all="ignore"):
         for make in makers:
             lines = ",\n".join(json.dumps(row, separators=(",", ":")) for row in make())

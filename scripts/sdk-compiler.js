@@ -2,12 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { kernelCacheOf, openMockDriver } from "#lib/drivers/metalium.js";
-import { findSfpiTool, requireSdkWithoutCard } from "#lib/sdk/find.js";
+import { kernelCacheOf, openMockDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
+import { findSfpiTool, requireSdkWithoutCard } from "#lib/backends/tenstorrent/sdk/find.js";
 import { ROOT } from "./tools.js";
 
 /**
- * @typedef {import("#lib/drivers/driver.js").Program} Program
+ * @typedef {import("#lib/backends/tenstorrent/driver/driver.js").Program} Program
  * @typedef {Map<string, string[]>} Listing The instructions of each function of the math thread, by its name.
  */
 
@@ -42,7 +42,7 @@ function mathBinaryOf(cache, source) {
   return binaries.find(existsSync);
 }
 
-/** @param {import("#lib/drivers/driver.js").Chip} chip */
+/** @param {import("#lib/backends/tenstorrent/driver/driver.js").Chip} chip */
 export async function openCompiler(chip) {
   const driver = await openMockDriver(chip, join(ROOT, "scripts/sdk-compiler", `${chip}.yaml`));
   return {

@@ -21,3 +21,4 @@ if (!hasLockedDependencies())
   run("npm", ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"]);
 run(join(ROOT, "node_modules", ".bin", "tsc"), []);
 await import("./build-native.js");
+await import("./check-ops.js");

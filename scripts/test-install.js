@@ -99,7 +99,10 @@ install("from the tarball", tarball);
 const project = install("from the tarball with no scripts", "--ignore-scripts", tarball);
 for (const node of [process.execPath, ...process.argv.slice(2)]) checkLoading(project, node);
 checkTypes(project);
+// The tarball's binary shows that CMake builds every instruction set.
+process.env.TENSTILE_BUILD_ISA = "baseline";
 checkRepair(project, "CMakeCache.txt");
 install("from git", `git+${pathToFileURL(ROOT)}`);
+delete process.env.TENSTILE_BUILD_ISA;
 hideCmake();
 checkRepair(project, "config.gypi");

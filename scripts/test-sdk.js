@@ -4,10 +4,10 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { findTestSdk, TEST_ROOT_MARKER, TEST_SDK } from "#lib/sdk/find.js";
-import { store } from "#lib/sdk/store.js";
-import { SDK_VERSION } from "#lib/sdk/version.js";
-import { buildWorker } from "#lib/sdk/worker-build.js";
+import { findTestSdk, TEST_ROOT_MARKER, TEST_SDK } from "#lib/backends/tenstorrent/sdk/find.js";
+import { store } from "#lib/backends/tenstorrent/sdk/store.js";
+import { SDK_VERSION } from "#lib/backends/tenstorrent/sdk/version.js";
+import { buildWorker } from "#lib/backends/tenstorrent/sdk/worker-build.js";
 import { ROOT } from "./tools.js";
 
 /** Tenstorrent's own. It has the libraries and the runtime root, but no host headers and no kernel compiler. */

@@ -2,6 +2,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { readModules } from "../scripts/reference/declarations.js";
+import { markdownOf, undocumented } from "../scripts/reference/markdown.js";
 import { ROOT, runNode } from "./support/process.js";
 import { runLines, runsHere, SERVER_URL, withServer } from "./support/shell-examples.js";
 
@@ -18,6 +20,14 @@ async function runExample(source, page) {
 
 describe("the manual", function () {
   this.timeout(600_000);
+
+  it("has a reference that is up to date, with a comment on every public name", () => {
+    const modules = readModules();
+    expect(undocumented(modules)).to.deep.equal([]);
+    expect(readFileSync(join(ROOT, "docs/reference.md"), "utf8"), "run npm run docs").to.equal(
+      markdownOf(modules),
+    );
+  });
 
   for (const page of PAGES.filter((name) => name.endsWith(".md"))) {
     const text = readFileSync(join(ROOT, page), "utf8");

@@ -1,10 +1,10 @@
 // Builds small ONNX models in memory and runs them with onnxruntime-node.
 import proto from "onnx-proto";
 import ort from "onnxruntime-node";
-import { sizeOf } from "../../dist/graph/shape.js";
+import { sizeOf } from "../../dist/ir/shape.js";
 
 const { onnx } = proto;
-const { FLOAT } = onnx.TensorProto.DataType;
+const { FLOAT, INT64 } = onnx.TensorProto.DataType;
 const { INT, INTS } = onnx.AttributeProto.AttributeType;
 const OPSET = 17;
 
@@ -20,7 +20,7 @@ const port = (name, shape) => ({
 const initializer = ([name, { shape, data }]) => ({
   name,
   dims: shape,
-  dataType: FLOAT,
+  dataType: data instanceof BigInt64Array ? INT64 : FLOAT,
   rawData: new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
 });
 
@@ -38,7 +38,7 @@ function encode({ onnx: nodes, input, weights, constants = {}, outputShape }) {
     node: nodes.map(([opType, inputs, output, attributes = {}]) => ({
       opType,
       input: inputs,
-      output: [output],
+      output: [output].flat(),
       attribute: Object.entries(attributes).map(attribute),
     })),
     initializer: Object.entries({ ...weights, ...constants }).map(initializer),

@@ -1,5 +1,5 @@
-import { sizeOf } from "../../dist/graph/shape.js";
 import * as tt from "../../dist/index.js";
+import { sizeOf } from "../../dist/ir/shape.js";
 
 /**
  * With `jit` and without; the report keeps the quicker.

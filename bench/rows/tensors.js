@@ -1,12 +1,12 @@
 // Single ops and chains in f32, each written once for every library.
-import { sizeOf } from "../../dist/graph/shape.js";
+import { sizeOf } from "../../dist/ir/shape.js";
 import { jaxJs } from "../contenders/jax.js";
 import { onnxruntime } from "../contenders/onnxruntime.js";
 import { tenstile } from "../contenders/tenstile.js";
 
 /**
  * @import { Contender, Row, Settings } from "../measure.js"
- * @typedef {{ shape: number[], data: Float32Array }} Operand
+ * @typedef {{ shape: number[], data: Float32Array | BigInt64Array }} Operand
  *
  * @typedef {object} Work
  * @property {Operand} input
@@ -16,7 +16,7 @@ import { tenstile } from "../contenders/tenstile.js";
  * @property {boolean} [timesUpload] Whether each call starts from a JavaScript array.
  * @property {Function} tenstile Takes the input and the weights.
  * @property {Function} [jax] Takes the library, the input and the weights.
- * @property {[op: string, inputs: string[], output: string, attributes?: object][]} [onnx] Nodes that lead from "x" to "y".
+ * @property {[op: string, inputs: string[], output: string | string[], attributes?: object][]} [onnx] Nodes that lead from "x" to "y".
  * @property {Record<string, Operand>} [constants] For those nodes.
  */
 
@@ -27,7 +27,7 @@ const EPSILON = 1e-5;
 let seed = 1;
 
 /** @type {(shape: number[], reach: number) => Operand} */
-function random(shape, reach) {
+export function random(shape, reach) {
   const data = new Float32Array(sizeOf(shape));
   for (let i = 0; i < data.length; i++) {
     seed = (Math.imul(seed, 1664525) + 1013904223) | 0;
@@ -40,7 +40,7 @@ function random(shape, reach) {
 const sumOf = (values, term) => values.reduce((sum, x, index) => sum + term(x, index), 0);
 
 /** @type {(operand: Operand, row: number) => Float32Array} */
-const rowOf = ({ shape, data }, row) => data.subarray(row * shape[1], (row + 1) * shape[1]);
+export const rowOf = ({ shape, data }, row) => data.subarray(row * shape[1], (row + 1) * shape[1]);
 
 /** @type {(operand: Operand, column: number) => Float32Array} */
 const columnOf = ({ shape, data }, column) =>
@@ -218,7 +218,7 @@ const rowWith = (entrants) => (name, build) => ({
 });
 
 const besidePeers = rowWith([onnxruntime, jaxJs]);
-const besideOnnxruntime = rowWith([onnxruntime]);
+export const besideOnnxruntime = rowWith([onnxruntime]);
 const besideCopy = rowWith([plainCopy]);
 const alone = rowWith([]);
 

@@ -11,8 +11,8 @@ constexpr uint32_t kFaceElements = kFaceSide * kFaceSide;
 constexpr uint32_t kTileElements = kTileSide * kTileSide;
 constexpr uint32_t kWideTileBytes = 4 * kTileElements;
 
-// An expression's operands take the circular buffers from 0. lib/backends/tenstorrent/program.ts has the
-// rest.
+// An expression's operands take the circular buffers from 0. lib/backends/tenstorrent/lower/program.ts has
+// the rest.
 enum CircularBufferIndex : uint32_t {
   kLeft = 12,
   kRight,
@@ -25,6 +25,10 @@ enum CircularBufferIndex : uint32_t {
   kState,
   kWeights,
   kBounds,
+  kShared,
+  kGathered,
+  kSteps,
+  kCurrent,
 };
 
 // How much of a tile, from its top left corner, is not padding.
@@ -48,8 +52,5 @@ constexpr uint32_t index_in_tile(uint32_t row, uint32_t column) {
   const uint32_t face = 2 * (row / kFaceSide) + column / kFaceSide;
   return face * kFaceElements + row % kFaceSide * kFaceSide + column % kFaceSide;
 }
-
-// The first words of the tile in which attention's reader says which keys the queries see.
-enum BoundsWord : uint32_t { kFirstKeyTile = kFaceElements, kEndKeyTile, kSeenByAllFrom, kSeenByAllUpTo };
 
 }  // namespace tenstile

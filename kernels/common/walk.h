@@ -1,5 +1,5 @@
 // The order in which a core visits tiles. It comes from run-time arguments, which
-// lib/backends/tenstorrent/arguments.ts writes, so that no size is compiled in.
+// lib/backends/tenstorrent/lower/arguments.ts writes, so that no size is compiled in.
 #pragma once
 
 #include "common/tile.h"
@@ -41,22 +41,22 @@ class Strides {
   Strides() = default;
   Strides(Arguments& arguments, uint32_t axes) : axes_(axes), first_(arguments.skip(axes)) {}
 
-  uint32_t down() const { return common_argument(first_); }
-  uint32_t across() const { return common_argument(first_ + 1); }
+  uint32_t along(uint32_t axis) const { return common_argument(first_ + axis); }
+  uint32_t down() const { return along(0); }
+  uint32_t across() const { return along(1); }
 
   uint32_t distance_to(const Tile& tile) const {
     uint32_t distance = 0;
-    for (uint32_t axis = 0; axis < axes_; ++axis)
-      distance += tile.corner[axis] * common_argument(first_ + axis);
+    for (uint32_t axis = 0; axis < axes_; ++axis) distance += tile.corner[axis] * along(axis);
     return distance;
   }
 
  private:
-  uint32_t axes_ = 0;
-  uint32_t first_ = 0;
+  uint32_t axes_;
+  uint32_t first_;
 };
 
-// Nested loops, innermost first, each of which moves along one axis. A core takes a range of their turns.
+// One or more nested loops, innermost first, each along one axis. A core takes a range of their turns.
 class Walk {
  public:
   explicit Walk(Arguments& arguments)
@@ -73,7 +73,10 @@ class Walk {
 
   // This core's tile of that number. One that lies past the edge is empty.
   [[gnu::noinline]] Tile operator[](uint32_t index) const {
-    Tile tile{{core_argument(kFirstRow), core_argument(kFirstColumn)}, {}};
+    Tile tile;
+    tile.corner[0] = core_argument(kFirstRow);
+    tile.corner[1] = core_argument(kFirstColumn);
+    for (uint32_t axis = 2; axis < axes_; ++axis) tile.corner[axis] = 0;
     uint32_t turns = core_argument(kFirstTile) + index;
     for (uint32_t loop = 0; loop < loops_; ++loop) {
       const uint32_t at = first_loop_ + kLoopArguments * loop;
@@ -85,8 +88,29 @@ class Walk {
     return tile;
   }
 
+  // How many of this core's tiles, from that of this number, differ only in the innermost loop.
+  uint32_t run_from(uint32_t index) const {
+    const uint32_t count = innermost(kCount);
+    return lesser(count - (core_argument(kFirstTile) + index) % count, tiles() - index);
+  }
+
+  // How many of a run's tiles are not empty.
+  uint32_t before_edge(const Tile& first, uint32_t turns) const {
+    const uint32_t axis = innermost(kAxis);
+    const uint32_t step = innermost(kStep);
+    if (first.extent.empty()) return 0;
+    if (axis >= 2 || step == 0) return turns;
+    return lesser(turns, ((axis == 0 ? rows_ : columns_) - first.corner[axis] - 1) / step + 1);
+  }
+
+  uint32_t innermost_step(const Strides& strides) const {
+    return innermost(kStep) * strides.along(innermost(kAxis));
+  }
+
  private:
   enum LoopArgument : uint32_t { kCount, kAxis, kStep, kLoopArguments };
+
+  uint32_t innermost(LoopArgument argument) const { return common_argument(first_loop_ + argument); }
 
   uint32_t axes_;
   uint32_t rows_;

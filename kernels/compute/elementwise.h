@@ -1,4 +1,4 @@
-// A kernel with no head.
+// A kernel with no anchor.
 #pragma once
 
 #include "compute/tiles.h"

@@ -8,24 +8,24 @@ namespace tenstile {
 constexpr uint32_t kLeftTile = 1;
 constexpr uint32_t kRightTile = 2;
 
-// An element of the left tile that is skipped, whatever it would have multiplied. As a denormal, it is never
-// the result of arithmetic.
+// An element that is skipped, whatever it would have multiplied. As a denormal, it is never the result of
+// arithmetic. An element of the right tile has these bits in its high half, since it may have come as bf16.
 constexpr uint32_t kAbsentBits = 1;
-enum class Absent { kNever, kSkipped };
+enum class Absent { kNever, kSkipped, kSkippedOnRight };
 
 #ifdef TRISC_MATH
 // Holds four rows of the right tile, each repeated over the rows of four vectors.
 constexpr uint32_t kSpreadTile = 3;
 
-// The vector that has the first columns of these four rows.
-constexpr uint32_t first_vector(uint32_t row) { return row / kFaceSide * 16 + row % kFaceSide / 4 * 2; }
+// Four whole rows are four vectors, this far from the first.
+constexpr uint32_t vector_of_part(uint32_t part) { return part / 2 * 8 + part % 2; }
 
 inline void spread_rows(uint32_t row) {
   const uint32_t first = first_vector(row);
   from_first_vector([&] {
 #pragma GCC unroll 4
     for (uint32_t part = 0; part < 4; ++part) {
-      vFloat a = load<vFloat>(kRightTile, first + part / 2 * 8 + part % 2);
+      vFloat a = load<vFloat>(kRightTile, first + vector_of_part(part));
       vFloat b = a;
       vFloat c = a;
       vFloat d = a;
@@ -53,21 +53,28 @@ sfpi_inline vInt spread_column(uint32_t column) {
   return spread;
 }
 
-template <uint32_t Vector>
+template <Absent kAbsent, uint32_t Vector>
 sfpi_inline void add_term(vFloat left, vFloat right) {
-  store(kValueTile, math::mad(left, right, load<vFloat>(kValueTile, Vector)), Vector);
+  if constexpr (kAbsent == Absent::kSkippedOnRight) {
+    v_if ((math::shift_right(math::bits(right), 16) - kAbsentBits) != 0)
+      add_term<Absent::kNever, Vector>(left, right);
+    v_endif;
+  } else {
+    store(kValueTile, math::mad(left, right, load<vFloat>(kValueTile, Vector)), Vector);
+  }
 }
 
+template <Absent kAbsent>
 sfpi_inline void add_terms(vFloat left, vFloat a, vFloat b, vFloat c, vFloat d) {
-  add_term<0>(left, a);
-  add_term<1>(left, b);
-  add_term<8>(left, c);
-  add_term<9>(left, d);
+  add_term<kAbsent, 0>(left, a);
+  add_term<kAbsent, 1>(left, b);
+  add_term<kAbsent, 8>(left, c);
+  add_term<kAbsent, 9>(left, d);
 }
 
 // Adds a column of the left tile times that row of the right one, which has been spread.
 template <Absent kAbsent>
-void add_outer_product(uint32_t column) {
+void add_outer_product(uint32_t column, uint32_t rows) {
   from_first_vector([&] {
     const uint32_t first = column % 4 * 4;
     const vFloat a = load<vFloat>(kSpreadTile, first);
@@ -75,26 +82,27 @@ void add_outer_product(uint32_t column) {
     const vFloat c = load<vFloat>(kSpreadTile, first + 2);
     const vFloat d = load<vFloat>(kSpreadTile, first + 3);
 #pragma GCC unroll 1
-    for (uint32_t row = 0; row < kTileSide; row += 4) {
+    for (uint32_t row = 0; row < rows; row += 4) {
       const vInt left = spread_column(column);
       if constexpr (kAbsent == Absent::kSkipped) {
-        v_if ((left - kAbsentBits) != 0) add_terms(math::from_bits(left), a, b, c, d);
+        v_if ((left - kAbsentBits) != 0) add_terms<kAbsent>(math::from_bits(left), a, b, c, d);
         v_endif;
       } else {
-        add_terms(math::from_bits(left), a, b, c, d);
+        add_terms<kAbsent>(math::from_bits(left), a, b, c, d);
       }
       skip_vectors(row == kFaceSide - 4 ? 10 : 2);
     }
   });
 }
 
-// Adds the product of the left and right tiles to the value tile.
+// Adds the product of the left and right tiles to the value tile. Of the left one only the first `rows` by
+// `columns` count.
 template <Absent kAbsent>
-[[gnu::noinline]] void add_exact_product() {
+[[gnu::noinline]] void add_exact_product(uint32_t rows = kTileSide, uint32_t columns = kTileSide) {
 #pragma GCC unroll 1
-  for (uint32_t depth = 0; depth < kTileSide; ++depth) {
+  for (uint32_t depth = 0; depth < columns; ++depth) {
     if (depth % 4 == 0) spread_rows(depth);
-    add_outer_product<kAbsent>(depth);
+    add_outer_product<kAbsent>(depth, rows);
   }
 }
 #endif

@@ -45,9 +45,6 @@ struct Exponentials {
       }
     });
   }
-
- private:
-  static constexpr uint32_t kLowestFiniteBits = 0xff7fffff;
 };
 
 }  // namespace tenstile

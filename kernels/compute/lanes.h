@@ -19,6 +19,7 @@ constexpr uint32_t kSmallestNormalBits = 0x00800000;
 constexpr uint32_t kOneBits = 0x3f800000;
 constexpr uint32_t kInfinityBits = 0x7f800000;
 constexpr uint32_t kMinusInfinityBits = 0xff800000;
+constexpr uint32_t kLowestFiniteBits = 0xff7fffff;
 
 // The row and column of a vector's first lane.
 constexpr uint32_t first_row(uint32_t vector) { return vector / 16 * kFaceSide + vector % 8 / 2 * 4; }
@@ -28,15 +29,28 @@ constexpr uint32_t first_column(uint32_t vector) { return vector / 8 % 2 * kFace
 sfpi_inline vInt lane_row() { return math::shift_right(sfpi::vConstTileId, 4); }
 sfpi_inline vInt lane_column() { return vInt(sfpi::vConstTileId) & vInt(kFaceSide - 1); }
 
+// The vector that has the first columns of these four rows.
+constexpr uint32_t first_vector(uint32_t row) { return row / kFaceSide * 16 + row % kFaceSide / 4 * 2; }
+
+// Negative in the lanes whose number has this bit. Bits 0 to 2 count along a row, and 3 and 4 count rows.
+sfpi_inline vInt lane_bit(unsigned bit) { return vInt(sfpi::vConstTileId) << (30 - bit); }
+
+// Moves each lane this far along its row, and the last ones round to its start.
+template <int kPlaces, typename Vector>
+sfpi_inline void rotate(Vector& x) {
+  x = Vector(sfpi::subvec_shflror1(x));
+  if constexpr (kPlaces > 1) rotate<kPlaces - 1>(x);
+}
+
 sfpi_inline void skip_vectors(uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) math::next_row();
 }
 
-// Runs `body` once, with `dst_reg` at the start of DST. Vectors cannot pass through a call, so all is
+// Runs `body` once, with `dst_reg` at the start of a DST tile. Vectors cannot pass through a call, so all is
 // inlined.
 template <typename Body>
-void from_first_vector(const Body& body) {
-  math::run_pass(0, [&]() __attribute__((flatten)) { body(); });
+void from_first_vector(const Body& body, uint32_t dst_tile = 0) {
+  math::run_sweep(dst_tile, [&]() __attribute__((flatten)) { body(); });
 }
 
 // Runs `body(vector)` with `dst_reg` at each vector of a tile in turn.
@@ -63,16 +77,31 @@ void for_each_vector_with(const Shared& shared, const Body& body) {
   });
 }
 
-// Runs `body(first_row)` with vectors 0, 1, 8 and 9 of `dst_reg` on each four whole rows of a tile in turn.
+// Runs `body(first_row)` with vectors 0, 1, 8 and 9 of `dst_reg` on each four of a tile's first rows in turn.
 template <typename Body>
-void for_each_four_rows(const Body& body) {
-  from_first_vector([&] {
+sfpi_inline void down_rows(uint32_t rows, const Body& body) {
+  uint32_t row = 0;
 #pragma GCC unroll 1
-    for (uint32_t row = 0; row < kTileSide; row += 4) {
-      body(row);
-      skip_vectors(row == kFaceSide - 4 ? 10 : 2);
-    }
-  });
+  do {
+    body(row);
+    skip_vectors(row == kFaceSide - 4 ? 10 : 2);
+    row += 4;
+  } while (row < rows);
+}
+
+// The same as a whole sweep.
+template <typename Body>
+void for_each_four_rows(const Body& body, uint32_t rows = kTileSide, uint32_t dst_tile = 0) {
+  from_first_vector([&] { down_rows(rows, body); }, dst_tile);
+}
+
+// Runs `body(vector)` for the four vectors of those rows.
+template <typename Body>
+sfpi_inline void across_rows(const Body& body) {
+  body(0);
+  body(1);
+  body(8);
+  body(9);
 }
 
 template <uint32_t DstTile>
@@ -135,11 +164,9 @@ sfpi_inline void store_vectors(Value value) {
   (store(DstTile, value, Vectors), ...);
 }
 
-// The totals of the four rows at `dst_reg`, each in all lanes of its row.
-template <typename Op, uint32_t DstTile>
-sfpi_inline typename Op::Value total_of_rows() {
-  using Value = typename Op::Value;
-  Value total = combine_vectors<Op, DstTile, 1, 8, 9>(load<Value>(DstTile));
+// The totals of a vector's four rows, each in all lanes of its row.
+template <typename Op, typename Value>
+sfpi_inline Value total_of_lanes(Value total) {
 #pragma GCC unroll 1
   for (uint32_t distance = 4; distance > 0; distance /= 2) {
     Value rotated = sfpi::subvec_shflror1(total);
@@ -147,6 +174,12 @@ sfpi_inline typename Op::Value total_of_rows() {
     total = Op::combine(total, rotated);
   }
   return total;
+}
+
+// The same for the four rows of a tile at `dst_reg`.
+template <typename Op, uint32_t DstTile>
+sfpi_inline typename Op::Value total_of_rows() {
+  return total_of_lanes<Op>(combine_vectors<Op, DstTile, 1, 8, 9>(load<typename Op::Value>(DstTile)));
 }
 
 // Leaves each row's total in all of its columns.

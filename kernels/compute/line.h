@@ -1,4 +1,4 @@
-// What reductions and normalizations share. A line is the run of tiles that fold into one. It passes through
+// What reductions and softmax share. A line is the run of tiles that fold into one. It passes through
 // L1 in chunks: first its expression is computed into kKept, which needs all of DST, and then that is folded.
 #pragma once
 
@@ -33,7 +33,7 @@ struct Line {
         tiles(arguments.next()),
         chunk_tiles(arguments.next()),
         count_bits(arguments.next()),
-        constant_bits(arguments.next()) {}
+        divisor_bits(arguments.next()) {}
 
   bool folds_rows() const { return positions.down() != 0; }
   bool folds_columns() const { return positions.across() != 0; }
@@ -52,9 +52,9 @@ struct Line {
   Strides positions;
   uint32_t tiles;
   uint32_t chunk_tiles;
-  // As f32: how many elements fold together, and the root of a norm's epsilon or a variance's divisor.
+  // As f32: how many elements fold together, and a variance's divisor.
   uint32_t count_bits;
-  uint32_t constant_bits;
+  uint32_t divisor_bits;
 };
 
 #ifdef TRISC_MATH
@@ -67,21 +67,22 @@ template <typename Op, uint32_t DstTile>
 #endif
 
 // A chunk always takes the whole buffer, so that it never wraps.
-template <typename Input>
-[[gnu::noinline]] void keep_chunk(const Line& line, uint32_t tiles) {
-  ckernel::cb_reserve_back(kKept, line.chunk_tiles);
+template <typename Prologue>
+[[gnu::noinline]] void keep_chunk(uint32_t chunk_tiles, uint32_t tiles) {
+  ckernel::cb_reserve_back(kKept, chunk_tiles);
+  ckernel::pack_reconfig_data_format(kKept);
   for (uint32_t tile = 0; tile < tiles; ++tile) {
     acquire_dst();
-    evaluate<Input>();
+    evaluate<Prologue>();
     hand_dst_to_packer();
-    ckernel::pack_tile(Input::kResultTile, kKept);
+    ckernel::pack_tile(Prologue::kResultTile, kKept);
     release_dst();
   }
-  ckernel::cb_push_back(kKept, line.chunk_tiles);
-  ckernel::cb_wait_front(kKept, line.chunk_tiles);
+  ckernel::cb_push_back(kKept, chunk_tiles);
+  ckernel::cb_wait_front(kKept, chunk_tiles);
 }
 
-inline void drop_chunk(const Line& line) { ckernel::cb_pop_front(kKept, line.chunk_tiles); }
+inline void drop_chunk(uint32_t chunk_tiles) { ckernel::cb_pop_front(kKept, chunk_tiles); }
 
 template <typename Fold>
 void survey_chunk(const Line& line, uint32_t first, uint32_t tiles, bool is_first) {
@@ -99,12 +100,12 @@ void survey_chunk(const Line& line, uint32_t first, uint32_t tiles, bool is_firs
 }
 
 // Folds the line that starts at tile `first` of the walk. It leaves DST acquired, and the last chunk kept.
-template <typename Fold, typename Input>
+template <typename Fold, typename Prologue>
 void fold_line(const Line& line, uint32_t first) {
   constexpr uint32_t kStateTiles = kTraits<Fold>.state_tiles;
   for (uint32_t done = 0;; done += line.chunk_tiles) {
     const uint32_t tiles = clipped(done, line.chunk_tiles, line.tiles);
-    keep_chunk<Input>(line, tiles);
+    keep_chunk<Prologue>(line.chunk_tiles, tiles);
     acquire_dst();
     if (done > 0) {
       take_tiles(kState, kStateTile, kStateTiles);
@@ -118,19 +119,19 @@ void fold_line(const Line& line, uint32_t first) {
     }
     if (done + tiles == line.tiles) break;
     finish_into(kState, kStateTile, kStateTiles);
-    drop_chunk(line);
+    drop_chunk(line.chunk_tiles);
   }
   MATH((Fold::finish(line)));
 }
 
 // A whole kernel: folds each of this core's lines, and has `finish(line)` release DST and drop the chunk.
-template <typename Fold, typename Input, typename Finish>
+template <typename Fold, typename Prologue, typename Finish>
 void for_each_line(const Finish& finish) {
   Arguments arguments;
   const Line line(arguments);
   ckernel::compute_kernel_hw_startup(kOutput, kOutput);
   for (uint32_t first = 0; first < Walk::tiles(); first += line.tiles) {
-    fold_line<Fold, Input>(line, first);
+    fold_line<Fold, Prologue>(line, first);
     finish(line);
   }
 }

@@ -9,60 +9,39 @@
 #ifdef TRISC_MATH
 namespace tenstile {
 
-template <uint32_t SurveyTile>
-struct Squares {
+// Between these, both the scale and its inverse are normal numbers.
+constexpr uint32_t kLeastScaledBits = 0x01000000;
+constexpr uint32_t kMostScaledBits = 0x7f000000;
+
+sfpi_inline vFloat scale_for(vFloat largest) {
+  const vFloat bounded = math::smaller(largest, splat<vFloat>(kMostScaledBits));
+  return math::twice_inverse_power(math::larger(bounded, splat<vFloat>(kLeastScaledBits)));
+}
+
+// The sum of squares about the mean, from the sums of the deviations from a pivot and of their squares. The
+// shift is the mean's own deviation.
+sfpi_inline vFloat squares_about_mean(vFloat shift, vFloat deviations, vFloat squares) {
+  return math::maximum(math::mad(math::neg(shift), deviations, squares), splat<vFloat>(0));
+}
+
+// The mean and variance of a line, in one sweep. Deviations are taken from the first chunk's mean, and what
+// that misses is corrected at the end, so a large mean costs no accuracy.
+struct Moments {
   static constexpr uint32_t kScale = kStateTile;
   static constexpr uint32_t kSquares = kStateTile + 1;
+  static constexpr uint32_t kMinusPivot = kStateTile + 2;
+  static constexpr uint32_t kDeviations = kStateTile + 3;
   // During a survey, the chunk's largest magnitude.
-  static constexpr uint32_t kLargest = SurveyTile;
+  static constexpr uint32_t kLargest = kStateTile + 4;
 
-  // Values far below `floor_bits` need not be told from zero.
-  static void start_scale(uint32_t floor_bits) {
-    const uint32_t largest = floor_bits < kLeastBits ? kLeastBits : lesser(floor_bits, kMostBits);
-    fill_tile<kScale>(~largest & kInfinityBits);
-  }
-
-  static sfpi_inline void survey_value(vFloat value) {
-    store(kLargest, math::larger(load<vFloat>(kLargest), math::magnitude(value)));
-  }
-
-  static void fold_survey(const Line& line) { fold_tile<LargerMagnitude, kLargest>(line); }
-
-  // Takes in the survey's result, and gives what the scale was multiplied by.
-  static sfpi_inline vFloat rescale() {
-    const vFloat largest = math::smaller(load<vFloat>(kLargest), splat<vFloat>(kMostBits));
-    const vFloat scale = math::smaller(load<vFloat>(kScale), math::twice_inverse_power(largest));
-    const vFloat change = math::mul(scale, unit());
-    store(kScale, scale);
-    store(kSquares, math::mul(math::mul(load<vFloat>(kSquares), change), change));
-    return change;
+  static void start(const Line&) {
+    fill_tile<kScale>(~kLeastScaledBits & kInfinityBits);
+    clear_tiles<kSquares, 3>();
   }
 
   // The inverse of the scale.
   static sfpi_inline vFloat unit() {
     return math::from_bits(math::high_bits(0x7f000000) - load<vInt>(kScale));
-  }
-
- private:
-  // Between these, both the scale and its inverse are normal numbers.
-  static constexpr uint32_t kLeastBits = 0x01000000;
-  static constexpr uint32_t kMostBits = 0x7f000000;
-
-  struct LargerMagnitude {
-    using Value = vFloat;
-    static sfpi_inline Value combine(Value a, Value b) { return math::larger(a, b); }
-  };
-};
-
-// The mean and variance of a line, in one pass. Deviations are taken from the first chunk's mean, and what
-// that misses is corrected at the end, so a large mean costs no accuracy.
-struct Moments : Squares<kStateTile + 4> {
-  static constexpr uint32_t kMinusPivot = kStateTile + 2;
-  static constexpr uint32_t kDeviations = kStateTile + 3;
-
-  static void start(uint32_t floor_bits) {
-    start_scale(floor_bits);
-    clear_tiles<kSquares, 3>();
   }
 
   static void start_survey() { clear_tiles<kLargest, 3>(); }
@@ -72,14 +51,17 @@ struct Moments : Squares<kStateTile + 4> {
     for_each_vector([] {
       const vFloat value = load<vFloat>(kValueTile);
       ChunkSum::add(value);
-      survey_value(value);
+      store(kLargest, math::larger(load<vFloat>(kLargest), math::magnitude(value)));
     });
   }
 
   static void finish_survey(const Line& line, const Chunk& chunk) {
-    fold_survey(line);
+    fold_tile<LargerBits, kLargest>(line);
     for_each_vector([] {
-      const vFloat change = rescale();
+      const vFloat scale = math::smaller(load<vFloat>(kScale), scale_for(load<vFloat>(kLargest)));
+      const vFloat change = math::mul(scale, unit());
+      store(kScale, scale);
+      store(kSquares, math::mul(math::mul(load<vFloat>(kSquares), change), change));
       store(kMinusPivot, math::mul(load<vFloat>(kMinusPivot), change));
       store(kDeviations, math::mul(load<vFloat>(kDeviations), change));
     });
@@ -104,17 +86,14 @@ struct Moments : Squares<kStateTile + 4> {
     for_each_vector([] { add_deviation(load<vFloat>(kValueTile)); });
   }
 
-  // Leaves the mean's distance from the pivot in kDeviations, and the sum of squares about the mean in
-  // kSquares.
+  // Leaves the sum of squares about the mean in kSquares.
   static void settle(const Line& line) {
     fold_tile<Plus<F32>, kDeviations>(line);
     fold_tile<Plus<F32>, kSquares>(line);
     const uint32_t count = line.count_bits;
     for_each_vector([&] {
       const vFloat shift = math::div(load<vFloat>(kDeviations), splat<vFloat>(count));
-      const vFloat squares = math::mad(math::neg(shift), load<vFloat>(kDeviations), load<vFloat>(kSquares));
-      store(kDeviations, shift);
-      store(kSquares, math::maximum(squares, splat<vFloat>(0)));
+      store(kSquares, squares_about_mean(shift, load<vFloat>(kDeviations), load<vFloat>(kSquares)));
     });
   }
 

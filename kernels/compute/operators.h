@@ -75,6 +75,12 @@ struct Larger {
   static sfpi_inline Value combine(Value a, Value b) { return Lane::larger(a, b); }
 };
 
+// The unit's own order, which takes one instruction. It loses a negative NaN.
+struct LargerBits {
+  using Value = vFloat;
+  static sfpi_inline Value combine(Value a, Value b) { return math::larger(a, b); }
+};
+
 template <typename Lane>
 struct Smaller {
   using Value = typename Lane::Value;

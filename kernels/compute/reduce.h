@@ -60,11 +60,9 @@ struct Mean : Sum {
 
 // Leaves the variance of the scaled line in the value tile.
 struct ScaledVariance : Moments {
-  static void start(const Line&) { Moments::start(0); }
-
   static void finish(const Line& line) {
     settle(line);
-    const uint32_t divisor = line.constant_bits;
+    const uint32_t divisor = line.divisor_bits;
     for_each_vector([&] { store(kValueTile, math::div(load<vFloat>(kSquares), splat<vFloat>(divisor))); });
   }
 };
@@ -132,10 +130,10 @@ struct ArgMax {
 };
 #endif
 
-template <typename Fold, typename Input, typename Body>
+template <typename Fold, typename Prologue, typename Body>
 void reduce() {
-  for_each_line<Fold, Input>([](const Line& line) {
-    drop_chunk(line);
+  for_each_line<Fold, Prologue>([](const Line& line) {
+    drop_chunk(line.chunk_tiles);
     finish_with<Body>();
   });
 }

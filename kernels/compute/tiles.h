@@ -1,5 +1,4 @@
-// Moves tiles between circular buffers and DST. All that passes this way is 32 bits wide, and keeps every
-// bit.
+// Moves tiles between circular buffers and DST. All that passes this way keeps every bit.
 //
 // The kernels here are templates over generated expressions. Each is a struct with `kFirstOperand`,
 // `kOperands`, `kResultTile` and `compute()`, which may overwrite all of DST.
@@ -12,21 +11,33 @@
 
 namespace tenstile {
 
-// Where a head leaves its value for the body.
+// Where an anchor leaves its value for the body.
 constexpr uint32_t kValueTile = 0;
 
-// The bits of an expression's scalar. These are a compute kernel's first arguments.
-inline uint32_t scalar(uint32_t index) { return common_argument(index); }
+// A compute kernel's first arguments. Two have a bit for each operand, and its expressions' scalars follow.
+enum ComputeArgument : uint32_t { kRepeatingRows, kRepeatingColumns, kFirstScalar };
 
-[[gnu::noinline]] inline void load_tile(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
+inline uint32_t scalar(uint32_t index) { return common_argument(kFirstScalar + index); }
+
+// It takes twice as long as a load. It serves all buffers of this one's format, and outlasts our own sweeps.
+[[gnu::noinline]] inline void prepare_loads(uint32_t buffer) {
   ckernel::reconfig_data_format_srca(buffer);
   ckernel::copy_init(buffer);
+}
+
+[[gnu::noinline]] inline void load_prepared(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
   ckernel::copy_tile(buffer, index, dst_tile);
+}
+
+inline void load_tile(uint32_t buffer, uint32_t dst_tile, uint32_t index = 0) {
+  prepare_loads(buffer);
+  load_prepared(buffer, dst_tile, index);
 }
 
 // Loads a buffer's first tiles, which the caller has waited for.
 inline void load_tiles(uint32_t buffer, uint32_t first_dst_tile, uint32_t count) {
-  for (uint32_t index = 0; index < count; ++index) load_tile(buffer, first_dst_tile + index, index);
+  prepare_loads(buffer);
+  for (uint32_t index = 0; index < count; ++index) load_prepared(buffer, first_dst_tile + index, index);
 }
 
 // Waits for tiles, loads them and pops them.
@@ -46,6 +57,7 @@ inline void hand_dst_to_packer() {
 // Between `hand_dst_to_packer` and `release_dst`.
 [[gnu::noinline]] inline void push_tiles(uint32_t buffer, uint32_t first_dst_tile, uint32_t count = 1) {
   ckernel::cb_reserve_back(buffer, count);
+  ckernel::pack_reconfig_data_format(buffer);
   for (uint32_t index = 0; index < count; ++index) ckernel::pack_tile(first_dst_tile + index, buffer);
   ckernel::cb_push_back(buffer, count);
 }

@@ -8,6 +8,9 @@
 #ifdef TRISC_MATH
 namespace tenstile {
 
+// More than a line has elements.
+constexpr float kHeadroom = 0x1p32f;
+
 // A sum, and in the next tile the same of shrunken values, which is used if the first overflows.
 template <uint32_t DstTile>
 struct WideSum {
@@ -26,9 +29,6 @@ struct WideSum {
   static sfpi_inline vFloat unit() { return either(1.0f, kHeadroom); }
 
  private:
-  // More than a line has elements.
-  static constexpr float kHeadroom = 0x1p32f;
-
   static sfpi_inline vFloat either(vFloat usual, vFloat if_overflowed) {
     v_if (math::exponent_field(load<vFloat>(DstTile)) == math::kSpecialExponent) usual = if_overflowed;
     v_endif;

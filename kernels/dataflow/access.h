@@ -1,10 +1,9 @@
-// Where the elements of a strided view lie in tiled DRAM.
+// Where the elements of a strided view lie in a buffer of tiles.
 #pragma once
-
-#include "api/dataflow/dataflow_api.h"
 
 #include "common/walk.h"
 #include "dataflow/block_float.h"
+#include "dataflow/interleaved.h"
 
 namespace tenstile {
 
@@ -16,15 +15,37 @@ struct Place {
   uint32_t in_tile() const { return index_in_tile(row % kTileSide, column % kTileSide); }
 };
 
-// A stack of tiled matrices, a page to a tile.
+// Where the elements of a quantized piece lie in their block. All 0 for any other piece.
+struct Packing {
+  // How far the block lies past its exponent.
+  uint16_t past_exponent;
+  uint8_t bits;
+  uint8_t first;
+};
+
+// A stack of tiled matrices, a page to a tile. lib/backends/tenstorrent/storage.ts says in what order.
 struct Buffer {
+  static constexpr uint32_t kBankMultiple = 24;
+
   uint32_t address;
-  uint32_t element_bytes;  // In L1, and unless it is packed in DRAM too.
-  bool packed;             // As bfp8_b.
+  // In a circular buffer, and unless it is quantized in its pages too.
+  uint32_t element_bytes;
+  // Of each element, if it is quantized.
+  uint8_t packed_bits;
+  bool is_in_l1;
+  bool is_by_columns;
   uint32_t rows;
   uint32_t columns;
 
+  bool is_quantized() const { return packed_bits != 0; }
   uint32_t tile_bytes() const { return element_bytes * kTileElements; }
+  uint32_t page_bytes() const { return is_quantized() ? quantized_tile_bytes(packed_bits) : tile_bytes(); }
+
+  // A distance may be negative.
+  int32_t lines_in(uint32_t distance) const {
+    return static_cast<int32_t>(distance) / static_cast<int32_t>(columns);
+  }
+  bool is_whole_lines(uint32_t distance) const { return lines_in(distance) * columns == distance; }
 
   // Elements are counted in row-major order.
   Place place_of(uint32_t element) const {
@@ -33,17 +54,24 @@ struct Buffer {
     return {matrix, line - matrix * rows, element - line * columns};
   }
 
+  // Of an element, or in a quantized buffer of its block.
   [[gnu::noinline]] uint64_t noc_address(const Place& place) const {
     const uint32_t tile_row = place.matrix * tiles_in(rows) + place.row / kTileSide;
-    const uint32_t page = tile_row * tiles_in(columns) + place.column / kTileSide;
-    const InterleavedAddrGen<true> pages{.bank_base_address = address,
-                                         .page_size = packed ? kPackedTileBytes : tile_bytes()};
-    return pages.get_noc_addr(page,
-                              packed ? kSharedExponents + place.in_tile() : element_bytes * place.in_tile());
+    const uint32_t tile_column = place.column / kTileSide;
+    const uint32_t page = tile_row * tiles_in(columns) + tile_column;
+    if (!is_quantized())
+      return Interleaved{address, tile_bytes(), is_in_l1}.noc_address(page, element_bytes * place.in_tile());
+    const uint32_t pages_down = (tiles_in(rows) + kBankMultiple - 1) / kBankMultiple * kBankMultiple;
+    return Interleaved{address, page_bytes(), false}.noc_address(
+        is_by_columns ? tile_column * pages_down + tile_row : page,
+        start_of_block(place.in_tile() / kFaceSide, packed_bits));
   }
 
-  uint32_t past_exponent(const Place& place) const {
-    return packed ? kSharedExponents + place.in_tile() - place.in_tile() / kFaceSide : 0;
+  Packing packing_of(const Place& place) const {
+    if (!is_quantized()) return {};
+    const uint32_t block = place.in_tile() / kFaceSide;
+    return {static_cast<uint16_t>(start_of_block(block, packed_bits) - block), packed_bits,
+            static_cast<uint8_t>(place.column % kFaceSide)};
   }
 };
 
@@ -73,19 +101,30 @@ struct Window {
            extent.columns == clipped(place.column, kTileSide, buffer.columns);
   }
 
+  // Whether each of its rows is the start of one row of one page, given the place of its origin.
+  bool has_whole_rows(const Place& place) const {
+    return across == 1 && !buffer.is_quantized() && buffer.is_whole_lines(down) &&
+           place.column % kTileSide == 0 && place.column + extent.columns <= buffer.columns;
+  }
+
   // The lower faces need not move when they are all padding.
   uint32_t page_bytes() const { return buffer.tile_bytes() / (extent.rows > kFaceSide ? 1 : 2); }
 
-  // The address of the page of a packed buffer that it starts.
-  uint64_t packed_page() const { return buffer.noc_address(buffer.place_of(origin)) - kSharedExponents; }
+  // The address of the page of a quantized buffer that it starts.
+  uint64_t quantized_page() const { return buffer.noc_address(buffer.place_of(origin)) - kSharedExponents; }
 };
 
-// One argument holds the size of an element, and above it whether the buffer is packed.
+// One argument holds the size of an element in its low byte, the packed bits in the next, and then two flags.
 inline Buffer read_buffer(Arguments& arguments) {
-  constexpr uint32_t kPacked = 8;
   const uint32_t address = common_argument(arguments.next());
   const uint32_t encoding = arguments.next();
-  return {address, encoding % kPacked, encoding >= kPacked, arguments.next(), arguments.next()};
+  return {address,
+          encoding & 0xff,
+          static_cast<uint8_t>(encoding >> 8),
+          (encoding >> 16 & 1) != 0,
+          (encoding >> 17 & 1) != 0,
+          arguments.next(),
+          arguments.next()};
 }
 
 struct View {
@@ -99,11 +138,12 @@ struct View {
 
   Buffer buffer{};
   uint32_t offset = 0;
-  Strides strides;
+  Strides strides{};
 };
 
 // A view, each of whose elements may be moved on by a looked-up index.
 struct Access {
+  Access() = default;
   [[gnu::noinline]] Access(Arguments& arguments, uint32_t axes)
       : view(arguments, axes), has_lookup(arguments.next() != 0) {
     if (!has_lookup) return;
@@ -113,7 +153,7 @@ struct Access {
   }
 
   View view;
-  bool has_lookup;
+  bool has_lookup = false;
   uint32_t lookup_stride = 0;
   uint32_t lookup_length = 0;
   View indices;

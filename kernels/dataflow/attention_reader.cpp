@@ -1,123 +1,228 @@
-// Reads a tile's worth of queries, and then only the tiles of keys and values that some of them see.
-#include "dataflow/factor.h"
+// Reads a job's queries, and then once, a chunk at a time, the keys and values that they see. The members of
+// a crew have other queries and share the reading of the keys, or have the same queries and split the keys.
+#include "dataflow/crew.h"
+#include "dataflow/key_ranges.h"
 
 namespace tenstile {
 
-// An operand that may be left out.
-struct Optional {
-  Optional(Arguments& arguments, uint32_t axes) : given(arguments.next() != 0), access(arguments, axes) {}
-
-  bool given;
-  Access access;
-};
-
-// Gives each query's bound, kept within the keys that there are.
-inline void fetch_bound(Fetcher& fetcher, const Optional& bound, Tile queries, uint32_t keys,
-                        uint32_t otherwise, uint32_t address) {
-  queries.corner[1] = 0;
-  queries.extent.columns = 1;
-  const View& view = bound.access.view;
-  const uint32_t fetched = bound.given ? fetcher.fetch_indices(view, queries) : 0;
-  for (uint32_t row = 0; row < queries.extent.rows; ++row) {
-    const uint32_t distinct_row = view.strides.down() == 0 ? 0 : row;
-    const uint32_t value = bound.given ? in_l1(fetched)[index_in_tile(distinct_row, 0)] : otherwise;
-    const uint32_t clamped = static_cast<int32_t>(value) < 0 ? 0 : lesser(value, keys);
-    volatile uint32_t* columns = in_l1(address) + index_in_tile(row, 0);
-    for (uint32_t column = 0; column < kFaceSide; column += 2) columns[column] = clamped;
-  }
+[[gnu::noinline]] inline Factor read_factor(Arguments& arguments, const Walk& walk) {
+  return {arguments, walk.axes()};
 }
 
-// The left faces of the tile have each query's first key in their even columns, and its end in the odd ones.
-// Sums them up for the compute kernel, and gives the tiles of keys to read: never none.
-inline Span summarize_bounds(volatile uint32_t* bounds, uint32_t queries, uint32_t keys) {
-  uint32_t earliest = keys - 1;
-  uint32_t latest = 0;
-  bounds[kSeenByAllFrom] = 0;
-  bounds[kSeenByAllUpTo] = keys;
-  for (uint32_t row = 0; row < queries; ++row) {
-    const uint32_t start = bounds[index_in_tile(row, 0)];
-    const uint32_t end = bounds[index_in_tile(row, 1)];
-    if (start > bounds[kSeenByAllFrom]) bounds[kSeenByAllFrom] = start;
-    if (end < bounds[kSeenByAllUpTo]) bounds[kSeenByAllUpTo] = end;
-    if (start >= end) continue;
-    if (start < earliest) earliest = start;
-    if (end > latest) latest = end;
-  }
-  const Span tiles{earliest / kTileSide, latest == 0 ? 1 : tiles_in(latest) - earliest / kTileSide};
-  bounds[kFirstKeyTile] = tiles.first;
-  bounds[kEndKeyTile] = tiles.first + tiles.count;
-  return tiles;
-}
-
+// It only just fits in Wormhole's 16 KiB, so what runs once for a chunk is compiled for size.
 class AttentionReader {
  public:
-  AttentionReader(Arguments& arguments, uint32_t axes)
-      : slot_(arguments.next()),
-        widens_(arguments.next() != 0),
-        queries_(arguments, axes),
-        keys_(arguments, axes),
-        values_(arguments, axes),
-        mask_(arguments, axes),
-        key_start_(arguments, axes),
-        key_end_(arguments, axes) {}
+  AttentionReader(Arguments& arguments, const Walk& walk)
+      : walk_(walk),
+        crew_(arguments),
+        splits_keys_(arguments.next() != 0),
+        slot_(arguments.next()),
+        query_tiles_(arguments.next()),
+        chunk_tiles_(arguments.next()),
+        key_count_(arguments.next()),
+        queries_(read_factor(arguments, walk)),
+        keys_(read_factor(arguments, walk)),
+        values_(read_factor(arguments, walk)),
+        mask_(arguments, walk.axes()),
+        key_start_(arguments, walk.axes()),
+        key_end_(arguments, walk.axes()),
+        block_table_(arguments, walk.axes()) {}
 
-  void read(const Tile& queries) {
-    const Span depth{0, tiles_in(queries_.depth())};
-    const Span seen = push_bounds(queries);
-    push_panel(kLeft, queries_, queries, {queries.corner[0] / kTileSide, 1}, depth);
-    for (uint32_t key_tile = seen.first; key_tile < seen.first + seen.count; ++key_tile) {
-      push_panel(kRight, keys_, queries, {key_tile, 1}, depth);
-      if (mask_.given) push_mask(queries, key_tile);
-      push_panel(kValues, values_, queries, {0, tiles_in(values_.length())}, {key_tile, 1});
-    }
+  void run() {
+    for (; job_ < Walk::tiles(); job_ += query_tiles_ * value_tiles()) read_job();
+    if (splits_keys_) crew_.gather(1 + value_tiles(), walk_.rows(), 1);
   }
 
  private:
-  Span push_bounds(const Tile& queries) {
-    cb_reserve_back(kBounds, 1);
-    const uint32_t address = get_write_ptr(kBounds);
-    fetch_bound(fetcher_, key_start_, queries, keys_.length(), 0, address);
-    fetch_bound(fetcher_, key_end_, queries, keys_.length(), keys_.length(), address + sizeof(uint32_t));
-    const Span seen = summarize_bounds(in_l1(address), queries.extent.rows, keys_.length());
-    cb_push_back(kBounds, 1);
-    return seen;
+  // A reader has no other use for this tile. Its first half has the crew's notes.
+  static uint32_t spare_tile() { return get_write_ptr(kReaderScratch) + kWriteStaging * kWideTileBytes; }
+
+  uint32_t depth_tiles() const { return tiles_in(queries_.depth()); }
+  uint32_t value_tiles() const { return tiles_in(walk_.columns()); }
+  bool shares_keys() const { return crew_.size() > 1 && !splits_keys_; }
+  [[gnu::noinline]] Tile queries_at(uint32_t index) const { return walk_[job_ + index * value_tiles()]; }
+  Bounds bounds_at(uint32_t index) const { return {bounds_ + index * kWideTileBytes}; }
+
+  [[gnu::noinline, gnu::cold]] void read_job() {
+    push_queries();
+    const Range whole = keys_to_read();
+    ranges_->cut_into_chunks(whole, chunk_tiles_);
+    for (uint32_t chunk = 0, done = 0; chunk == 0 || done < whole.count(); ++chunk, done += chunk_tiles_) {
+      const Range tiles{whole.first + done, whole.first + lesser(done + chunk_tiles_, whole.count())};
+      push_steps(chunk, tiles, done + chunk_tiles_ >= whole.count());
+      push_keys_and_values(tiles);
+      if (mask_.is_given()) push_masks(chunk, tiles);
+    }
   }
 
-  void push_panel(uint32_t buffer, const Factor& factor, const Tile& queries, Span along, Span deep) {
-    cb_reserve_back(buffer, slot_);
-    const uint32_t pitch = widens_ ? kWideTileBytes : factor.tile_bytes();
-    factor.fetch(fetcher_, queries, along, deep, get_write_ptr(buffer), pitch);
-    cb_push_back(buffer, slot_);
+  [[gnu::noinline, gnu::cold]] void push_queries() {
+    cb_reserve_back(kBounds, kMostQueryTiles);
+    cb_reserve_back(kLeft, slot_);
+    bounds_ = get_write_ptr(kBounds);
+    ranges_->clear();
+    for (uint32_t index = 0; index < query_tiles_; ++index) {
+      const Tile tile = queries_at(index);
+      if (tile.extent.empty()) break;
+      bounds_at(index).fetch(fetcher_, key_start_, tile, key_count_, false);
+      bounds_at(index).fetch(fetcher_, key_end_, tile, key_count_, true);
+      ranges_->add(bounds_at(index), tile.extent.rows);
+      queries_.fetch(fetcher_, tile, {{tile.corner[0] / kTileSide, 1}, {0, depth_tiles()}},
+                     get_write_ptr(kLeft) + index * depth_tiles() * queries_.tile_bytes());
+    }
+    cb_push_back(kBounds, kMostQueryTiles);
+    cb_push_back(kLeft, slot_);
   }
 
-  void push_mask(Tile tile, uint32_t key_tile) {
-    tile.corner[1] = key_tile * kTileSide;
-    tile.extent.columns = clipped(tile.corner[1], kTileSide, keys_.length());
-    cb_reserve_back(kMask, 1);
-    fetcher_.request(mask_.access, tile, get_write_ptr(kMask));
-    fetcher_.wait();
-    Fetcher::complete(mask_.access, tile.extent, get_write_ptr(kMask));
-    cb_push_back(kMask, 1);
+  [[gnu::noinline, gnu::cold]] Range keys_to_read() {
+    Range whole = ranges_->whole();
+    if (splits_keys_) return whole.part(crew_.rank(), crew_.size());
+    if (!shares_keys()) return whole;
+    // The NoC writes to multiples of 16 bytes.
+    const auto note_of = [](uint32_t member) { return spare_tile() + 16 * member; };
+    const uint32_t own = note_of(crew_.rank());
+    in_l1(own)[0] = whole.first;
+    in_l1(own)[1] = whole.end;
+    crew_.send(own, own, 2 * sizeof(uint32_t));
+    crew_.meet();
+    for (uint32_t member = 0; member < crew_.size(); ++member)
+      whole = whole.with({in_l1(note_of(member))[0], in_l1(note_of(member))[1]});
+    return whole;
   }
 
+  [[gnu::noinline, gnu::cold]] void push_steps(uint32_t chunk, Range tiles, bool is_last) const {
+    cb_reserve_back(kSteps, 1);
+    volatile uint32_t* words = in_l1(get_write_ptr(kSteps));
+    words[kFirstKeyTile] = tiles.first;
+    words[kIsLastChunk] = is_last;
+    words[kMerges] = splits_keys_ && crew_.rank() == 0;
+    for (uint32_t index = 0; index < query_tiles_; ++index)
+      words[kFirstStep + index] = ranges_->step(index, chunk, tiles).word();
+    cb_push_back(kSteps, 1);
+  }
+
+  [[gnu::noinline, gnu::cold]] void push_keys_and_values(Range tiles) {
+    cb_reserve_back(kRight, slot_);
+    cb_reserve_back(kValues, slot_);
+    const Range own = shares_keys() ? tiles.part(crew_.rank(), crew_.size()) : tiles;
+    const uint32_t offset = own.first - tiles.first;
+    if (block_table_.is_given()) {
+      fetch_blocks(tiles, own);
+    } else {
+      fetch({own.first, own.count()}, offset);
+    }
+    if (shares_keys()) {
+      crew_.meet();
+      if (own.count() > 0) {
+        crew_.send(keys_at(offset), keys_at(offset), keys_at(own.count()) - keys_at(0));
+        crew_.send(values_at(offset), values_at(offset), values_at(own.count()) - values_at(0));
+      }
+      crew_.meet();
+    }
+    cb_push_back(kRight, slot_);
+    cb_push_back(kValues, slot_);
+  }
+
+  [[gnu::noinline]] uint32_t keys_at(uint32_t offset) const {
+    return get_write_ptr(kRight) + offset * depth_tiles() * keys_.tile_bytes();
+  }
+
+  [[gnu::noinline]] uint32_t values_at(uint32_t offset) const {
+    return get_write_ptr(kValues) + offset * value_tiles() * values_.tile_bytes();
+  }
+
+  [[gnu::noinline, gnu::cold]] void fetch(Span stored, uint32_t offset) {
+    if (stored.count == 0) return;
+    const Tile head = queries_at(0);
+    keys_.fetch(fetcher_, head, {stored, {0, depth_tiles()}}, keys_at(offset));
+    values_.fetch(fetcher_, head, {{0, value_tiles()}, stored, Panel::kDepthOutermost}, values_at(offset));
+  }
+
+  // Gives the address of the table's entries. Their distance is 0 if it is a broadcast.
+  [[gnu::noinline, gnu::cold]] Series fetch_entries(Range tiles) {
+    Tile entries = queries_at(0);
+    entries.corner[0] = 0;
+    entries.corner[1] = tiles.first;
+    entries.extent = {1, tiles.count()};
+    const View table = block_table_.access().view;
+    return {fetcher_.fetch_indices(table, entries), table.strides.across() == 0 ? 0U : 1U};
+  }
+
+  // Blocks that follow each other in the pool come together.
+  [[gnu::noinline, gnu::cold]] void fetch_blocks(Range tiles, Range own) {
+    if (tiles.count() == 0) return;
+    const Series entries = fetch_entries(tiles);
+    Span run{0, 0};
+    for (uint32_t tile = tiles.first; tile <= tiles.end; ++tile) {
+      const uint32_t block = tile < tiles.end ? in_l1(entries.first)[(tile - tiles.first) * entries.step] : 0;
+      const bool is_wanted =
+          tile < tiles.end && is_in_pool(block, tile) && tile >= own.first && tile < own.end;
+      if (!is_wanted || block != run.first + run.count) {
+        fetch(run, tile - run.count - tiles.first);
+        run = {block, 0};
+      }
+      if (is_wanted) ++run.count;
+    }
+  }
+
+  // An entry that is not may hold anything, so long as no query sees its keys.
+  [[gnu::noinline, gnu::cold]] bool is_in_pool(uint32_t block, uint32_t tile) const {
+    const uint32_t blocks = keys_.length() / kTileSide;
+    if (block < blocks) return true;
+    const Range keys{tile * kTileSide, (tile + 1) * kTileSide};
+    bool is_seen = false;
+    for (uint32_t index = 0; index < ranges_->size(); ++index) {
+      for (uint32_t row = queries_at(index).extent.rows; row-- > 0;)
+        is_seen = is_seen || bounds_at(index).of(row).within(keys).count() > 0;
+    }
+    if (is_seen) report_fault(get_write_ptr(kReaderScratch), Fault::kBlock, block, blocks);
+    return false;
+  }
+
+  [[gnu::noinline, gnu::cold]] void push_masks(uint32_t chunk, Range tiles) {
+    const View mask = mask_.access().view;
+    for (uint32_t index = 0; index < ranges_->size(); ++index) {
+      const Step step = ranges_->step(index, chunk, tiles);
+      Tile tile = queries_at(index);
+      for (uint32_t done = 0; done < step.count(); ++done) {
+        tile.corner[1] = (tiles.first + step.offset() + done) * kTileSide;
+        tile.extent.columns = clipped(tile.corner[1], kTileSide, key_count_);
+        cb_reserve_back(kMask, 1);
+        fetcher_.request(mask, tile, get_write_ptr(kMask));
+        fetcher_.wait();
+        Fetcher::complete(mask, tile.extent, get_write_ptr(kMask));
+        cb_push_back(kMask, 1);
+      }
+    }
+  }
+
+  const Walk& walk_;
+  Crew crew_;
+  bool splits_keys_;
+  // What queries, keys or values always take of their circular buffer, so that none wraps.
   uint32_t slot_;
-  // Whether the compute kernel widens bf16 tiles, each of which then takes the room of an f32 one.
-  bool widens_;
+  uint32_t query_tiles_;
+  uint32_t chunk_tiles_;
+  uint32_t key_count_;
   Factor queries_;
   Factor keys_;
   Factor values_;
   Optional mask_;
   Optional key_start_;
   Optional key_end_;
+  Optional block_table_;
   Fetcher fetcher_{get_write_ptr(kReaderScratch)};
+  // The job's first turn of the walk, and where its bounds are.
+  uint32_t job_ = 0;
+  uint32_t bounds_ = 0;
+  KeyRanges* ranges_ = const_cast<KeyRanges*>(in_l1<KeyRanges>(spare_tile() + kWideTileBytes / 2));
 };
 
 }  // namespace tenstile
 
 void kernel_main() {
   using namespace tenstile;
+  if (Walk::tiles() == 0) return;
   Arguments arguments;
   const Walk walk(arguments);
-  AttentionReader reader(arguments, walk.axes());
-  for (uint32_t index = 0; index < Walk::tiles(); index += tiles_in(walk.columns())) reader.read(walk[index]);
+  AttentionReader(arguments, walk).run();
 }

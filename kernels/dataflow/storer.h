@@ -19,8 +19,8 @@ class Storer {
       return move_looked_up(*this, access, window, scratch_, address);
     }
     const Place place = window.buffer.place_of(window.origin);
-    if (!window.fills_page(place)) return move_pieces(*this, window, address);
-    noc_async_write(address, window.buffer.noc_address(place), window.page_bytes());
+    if (!window.fills_page(place)) return move_pieces(*this, window, place, address);
+    noc_async_write_one_packet(address, window.buffer.noc_address(place), window.page_bytes());
   }
 
   void flush() {
@@ -28,18 +28,20 @@ class Storer {
     staging_.clear();
   }
 
-  void move(const Piece& piece) {
-    uint32_t from = piece.in_tile;
-    if (!piece.moves_directly(kWriteAlignment)) {
-      if (staging_.used() == Staging::kSlots) flush();
-      from = staging_.claim(piece);
-      copy_elements(piece.element_bytes, piece.in_tile, piece.step, from, 1, piece.count);
-    }
-    noc_async_write(from, piece.in_dram, piece.bytes());
+  [[gnu::always_inline]] void move(const Piece& piece) {
+    if (!piece.moves_directly(kWriteAlignment)) return stage(Piece(piece));
+    noc_async_write_one_packet(piece.in_tile, piece.in_dram, piece.bytes());
   }
 
  private:
   static constexpr uint32_t kWriteAlignment = 16;
+
+  [[gnu::noinline]] void stage(const Piece& piece) {
+    if (staging_.used() == Staging::kSlots) flush();
+    const uint32_t slot = staging_.claim(piece);
+    copy_elements(piece.element_bytes, piece.in_tile, piece.step, slot, 1, piece.count);
+    noc_async_write_one_packet(slot, piece.in_dram, piece.bytes());
+  }
 
   uint32_t scratch_;
   Staging staging_;

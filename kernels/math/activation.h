@@ -7,6 +7,7 @@
 #ifdef TRISC_MATH
 namespace tenstile::math {
 
+// @op erf.f32 registers=5 instructions=93
 sfpi_inline vFloat erf(vFloat x) {
   const vFloat excess = sub(clamped_magnitude(x, coefficients::kErfSaturates), one());
   vFloat result = copy_sign(sub(one(), bounded_exp2<Tuning<>>(polynomial<coefficients::kErfFar>(excess))), x);
@@ -24,6 +25,7 @@ sfpi_inline vFloat over_one_plus(vFloat a, vFloat b) {
   return over_sum(a, one(), b);
 }
 
+// @op sigmoid.f32 registers=5 instructions=77 holds=kExpConstants kF32=63 kBf16=48
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat sigmoid(vFloat x) {
   const vFloat decay = bounded_exp<Tuned>(neg(clamped_magnitude(x, kExpLimit)));
@@ -50,6 +52,7 @@ sfpi_inline vFloat relu_minus(vFloat x, vFloat shortfall) {
   return result;
 }
 
+// @op silu.f32 registers=6 instructions=88 holds=kExpConstants kF32=76 kBf16=61
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat silu(vFloat x) {
   const vFloat size = clamped_magnitude(x, kExpLimit);
@@ -75,17 +78,32 @@ sfpi_inline vFloat gelu_shortfall(vFloat size) {
   return scale(mad(small_expm1<Tuned>(r), factor, factor), reduction.k);
 }
 
+inline constexpr HeldConstants kShortGeluConstants{
+    {coefficients::kGeluShort[5], coefficients::kGeluShort[6], coefficients::kGeluShort[7]}};
+
+// One polynomial gives the logarithm of the normal tail. A negative NaN passes through sfpi::abs and
+// `smaller`.
 template <typename Tuned>
-sfpi_inline vFloat short_gelu_shortfall(vFloat size) {
-  const vFloat u = mul(inverse<2>(add(size, coefficients::kGeluPivot)), size);
-  const vFloat factor = mul(polynomial<coefficients::kGeluShort>(u), u);
-  return mul(bounded_exp2<Tuned>(mul(mul(size, size), -0.5f * coefficients::kLog2E)), factor);
+sfpi_inline vFloat short_gelu(vFloat x) {
+  const vFloat size = smaller(sfpi::abs(x), coefficients::kGeluShortUnderflows);
+  const vFloat tail = rough_exp2(polynomial<coefficients::kGeluShort, Tuned>(size));
+  const vFloat correction = polynomial<coefficients::kGeluCorrection>(sfpi::setexp(tail, kExponentBias));
+  const vFloat power = whole_power(tail);
+  const vFloat scaled = mul(power, size);
+  const vFloat head = mad(power, correction, one());
+  vFloat result = mul(scaled, correction);
+  v_if (bits(x) >= 0) {
+    result = mul(x, head);
+  }
+  v_endif;
+  return result;
 }
 
+// @op gelu.f32 registers=7 instructions=133 holds=kExpConstants kF32=120 kBf16=33 short=kShortGeluConstants
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat gelu(vFloat x) {
-  const vFloat size = clamped_magnitude(x, coefficients::kGeluUnderflows);
-  return relu_minus(x, Tuned::kShort ? short_gelu_shortfall<Tuned>(size) : gelu_shortfall<Tuned>(size));
+  if constexpr (Tuned::kShort) return short_gelu<Tuned>(x);
+  return relu_minus(x, gelu_shortfall<Tuned>(clamped_magnitude(x, coefficients::kGeluUnderflows)));
 }
 
 }  // namespace tenstile::math

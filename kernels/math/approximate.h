@@ -7,7 +7,7 @@
 #ifdef TRISC_MATH
 namespace tenstile::math {
 
-// Constants that stay in the three programmable registers for a whole pass.
+// Constants that stay in the three programmable registers for a whole sweep.
 struct HeldConstants {
   float values[3];
 };

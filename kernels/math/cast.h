@@ -52,15 +52,19 @@ sfpi_inline vInt to_integer(vFloat x) {
   return result;
 }
 
-// The unit's own conversion rounds ties away from zero and turns NaN into infinity.
-sfpi_inline vFloat round_to_bf16(vFloat x) {
-  const vInt odd = shift_right(bits(x), 16) & 1;
-  vFloat rounded = from_bits((bits(x) + odd + 0x7fff) & high_bits(0xffff0000));
-  v_if (bits(infinity()) < bits(magnitude(x))) {
-    rounded = not_a_number();
+// Rounds into the high half, and leaves anything in the low one. The unit's own conversion rounds ties away
+// from zero and turns NaN into infinity. The constants are arguments, so that a sweep may load them once.
+sfpi_inline vFloat round_high_half(vFloat x, vInt under_half, vInt infinite) {
+  v_if (infinite < bits(magnitude(x))) {
+    x = not_a_number();
   }
   v_endif;
-  return rounded;
+  const vInt bias = shift_right(bits(x) << 15, 31) + under_half;
+  return from_bits(bias + bits(x));
+}
+
+sfpi_inline vFloat round_to_bf16(vFloat x) {
+  return from_bits(bits(round_high_half(x, 0x7fff, bits(infinity()))) & high_bits(0xffff0000));
 }
 
 struct NarrowFloat {

@@ -108,7 +108,14 @@ constexpr float kGeluPivot = 3.0f;
 constexpr float kGelu[] = {0.22908369f, -1.0186642f, 0.9200713f,   -0.3780704f,   -0.16741748f,
                            0.22206962f, 0.06538543f, -0.12136298f, -0.053700414f, 0.025203211f};
 
-// -gelu(-a) e^(a^2 / 2) / u, in u, for bf16. Error 2^-12.2.
-constexpr float kGeluShort[] = {1.5f, -2.0957031f, 1.1171875f, 0.08868408f, -0.21606445f};
+// Past this, gelu(-a) is no normal bf16.
+constexpr float kGeluShortUnderflows = 13.25f;
+
+// kFixedPoint, and the log2 of the normal tail past a, times a constant. Error 2^-10.6.
+constexpr float kGeluShort[] = {644.0f,       -1.1425781f,     -0.4736328f,    -0.044006348f,
+                                0.005355835f, -0.00040639556f, 1.7122355e-05f, -3.041391e-07f};
+
+// -2^f over that constant, in 1 + f. Error 2^-13.4.
+constexpr float kGeluCorrection[] = {-0.0070610046f, -0.007461548f, 0.00012612343f, -0.0012187958f};
 
 }  // namespace tenstile::math::coefficients

@@ -33,6 +33,7 @@ sfpi_inline vFloat plus_product(vFloat a, vFloat q, vFloat b) {
 }
 
 // Correctly rounded: `powi` raises it to high powers, which would magnify a wrong last bit.
+// @op reciprocal.f32 registers=6 instructions=50
 sfpi_inline vFloat reciprocal(vFloat x) {
   const vFloat significand = sfpi::setexp(x, kExponentBias + 1);
   const vFloat guess = inverse(significand);
@@ -46,6 +47,7 @@ sfpi_inline vFloat reciprocal(vFloat x) {
 }
 
 // Within 0.501 ULP, so exact where the quotient is a float.
+// @op div.f32 registers=7 instructions=66
 sfpi_inline vFloat div(vFloat a, vFloat b) {
   const vFloat divisor = sfpi::setexp(b, kExponentBias);
   const vFloat factor = inverse(divisor);

@@ -60,6 +60,7 @@ sfpi_inline vFloat bounded_exp(vFloat x) {
   return scale(power, reduction.k);
 }
 
+// @op exp.f32 registers=4 instructions=49 holds=kExpConstants kF32=44 kBf16=36
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat exp(vFloat x) {
   return bounded_exp<Tuned>(clamped(x, kExpLimit));
@@ -73,13 +74,24 @@ sfpi_inline vFloat bounded_exp2(vFloat x) {
   return scale(either_polynomial<coefficients::kExp2, coefficients::kExp2Short, Tuned>(r), bits(rounded));
 }
 
+// @op exp2.f32 registers=4 instructions=45 kF32=45 kBf16=35
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat exp2(vFloat x) {
   return bounded_exp2<Tuned>(clamped(x, kExp2Limit));
 }
 
+// Adding this to a number from -127 to 128 leaves it in fixed point, with an exponent's bias.
+constexpr float kFixedPoint = 512.0f + kExponentBias;
+
+// 2^k (1 + f), given kFixedPoint + k + f. At k = -127 it is a denormal, which counts as zero.
+sfpi_inline vFloat rough_exp2(vFloat fixed) { return from_bits(bits(fixed) << 9); }
+
+// The 2^k of that.
+sfpi_inline vFloat whole_power(vFloat x) { return sfpi::setman(x, 0); }
+
 // With 2^k = p q, this is p (q - 1/p + q (e^r - 1)). The largest terms are summed first, where they cancel
 // exactly.
+// @op expm1.f32 registers=6 instructions=60
 sfpi_inline vFloat expm1(vFloat x) {
   const ExpReduction reduction = reduce_for_exp<Tuning<>>(clamped(x, kExpLimit));
   const vFloat low = plus_low_part<Tuning<>>(zero(), reduction);

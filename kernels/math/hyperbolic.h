@@ -14,8 +14,10 @@ sfpi_inline vFloat half_exponentials(vFloat size) {
   return mad(inverse(smaller(magnitude(half), 0x1p60f)), kSign * 0.25f, half);
 }
 
+// @op cosh.f32 registers=4 instructions=70
 sfpi_inline vFloat cosh(vFloat x) { return half_exponentials<1>(clamped_magnitude(x, kExpLimit)); }
 
+// @op sinh.f32 registers=5 instructions=93
 sfpi_inline vFloat sinh(vFloat x) {
   vFloat result = copy_sign(half_exponentials<-1>(clamped_magnitude(x, kExpLimit)), x);
   v_if (sfpi::exexp(x) < 1) {
@@ -26,6 +28,7 @@ sfpi_inline vFloat sinh(vFloat x) {
 }
 
 // 1 - 2 / (e^2x + 1), but for small x, where that would cancel.
+// @op tanh.f32 registers=5 instructions=92 holds=kExpConstants kF32=79 kBf16=60
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat tanh(vFloat x) {
   const vFloat size = clamped_magnitude(x, 16.0f);

@@ -6,9 +6,16 @@
 #ifdef TRISC_MATH
 namespace tenstile::math {
 
+// @op add.i32 add.u32 registers=2 instructions=1
 sfpi_inline vInt add(vInt a, vInt b) { return a + b; }
+
+// @op sub.i32 sub.u32 registers=2 instructions=1
 sfpi_inline vInt sub(vInt a, vInt b) { return a - b; }
+
+// @op neg.i32 neg.u32 registers=2 instructions=1
 sfpi_inline vInt neg(vInt x) { return -x; }
+
+// @op abs.i32 registers=2 instructions=1
 sfpi_inline vInt magnitude(vInt x) { return sfpi::abs(x); }
 
 // The sign of a - b says which is less, unless their top bits differ: then the sign of `decider` does.
@@ -21,22 +28,49 @@ sfpi_inline vInt less_by(vInt a, vInt b, vInt decider) {
   return shift_right(difference, 31);
 }
 
+// @op equal.i32 equal.u32 equal.bool registers=2 instructions=3
 sfpi_inline vInt equal(vInt a, vInt b) { return is_zero(a ^ b); }
+
+// @op notEqual.i32 notEqual.u32 registers=2 instructions=5
 sfpi_inline vInt not_equal(vInt a, vInt b) { return logical_not(equal(a, b)); }
 
+// @op less.i32 less.bool registers=4 instructions=8
 sfpi_inline vInt less(vInt a, vInt b) { return less_by(a, b, a); }
+
+// @op greater.i32 greater.bool registers=4 instructions=8
 sfpi_inline vInt greater(vInt a, vInt b) { return less(b, a); }
+
+// @op lessEqual.i32 lessEqual.bool registers=4 instructions=10
 sfpi_inline vInt less_equal(vInt a, vInt b) { return logical_not(less(b, a)); }
+
+// @op greaterEqual.i32 greaterEqual.bool registers=4 instructions=10
 sfpi_inline vInt greater_equal(vInt a, vInt b) { return logical_not(less(a, b)); }
+
+// @op maximum.i32 registers=4 instructions=11
 sfpi_inline vInt maximum(vInt a, vInt b) { return where(less(a, b), b, a); }
+
+// @op minimum.i32 registers=4 instructions=11
 sfpi_inline vInt minimum(vInt a, vInt b) { return where(less(a, b), a, b); }
+
+// @op relu.i32 registers=2 instructions=5
 sfpi_inline vInt relu(vInt x) { return where(shift_right(x, 31), vInt(0), x); }
 
+// @op less.u32 registers=3 instructions=7
 sfpi_inline vInt less_unsigned(vInt a, vInt b) { return less_by(a, b, b); }
+
+// @op greater.u32 registers=3 instructions=7
 sfpi_inline vInt greater_unsigned(vInt a, vInt b) { return less_unsigned(b, a); }
+
+// @op lessEqual.u32 registers=3 instructions=9
 sfpi_inline vInt less_equal_unsigned(vInt a, vInt b) { return logical_not(less_unsigned(b, a)); }
+
+// @op greaterEqual.u32 registers=3 instructions=9
 sfpi_inline vInt greater_equal_unsigned(vInt a, vInt b) { return logical_not(less_unsigned(a, b)); }
+
+// @op maximum.u32 registers=4 instructions=11
 sfpi_inline vInt maximum_unsigned(vInt a, vInt b) { return where(less_unsigned(a, b), b, a); }
+
+// @op minimum.u32 registers=4 instructions=11
 sfpi_inline vInt minimum_unsigned(vInt a, vInt b) { return where(less_unsigned(a, b), a, b); }
 
 constexpr unsigned kDigitBits = 11;
@@ -49,6 +83,7 @@ sfpi_inline vFloat digit(vInt x) {
 }
 
 // Long multiplication in floats. Each column's sum is below 2^23, so on top of 2^23 it is the mantissa.
+// @op mul.i32 mul.u32 registers=6 instructions=41
 sfpi_inline vInt mul(vInt a, vInt b) {
   const vFloat a0 = digit<0>(a);
   const vFloat b0 = digit<0>(b);
@@ -91,10 +126,14 @@ sfpi_inline Division divide_unsigned(vInt dividend, vInt divisor) {
   return {dividend, rest};
 }
 
+// @op floorDivide.u32 registers=5 instructions=24
 sfpi_inline vInt floor_divide_unsigned(vInt a, vInt b) { return divide_unsigned(a, b).quotient; }
+
+// @op remainder.u32 registers=5 instructions=24
 sfpi_inline vInt remainder_unsigned(vInt a, vInt b) { return divide_unsigned(a, b).remainder; }
 
 // Rounds down.
+// @op floorDivide.i32 registers=6 instructions=36
 sfpi_inline vInt floor_divide(vInt a, vInt b) {
   const vInt signs = a ^ b;
   const Division division = divide_unsigned(magnitude(a), magnitude(b));
@@ -107,6 +146,7 @@ sfpi_inline vInt floor_divide(vInt a, vInt b) {
 }
 
 // Has the divisor's sign.
+// @op remainder.i32 registers=6 instructions=42
 sfpi_inline vInt remainder(vInt a, vInt b) {
   const vInt signs = shift_right(a ^ b, 31) | (b & sign_bit());
   const vInt divisor = magnitude(b);

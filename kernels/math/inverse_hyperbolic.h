@@ -22,18 +22,21 @@ sfpi_inline vFloat log1p_or_log_of_twice(vFloat argument, vFloat x) {
   return result;
 }
 
+// @op asinh.f32 registers=7 instructions=148
 sfpi_inline vFloat asinh(vFloat x) {
   const vFloat root = moderate_root(mad(x, x, one()));
   const vFloat argument = add(over_sum(mul(x, x), root, one()), magnitude(x));
   return copy_sign(log1p_or_log_of_twice(argument, x), x);
 }
 
+// @op acosh.f32 registers=7 instructions=133
 sfpi_inline vFloat acosh(vFloat x) {
   const vFloat excess = sub(x, one());
   const vFloat argument = add(moderate_root(mad(excess, excess, add(excess, excess))), excess);
   return nan_if_negative(log1p_or_log_of_twice(argument, x), sub(x, one()));
 }
 
+// @op atanh.f32 registers=7 instructions=111
 sfpi_inline vFloat atanh(vFloat x) {
   const vFloat size = magnitude(x);
   vFloat result = mul(log1p(mul(inverse(sub(one(), size)), add(size, size))), 0.5f);

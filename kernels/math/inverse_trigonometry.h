@@ -24,6 +24,7 @@ sfpi_inline vFloat nearer_angle(vFloat x) {
   return where(is_far, add(angle, angle), angle);
 }
 
+// @op asin.f32 registers=7 instructions=85
 sfpi_inline vFloat asin(vFloat x) {
   vFloat angle = nearer_angle(x);
   v_if (bits(0.5f) < bits(magnitude(x))) {
@@ -33,6 +34,7 @@ sfpi_inline vFloat asin(vFloat x) {
   return copy_sign(angle, x);
 }
 
+// @op acos.f32 registers=7 instructions=94
 sfpi_inline vFloat acos(vFloat x) {
   vFloat angle = nearer_angle(x);
   v_if (bits(0.5f) >= bits(magnitude(x))) {
@@ -45,6 +47,7 @@ sfpi_inline vFloat acos(vFloat x) {
   return angle;
 }
 
+// @op atan.f32 registers=6 instructions=67
 sfpi_inline vFloat atan(vFloat x) {
   const vFloat size = clamped_magnitude(x, 0x1p60f);
   const vInt is_steep = shift_right(bits(one()) - bits(size), 31);
@@ -52,6 +55,7 @@ sfpi_inline vFloat atan(vFloat x) {
   return copy_sign(where(is_steep, reflect<1>(angle), angle), x);
 }
 
+// @op atan2.f32 registers=6 instructions=92
 sfpi_inline vFloat atan2(vFloat y, vFloat x) {
   vFloat small = magnitude(y);
   vFloat large = magnitude(x);

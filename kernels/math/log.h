@@ -50,12 +50,14 @@ sfpi_inline vFloat sum_log(vFloat shifted, vFloat f, vFloat correction) {
   return mad(k, coefficients::kLn2Parts[0], add(mad(curve, f, low), f));
 }
 
+// @op log.f32 registers=6 instructions=60 holds=kLogConstants kF32=51 kBf16=37
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat log(vFloat x) {
   const vFloat shifted = shift_binades(x);
   return with_log_specials(sum_log<Tuned>(shifted, log_fraction(shifted), zero()), x);
 }
 
+// @op log2.f32 registers=5 instructions=56 kF32=53 kBf16=35
 template <typename Tuned = Tuning<>>
 sfpi_inline vFloat log2(vFloat x) {
   const vFloat shifted = shift_binades(x);
@@ -65,6 +67,7 @@ sfpi_inline vFloat log2(vFloat x) {
 }
 
 // ln(u) + lost / u, where u is 1 + x as rounded and `lost` is what the rounding took.
+// @op log1p.f32 registers=6 instructions=76
 sfpi_inline vFloat log1p(vFloat x) {
   const vFloat u = add(x, one());
   const vFloat lost = sub(x, sub(u, one()));
@@ -76,6 +79,7 @@ sfpi_inline vFloat log1p(vFloat x) {
   return with_log_specials(sum_log<Tuning<>>(shifted, f, correction), u);
 }
 
+// @op xlogy.f32 registers=7 instructions=65
 sfpi_inline vFloat xlogy(vFloat x, vFloat y) {
   vFloat product = mul(log(y), x);
   v_if (exponent_field(x) == 0) {

@@ -74,6 +74,7 @@ sfpi_inline vInt parity_and_fraction(vFloat y) {
   return result;
 }
 
+// @op pow.f32 registers=7 instructions=203
 sfpi_inline vFloat pow(vFloat x, vFloat y) {
   // An infinite exponent acts as any large even one does.
   y = clamped(y, 0x1p40f);

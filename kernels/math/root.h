@@ -36,6 +36,7 @@ sfpi_inline vFloat nan_if_negative(vFloat value, vFloat x) {
   return value;
 }
 
+// @op sqrt.f32 registers=7 instructions=55
 sfpi_inline vFloat sqrt(vFloat x) {
   // x is a number from 1 to 4, times an even power of two.
   const vInt both_fields = exponent_field(x) + kExponentBias;
@@ -48,6 +49,7 @@ sfpi_inline vFloat sqrt(vFloat x) {
   return nan_if_negative(result, x);
 }
 
+// @op rsqrt.f32 registers=4 instructions=43
 sfpi_inline vFloat rsqrt(vFloat x) {
   vFloat result = inverse_root<3>(x);
   v_if (exponent_field(x) == 0) {
@@ -61,6 +63,7 @@ sfpi_inline vFloat rsqrt(vFloat x) {
   return nan_if_negative(result, x);
 }
 
+// @op hypot.f32 registers=7 instructions=62
 sfpi_inline vFloat hypot(vFloat a, vFloat b) {
   vFloat small = magnitude(a);
   vFloat large = magnitude(b);

@@ -121,16 +121,19 @@ sfpi_inline vFloat sin_of_turns(vInt k, vFloat r) {
   return from_bits(bits(where(k << 31, cosine, sine)) ^ sign);
 }
 
+// @op sin.f32 registers=7 instructions=215
 sfpi_inline vFloat sin(vFloat x) {
   const QuarterTurns turns = reduce_to_quarter_turns(x);
   return sin_of_turns(turns.k, turns.r);
 }
 
+// @op cos.f32 registers=7 instructions=216
 sfpi_inline vFloat cos(vFloat x) {
   const QuarterTurns turns = reduce_to_quarter_turns(x);
   return sin_of_turns(turns.k + 1, turns.r);
 }
 
+// @op tan.f32 registers=7 instructions=224
 sfpi_inline vFloat tan(vFloat x) {
   const QuarterTurns turns = reduce_to_quarter_turns(x);
   const vFloat tangent = odd_series<coefficients::kTan>(turns.r);

@@ -6,6 +6,9 @@
 //
 // A routine may use 7 of the registers, and scripts/compile-kernels.js checks that. The compiler keeps the
 // order of the source and cannot spill, so a value that is cheap to compute is computed again and not kept.
+//
+// An `@op` line makes the function below it the routine of the ops that it names. The code generator reads
+// these lines: lib/backends/tenstorrent/codegen/routines.ts says what their fields mean.
 #pragma once
 
 #include <cstdint>
@@ -39,14 +42,46 @@ sfpi_inline void store(int tile, Vector value, int row = 0) {
   sfpi::dst_reg[kRowsPerTile * tile + row] = sfpi::as<sfpi::vUInt>(value);
 }
 
+// Of a bf16 tile, whose unpacker fills only the low halves.
+sfpi_inline vFloat load_low_half(int tile) { return sfpi::as<vFloat>(load<vInt>(tile) << 16); }
+
+// For the packer of 16-bit integers. DST orders the bits of a float's high half otherwise, so nothing else
+// can read it.
+sfpi_inline void store_high_half(int tile, vFloat value) {
+  sfpi::dst_reg[kRowsPerTile * tile].mode<sfpi::DataLayout::HI16>() = sfpi::as<sfpi::vUInt>(value);
+}
+
 // Moves `load` and `store` on by a row, in every tile.
 sfpi_inline void next_row() { sfpi::dst_reg++; }
 
-// Calls `pass(scalars...)` once, with `dst_reg` at the start of a DST tile, whatever ran on the unit before.
-template <typename Pass, typename... Scalars>
-[[gnu::noinline]] void run_pass(uint32_t dst_tile, const Pass& pass, Scalars... scalars) {
+// Runs `body` with `dst_reg` at each vector that has some of a tile's first `rows` rows. A face is 8 vectors,
+// two for each four rows, and the upper faces come first.
+template <typename Body>
+sfpi_inline void for_vectors_of(uint32_t rows, const Body& body) {
+  constexpr uint32_t kInFace = 8;
+  const bool is_tall = rows > 16;
+  uint32_t length = is_tall ? kRowsPerTile : (rows + 3) / 4 * 2;
+  uint32_t runs = is_tall ? 1 : 2;
+#pragma GCC unroll 1
+  do {
+    // If the compiler knew these two, it would make a copy of the body for each case.
+    asm volatile("" : "+r"(length), "+r"(runs));
+    uint32_t left = length;
+#pragma GCC unroll 1
+    do {
+      body();
+      next_row();
+    } while (--left > 0);
+#pragma GCC unroll 1
+    for (uint32_t skipped = length; skipped < kInFace; ++skipped) next_row();
+  } while (--runs > 0);
+}
+
+// Calls `sweep(scalars...)` once, with `dst_reg` at the start of a DST tile, whatever ran on the unit before.
+template <typename Sweep, typename... Scalars>
+[[gnu::noinline]] void run_sweep(uint32_t dst_tile, const Sweep& sweep, Scalars... scalars) {
   ckernel::llk_math_eltwise_unary_sfpu_init<SfpuType::unused, DST_ACCUM_MODE>();
-  _llk_math_eltwise_unary_sfpu_params_(pass, dst_tile, ckernel::VectorMode::None, scalars...);
+  _llk_math_eltwise_unary_sfpu_params_(sweep, dst_tile, ckernel::VectorMode::None, scalars...);
 }
 
 sfpi_inline vInt bits(vFloat x) { return sfpi::as<vInt>(x); }
@@ -72,12 +107,21 @@ sfpi_inline vFloat not_a_number() { return from_bits(high_bits(0x7fc00000)); }
 sfpi_inline vFloat mad(vFloat a, vFloat b, vFloat c) {
   return __builtin_rvtt_sfpmad(a.get(), b.get(), c.get(), 0);
 }
+
+// @op add.f32 registers=2 instructions=2
 sfpi_inline vFloat add(vFloat a, vFloat b) { return mad(a, one(), b); }
+
+// @op sub.f32 registers=2 instructions=2
 sfpi_inline vFloat sub(vFloat a, vFloat b) { return mad(b, -1.0f, a); }
+
+// @op mul.f32 registers=2 instructions=2
 sfpi_inline vFloat mul(vFloat a, vFloat b) { return mad(a, b, zero()); }
+
+// @op neg.f32 registers=2 instructions=1
 sfpi_inline vFloat neg(vFloat x) { return -x; }
 
 // Unlike sfpi::abs, it clears the sign of NaN too.
+// @op abs.f32 registers=2 instructions=1
 sfpi_inline vFloat magnitude(vFloat x) { return sfpi::setsgn(x, 0); }
 sfpi_inline vFloat copy_sign(vFloat value, vFloat sign) { return sfpi::copysgn(value, sign); }
 

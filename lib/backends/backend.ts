@@ -1,12 +1,13 @@
-import type { TensorType } from "../graph/shape.js";
-import type { Target } from "../graph/target.js";
-import type { Kernel, Plan } from "../schedule/kernel.js";
+import type { Kernel, Plan } from "../compiler/kernel.js";
+import type { Target } from "../compiler/target.js";
+import type { TensorType } from "../ir/shape.js";
 
 /** A tensor's elements, wherever and however its backend keeps them. One that is dropped is reclaimed. */
 export interface DeviceBuffer {
   readonly type: TensorType;
 }
 
+/** A device's counters. */
 export interface Stats {
   /** Kernels run. */
   launches: number;
@@ -23,13 +24,16 @@ export interface Stats {
   dramWrittenBytes?: number;
 }
 
-export type Resource = "DRAM" | "NoC" | "matrix unit" | "vector unit";
+export type Resource = "DRAM" | "NoC" | "reader" | "writer" | "unpackers" | "matrix unit" | "vector unit";
 
-/** Worked out from a kernel's counted work and its chip's published peaks. Nothing in it was timed. */
+/** Worked out from a kernel's counted work and its chip's published rates. Nothing in it was timed. */
 export interface TimeModel {
-  /** The resource that needs longest. */
+  /** The resource that needs longest. The matrix and vector units take turns, and the busier stands for both. */
   readonly limit: Resource;
+  /** The time of the limit, and of the launch itself. */
   readonly leastSeconds: number;
+  /** How long each resource is busy. */
+  readonly seconds: Readonly<Record<Resource, number>>;
 }
 
 export interface KernelDescription {
@@ -42,6 +46,9 @@ export interface KernelDescription {
   /** Only on a card. */
   readonly model?: TimeModel;
 }
+
+/** A backend may hold on to more for a plan that will run again. */
+export type PlanUse = "once" | "repeatedly";
 
 export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
   /**
@@ -65,14 +72,17 @@ export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
   readonly canRunInto?: boolean;
   /** Takes `bytes` over, unless it fails. */
   upload(bytes: ArrayBuffer, type: TensorType): Promise<Buffer>;
+  /** Like `upload`, for an input of the plan that runs next, if it is small enough to travel with that plan. */
+  stage?(bytes: ArrayBuffer, type: TensorType): Buffer | undefined;
   /** A copy, which the caller owns. */
   download(buffer: Buffer): Promise<ArrayBuffer>;
   /** Like `download` and then `free`, with no copy where the buffer is host memory. */
-  surrender(buffer: Buffer): Promise<ArrayBuffer>;
+  take(buffer: Buffer): Promise<ArrayBuffer>;
   /** May come at any time, even after `close`. */
   free(buffer: Buffer): void;
-  prepare(plan: Plan): Promise<Executable<Buffer>>;
-  describe(kernel: Kernel): KernelDescription;
+  prepare(plan: Plan, use?: PlanUse): Promise<Executable<Buffer>>;
+  /** Its plan decides where its buffers lie. With none it is described as if it ran alone. */
+  describe(kernel: Kernel, plan?: Plan): KernelDescription;
   stats(): Stats;
   /** Frees every buffer. */
   close(): Promise<void>;

@@ -1,11 +1,12 @@
-// A card, with the CPU beside it for the dtypes that it cannot hold.
-import { TenstileError } from "../errors.js";
-import { formatType, type TensorType } from "../graph/shape.js";
-import type { Target } from "../graph/target.js";
-import { type Kernel, type Plan, readsOf, type Slot } from "../schedule/kernel.js";
-import { runsOnDevice } from "../schedule/placement.js";
-import { type Part, splitPlan } from "../schedule/split.js";
-import type { Backend, DeviceBuffer, Executable, KernelDescription, Stats } from "./backend.js";
+// A card, with the CPU beside it for the dtypes that it cannot hold and the ops that it lacks.
+
+import { type Kernel, type Plan, readsOf, type Slot, writesOf } from "../compiler/kernel.js";
+import { type Part, splitPlan } from "../compiler/schedule/split.js";
+import { runs, type Target } from "../compiler/target.js";
+import { nameOf } from "../ir/print.js";
+import { formatType, type TensorType } from "../ir/shape.js";
+import { TenstileError } from "../support/errors.js";
+import type { Backend, DeviceBuffer, Executable, KernelDescription, PlanUse, Stats } from "./backend.js";
 
 export class FallbackBackend implements Backend {
   readonly target: Target;
@@ -21,42 +22,47 @@ export class FallbackBackend implements Backend {
   }
 
   async upload(bytes: ArrayBuffer, type: TensorType): Promise<DeviceBuffer> {
-    if (!this.target.holds(type.dtype)) this.refuseIfStrict([type]);
+    if (!this.target.holds(type.dtype)) this.refuseIfStrict(`cannot hold ${formatType(type)}`);
     return this.homeOf(type).upload(bytes, type);
+  }
+
+  stage(bytes: ArrayBuffer, type: TensorType): DeviceBuffer | undefined {
+    return this.homeOf(type).stage?.(bytes, type);
   }
 
   download(buffer: DeviceBuffer): Promise<ArrayBuffer> {
     return this.homeOf(buffer.type).download(buffer);
   }
 
-  surrender(buffer: DeviceBuffer): Promise<ArrayBuffer> {
-    return this.homeOf(buffer.type).surrender(buffer);
+  take(buffer: DeviceBuffer): Promise<ArrayBuffer> {
+    return this.homeOf(buffer.type).take(buffer);
   }
 
   free(buffer: DeviceBuffer): void {
     this.homeOf(buffer.type).free(buffer);
   }
 
-  async prepare(plan: Plan): Promise<Executable> {
-    const isNative = (kernel: Kernel): boolean => runsOnDevice(kernel, this.target);
-    const foreign = plan.kernels.find((kernel) => !isNative(kernel));
-    if (foreign) this.refuseIfStrict([foreign.output, ...readsOf(foreign)].map(({ buffer }) => buffer));
-    else if (plan.slots.every(({ dtype }) => this.target.holds(dtype))) return this.card.prepare(plan);
+  async prepare(plan: Plan, use?: PlanUse): Promise<Executable> {
+    const isOnCard = (kernel: Kernel): boolean => runs(this.target, kernel);
+    const foreign = plan.kernels.find((kernel) => !isOnCard(kernel));
+    if (foreign) this.refuseIfStrict(this.lackFor(foreign));
+    else if (plan.slots.every(({ dtype }) => this.target.holds(dtype))) return this.card.prepare(plan, use);
 
     const stages: Stage[] = [];
-    for (const part of splitPlan(plan, isNative)) {
-      const backend = isNative(part.plan.kernels[0]) ? this.card : this.cpu;
-      stages.push({ ...part, backend, executable: await backend.prepare(part.plan) });
+    for (const part of splitPlan(plan, isOnCard)) {
+      const backend = isOnCard(part.plan.kernels[0]) ? this.card : this.cpu;
+      stages.push({ ...part, backend, executable: await backend.prepare(part.plan, use) });
     }
     return { run: (inputs) => this.runStages(stages, inputs, plan.outputs) };
   }
 
-  describe(kernel: Kernel): KernelDescription {
-    if (runsOnDevice(kernel, this.target)) return this.card.describe(kernel);
+  describe(kernel: Kernel, plan?: Plan): KernelDescription {
+    const isOnCard = (each: Kernel): boolean => runs(this.target, each);
+    if (isOnCard(kernel)) return this.card.describe(kernel, plan?.kernels.every(isOnCard) ? plan : undefined);
     const description = this.cpu.describe(kernel);
     return {
       ...description,
-      notes: ["a card cannot hold f64, 64-bit integers or complex", ...description.notes],
+      notes: [`a card ${this.lackFor(kernel)}`, ...description.notes],
     };
   }
 
@@ -78,14 +84,19 @@ export class FallbackBackend implements Backend {
     return this.target.holds(dtype) ? this.card : this.cpu;
   }
 
-  private refuseIfStrict(types: readonly TensorType[]): void {
-    if (!this.strict) return;
-    const unheld = types.find(({ dtype }) => !this.target.holds(dtype));
-    const what = unheld ? formatType(unheld) : "f64, 64-bit integers or complex";
-    throw new TenstileError(
-      "UNSUPPORTED",
-      `A card cannot hold ${what}, and strict mode forbids using the CPU`,
+  /** Why the card does not run a kernel. */
+  private lackFor(kernel: Kernel): string {
+    const { anchor } = kernel;
+    if (anchor && !this.target.hasKernel(anchor)) return `has no kernel for ${nameOf(anchor)}`;
+    const unheld = [...writesOf(kernel), ...readsOf(kernel)].find(
+      ({ buffer }) => !this.target.holds(buffer.dtype),
     );
+    return `cannot hold ${unheld ? formatType(unheld.buffer) : "f64, 64-bit integers or complex"}`;
+  }
+
+  private refuseIfStrict(lack: string): void {
+    if (this.strict)
+      throw new TenstileError("UNSUPPORTED", `A card ${lack}, and strict mode forbids using the CPU`);
   }
 
   /** Between stages each buffer is at its dtype's home. The plan's inputs are never written. */

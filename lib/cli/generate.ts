@@ -1,6 +1,6 @@
-import { TenstileError } from "../errors.js";
 import { type GenerateOptions, loadGenerator } from "../models/index.js";
 import { LONGEST_TEXT } from "../models/tokenizer.js";
+import { TenstileError } from "../support/errors.js";
 import { decode } from "./lines.js";
 import { type ModelFlags, print, withModel } from "./model.js";
 

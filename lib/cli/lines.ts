@@ -1,6 +1,6 @@
 // From a stream of bytes to numbered lines, in bounded memory.
 import iconv from "iconv-lite";
-import { expected, TenstileError } from "../errors.js";
+import { expected, TenstileError } from "../support/errors.js";
 
 export interface Line {
   /** From 1, blank lines counted. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
-import { TenstileError } from "../errors.js";
+import { TenstileError } from "../support/errors.js";
 import {
   DEVICE_HELP,
   dtypeOption,

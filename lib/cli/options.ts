@@ -1,5 +1,6 @@
 // Flags that several commands share, and the parsers of flags' values.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { WEIGHT_DTYPES } from "../nn/weight-dtypes.js";
 import { DEFAULT_LIMITS, type Limits } from "../server/limits.js";
 
 export const DEVICE_HELP =
@@ -36,7 +37,7 @@ export function repeated(value: string, earlier: readonly string[] = []): string
 
 export function dtypeOption(): Option {
   const help = "of the weights (default: bf16 on a card, the file's on the CPU)";
-  return new Option("--dtype <name>", help).choices(["f32", "bf16", "bfp8_b"]);
+  return new Option("--dtype <name>", help).choices(WEIGHT_DTYPES);
 }
 
 /** A command that runs one model. */

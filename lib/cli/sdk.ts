@@ -1,5 +1,5 @@
-import { requireSdk, requireSfpi } from "../sdk/find.js";
-import { buildWorker, findWorker } from "../sdk/worker-build.js";
+import { requireSdk, requireSfpi } from "../backends/tenstorrent/sdk/find.js";
+import { buildWorker, findWorker } from "../backends/tenstorrent/sdk/worker-build.js";
 
 /** `tenstile sdk`: builds the worker against the user's TT-Metalium. */
 export async function sdk({ json = false }: { json?: boolean } = {}): Promise<void> {

@@ -1,6 +1,6 @@
-import { expected } from "../errors.js";
-import { drawProgress } from "../models/files/progress.js";
+import { drawingDownloads } from "../hub/progress.js";
 import { type ServerOptions, startServer } from "../server/server.js";
+import { expected } from "../support/errors.js";
 
 interface ServeFlags extends Omit<ServerOptions, "models" | "devices" | "log" | "patience"> {
   readonly model: readonly string[];
@@ -19,16 +19,18 @@ export async function serve({ model: models, device, json, ...flags }: ServeFlag
   if (flags.apiKey !== undefined && !/^[!-~]+$/.test(flags.apiKey))
     throw expected("--api-key or TENSTILE_API_KEY", "ASCII characters with no spaces", flags.apiKey && "...");
 
-  const server = await startServer({
-    ...flags,
-    models,
-    devices: device ?? [process.env.TENSTILE_DEVICE || "auto"],
-    onProgress: process.stderr.isTTY ? drawProgress(process.stderr) : undefined,
-    log: (line) => console.error(line),
-  });
+  const server = await drawingDownloads((onProgress) =>
+    startServer({
+      ...flags,
+      models,
+      devices: device ?? [process.env.TENSTILE_DEVICE || "auto"],
+      onProgress,
+      log: (line) => console.error(line),
+    }),
+  );
   const stopped = nextStopSignal();
-  const { url, engine } = server;
-  const devices = engine.replicas.map((replica) => replica.device);
+  const { url, dispatcher } = server;
+  const devices = dispatcher.replicas.map((replica) => replica.device);
   console.log(
     json
       ? JSON.stringify({ url, models, devices })

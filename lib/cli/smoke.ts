@@ -1,6 +1,6 @@
 // `tenstile smoke`: runs checks on a device, in each kind of math that it has, and says how each went.
 import type { MathMode } from "../backends/backend.js";
-import { TILE_FUNCTIONS } from "../backends/tenstorrent/expression/native.js";
+import { TILE_FUNCTIONS } from "../backends/tenstorrent/codegen/tile-functions.js";
 import { type Device, openDevice, TenstileError } from "../index.js";
 import { catalogue } from "./smoke/catalogue.js";
 import { type Check, type Result, runCheck } from "./smoke/check.js";

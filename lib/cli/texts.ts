@@ -1,8 +1,8 @@
 // The texts of `embed` and `rerank`: from arguments, a file or stdin, in batches, with progress and a summary.
 import { createReadStream, existsSync, fstatSync, openSync } from "node:fs";
-import { SingleBar } from "cli-progress";
-import { messageOf, TenstileError } from "../errors.js";
 import type { Tokens } from "../models/tokenizer.js";
+import { messageOf, TenstileError } from "../support/errors.js";
+import { withProgressBar } from "../support/progress.js";
 import { checkEncoding, type Line, readLines } from "./lines.js";
 
 export interface TextFlags {
@@ -116,14 +116,6 @@ async function* inBatches(source: Source): AsyncGenerator<Group> {
   yield { lines: waiting, position: before };
 }
 
-/** It draws on stderr, and only if that is a terminal. */
-function startBar({ bytes }: Source): SingleBar {
-  const format = bytes ? "{bar} {percentage}% | {texts} texts | {eta_formatted} left" : "{texts} texts";
-  const bar = new SingleBar({ format, clearOnComplete: true, linewrap: true });
-  bar.start(bytes ?? 0, 0, { texts: 0 });
-  return bar;
-}
-
 /** Hands the tokenized texts to `handle`, a batch at a time. Then it names the blank lines and the texts that were cut. */
 export async function forEachBatch(
   source: Source,
@@ -147,18 +139,19 @@ export async function forEachBatch(
     return rows;
   }
 
-  const bar = showsProgress ? startBar(source) : undefined;
   let texts = 0;
-  try {
+  await withProgressBar(async (bar) => {
+    const show = (position: number): void => {
+      if (showsProgress) bar.show(`${texts} texts`, position, source.bytes);
+    };
+    show(0);
     for await (const { lines, position } of inBatches(source)) {
       const rows = await toRows(lines);
       await handle(rows);
       texts += rows.length;
-      bar?.update(position, { texts });
+      show(position);
     }
-  } finally {
-    bar?.stop();
-  }
+  });
   blank.report(source.unit, "skipped as blank");
   cut.report(source.unit, "cut to the model's length");
   if (texts === 0) console.error("tenstile: the input holds no text");

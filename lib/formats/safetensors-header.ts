@@ -1,7 +1,8 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that gives each tensor's type and place.
-import { isPlainObject } from "../arguments.js";
-import { DTYPES, type DType } from "../graph/dtype.js";
-import { bytesOf, formatType, MAX_RANK, type TensorType } from "../graph/shape.js";
+
+import { DTYPES, type DType } from "../ir/dtype.js";
+import { bytesOf, formatType, MAX_RANK, type TensorType } from "../ir/shape.js";
+import { isPlainObject } from "../support/arguments.js";
 
 export const LENGTH_BYTES = 8;
 const METADATA = "__metadata__";

@@ -1,15 +1,16 @@
 import { constants, type FileHandle, open } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { ANYTHING, checkOptions, checkShape, isPlainObject } from "../arguments.js";
-import { expected, messageOf, TenstileError } from "../errors.js";
-import { bytesOf } from "../graph/shape.js";
-import { allocateHost, releaseHost } from "../native/memory.js";
+import { allocateHost, releaseHost } from "../addon/memory.js";
+import { NotAFile, replaceFile } from "../files/replace-file.js";
+import { checkShape } from "../ir/arguments.js";
+import { bytesOf } from "../ir/shape.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { read } from "../runtime/evaluate.js";
 import { holding, type Value } from "../runtime/value.js";
+import { ANYTHING, checkOptions, isPlainObject } from "../support/arguments.js";
+import { expected, messageOf, TenstileError } from "../support/errors.js";
 import { hostValue } from "../tensor/create.js";
 import { checkTensor, Tensor } from "../tensor/tensor.js";
-import { NotAFile, replaceFile } from "./replace-file.js";
 import {
   formatHeader,
   headerLength,

@@ -1,18 +1,33 @@
-import { limitArguments } from "../arguments.js";
+import { limitArguments } from "../support/arguments.js";
 import * as load from "./load.js";
 
-export type { Embedder } from "./embedder.js";
-export type { RunOptions, Truncation } from "./encoder-model.js";
-export type { Progress } from "./files/progress.js";
+export type { Progress } from "../hub/progress.js";
+export type { WeightDType } from "../nn/weight-dtypes.js";
 export type { Message } from "./generation/chat.js";
 export type { GenerateOptions, Generation } from "./generation/generation.js";
-export type { Generator } from "./generator.js";
 export type { LoadOptions } from "./load.js";
-export type { Ranking, Reranker } from "./reranker.js";
+export type { Embedder } from "./tasks/embedder.js";
+export type { RunOptions, Truncation } from "./tasks/encoder-model.js";
+export type { Generator } from "./tasks/generator.js";
+export type { Ranking, Reranker } from "./tasks/reranker.js";
 
-/** A model that turns texts into vectors, by Hub id or from a folder. */
+/**
+ * Loads a model that turns texts into vectors.
+ *
+ * `id` is a Hub id such as "sentence-transformers/all-MiniLM-L6-v2", or a folder. Rejects with `UNSUPPORTED` if the
+ * model is of another kind, or asks for something that tenstile lacks.
+ */
 export const loadEmbedder = limitArguments("loadEmbedder", load.loadEmbedder, 2);
-/** A cross-encoder that scores texts against a query, by Hub id or from a folder. */
+/**
+ * Loads a cross-encoder, which scores texts against a query.
+ *
+ * `id` is a Hub id such as "cross-encoder/ms-marco-MiniLM-L6-v2", or a folder. The model must be a sequence classifier
+ * with one label.
+ */
 export const loadReranker = limitArguments("loadReranker", load.loadReranker, 2);
-/** A language model that continues a prompt or a chat, by Hub id or from a folder. */
+/**
+ * Loads a language model, which continues a prompt or answers a chat.
+ *
+ * `id` is a Hub id such as "HuggingFaceTB/SmolLM2-135M-Instruct", or a folder.
+ */
 export const loadGenerator = limitArguments("loadGenerator", load.loadGenerator, 2);

@@ -1,43 +1,40 @@
-import { A_STRING, ANYTHING, checkOptions, oneOf } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
+import type { HubOptions } from "../hub/client.js";
+import { ModelFiles } from "../hub/model-files.js";
+import type { Progress } from "../hub/progress.js";
 import { type Device, zeros } from "../index.js";
-import { type Embedder, type OpenedEmbedder, openEmbedder } from "./embedder.js";
-import type { Config } from "./files/config.js";
-import type { HubOptions } from "./files/hub.js";
-import { ModelFiles } from "./files/model-files.js";
-import type { Progress } from "./files/progress.js";
-import { type Generator, type OpenedGenerator, openGenerator } from "./generator.js";
-import { A_FUNCTION } from "./model.js";
-import { DECODERS } from "./networks/decoder-families.js";
-import { ENCODERS } from "./networks/encoder-families.js";
-import { type OpenedReranker, openReranker, type Reranker } from "./reranker.js";
+import { WEIGHT_DTYPES, type WeightDType } from "../nn/weight-dtypes.js";
+import { A_FUNCTION, A_STRING, ANYTHING, checkOptions, oneOf } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
+import { familyOf } from "./registry.js";
+import type { Embedder } from "./tasks/embedder.js";
+import type { Generator } from "./tasks/generator.js";
+import { type Kind, kindsOf, type Model, type OpenedModel, openAs, TASKS } from "./tasks/index.js";
+import type { Reranker } from "./tasks/reranker.js";
 
+/** The options that every loader takes. An unknown one is refused. */
 export interface LoadOptions {
   /** A device, or its name. By default, where a tensor with no device goes. */
   readonly device?: Device | string;
-  /** A branch, tag or commit on the Hub. "main" by default. */
+  /** A branch, tag or commit on the Hub, which is "main" by default. A folder takes none. */
   readonly revision?: string;
   /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
-  readonly dtype?: "f32" | "bf16" | "bfp8_b";
-  /** Called as a file downloads. Without it, a line is drawn on stderr if that is a terminal. */
+  readonly dtype?: WeightDType;
+  /** Called as a file downloads. Without it, a progress bar is drawn on stderr if that is a terminal. */
   readonly onProgress?: (progress: Progress) => void;
 }
 
-type Kind = "embedder" | "reranker" | "generator";
-
-export type Model = Embedder | Reranker | Generator;
-export type OpenedModel = OpenedEmbedder | OpenedReranker | OpenedGenerator;
-
-const KINDS = {
-  embedder: { loader: "loadEmbedder", open: openEmbedder },
-  reranker: { loader: "loadReranker", open: openReranker },
-  generator: { loader: "loadGenerator", open: openGenerator },
+/** Each of these changes what the weights mean, whatever the family. */
+const PLAIN_WEIGHTS = {
+  quantization_config: null,
+  auto_map: null,
+  pruned_heads: {},
+  transformers_weights: null,
 };
 
 const CHECKS = {
   device: ANYTHING,
   revision: A_STRING,
-  dtype: oneOf("f32", "bf16", "bfp8_b"),
+  dtype: oneOf(...WEIGHT_DTYPES),
   onProgress: A_FUNCTION,
 } as const;
 
@@ -55,7 +52,7 @@ export async function loadGenerator(id: string, options: LoadOptions = {}): Prom
 
 /** Loads whichever kind of model the files hold, unless one kind is wanted. */
 export async function loadModel(id: string, options: LoadOptions = {}, wanted?: Kind): Promise<Model> {
-  const { dtype } = checkOptions(wanted ? KINDS[wanted].loader : "loadModel", options, CHECKS);
+  const { dtype } = checkOptions(wanted ? TASKS[wanted].loader : "loadModel", options, CHECKS);
   // A tensor checks the device that it is given, and finds the default one.
   const { device } = zeros([0], { device: options.device });
   return (await openModel(id, options, wanted)).load({ device, dtype });
@@ -66,27 +63,9 @@ export async function openModel(id: string, options: HubOptions = {}, wanted?: K
   if (typeof id !== "string" || id === "") throw expected("model", "a Hub id or a folder", id);
   const files = await ModelFiles.open(id, options);
   const config = await files.config("config.json");
-  const kind = kindOf(config);
-  if (wanted && kind !== wanted)
-    throw new TenstileError("UNSUPPORTED", `${id} is no ${wanted}. Load it with ${KINDS[kind].loader}`);
-  return KINDS[kind].open(files, config);
-}
-
-export function kindOf(config: Config): Kind {
-  const family = config.choice("model_type", [...Object.keys(ENCODERS), ...Object.keys(DECODERS)]);
-  // Each of these changes what the weights mean, whatever the family.
-  config.requireDefaults({
-    quantization_config: null,
-    auto_map: null,
-    pruned_heads: {},
-    transformers_weights: null,
-  });
-  const [architecture = "Model"] = config.strings("architectures", []);
-  if (family in DECODERS) {
-    if (/(Model|ForCausalLM)$/.test(architecture)) return "generator";
-  } else {
-    if (/(Model|ForMaskedLM|ForPreTraining)$/.test(architecture)) return "embedder";
-    if (architecture.endsWith("ForSequenceClassification")) return "reranker";
-  }
-  throw config.unsupported("architectures", architecture);
+  const family = await familyOf(config);
+  config.requireDefaults(PLAIN_WEIGHTS);
+  const kinds = kindsOf(config, family);
+  if (!wanted || kinds.includes(wanted)) return openAs(wanted ?? kinds[0], files, config, family);
+  throw new TenstileError("UNSUPPORTED", `${id} is no ${wanted}. Load it with ${TASKS[kinds[0]].loader}`);
 }

@@ -1,14 +1,12 @@
-import { expected } from "../errors.js";
-import type { ModelFiles } from "./files/model-files.js";
+import type { EncoderSequence } from "../engine/batching.js";
+import type { ModelFiles } from "../hub/model-files.js";
+import { expected } from "../support/errors.js";
 import { Connection } from "./tokenizing/connection.js";
 import type { Facts, Purpose } from "./tokenizing/pipeline.js";
 import type { Settings } from "./tokenizing/settings.js";
 
-/** One input to an encoder, with its special tokens. */
-export interface Tokens {
-  readonly ids: readonly number[];
-  /** Which of a pair's texts each token belongs to. All 0 if absent. */
-  readonly types?: readonly number[];
+/** One input to an encoder, cut to fit. */
+export interface Tokens extends EncoderSequence {
   /** How many tokens there were before any were cut. */
   readonly fullLength: number;
 }
@@ -18,7 +16,7 @@ export type Side = "left" | "right";
 
 type Batch = { readonly prefix: string; readonly texts: string[]; characters: number };
 
-/** In characters. The native library needs up to a kilobyte for each. */
+/** In characters. The `tokenizers` library needs up to a kilobyte for each. */
 export const LONGEST_TEXT: number = 2 ** 22;
 const TYPES = "token_type_ids";
 /** What is tokenized at once, unless one text is longer. */

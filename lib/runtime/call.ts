@@ -1,4 +1,4 @@
-import type { TensorType } from "../graph/shape.js";
+import type { TensorType } from "../ir/shape.js";
 import type { Session } from "./session.js";
 import { holding, Value } from "./value.js";
 

@@ -1,6 +1,6 @@
 // From the mutable values behind tensors to an immutable graph.
-import { type Graph, inputsFirst, makeNode, type Node } from "../graph/node.js";
-import { inputsOf, type Value } from "./value.js";
+import { type Graph, inputsFirst, makeNode, type Node } from "../ir/node.js";
+import { allInputsOf, inputsOf, type Value } from "./value.js";
 
 export interface Capture {
   readonly graph: Graph;
@@ -12,10 +12,31 @@ export function ancestorsOf(roots: readonly Value[]): Value[] {
   return inputsFirst(roots, (value) => inputsOf(value.state));
 }
 
+/** The other outputs of these values' ops that something still waits for. They come with the same kernels. */
+export function heldSiblingsOf(values: readonly Value[]): Value[] {
+  const siblings = new Set(values.flatMap(({ state }) => (state.kind === "pending" && state.siblings) || []));
+  if (siblings.size > 0) for (const value of values) siblings.delete(value);
+  return [...siblings].filter(({ references, state }) => references > 0 && state.kind === "pending");
+}
+
 /** The work that `outputs` still need. */
 export function capture(
   outputs: readonly Value[],
   ancestors: readonly Value[] = ancestorsOf(outputs),
+): Capture {
+  return captureThrough(inputsOf, outputs, ancestors);
+}
+
+/** The same for the interpreter, which also reads what a custom kernel's fallback does. */
+export function captureForReference(outputs: readonly Value[]): Capture {
+  const ancestors = inputsFirst(outputs, ({ state }) => allInputsOf(state));
+  return captureThrough(allInputsOf, outputs, ancestors);
+}
+
+function captureThrough(
+  edgesOf: typeof inputsOf,
+  outputs: readonly Value[],
+  ancestors: readonly Value[],
 ): Capture {
   const nodes = new Map<Value, Node>();
   const nodeOf = (value: Value): Node => nodes.get(value) as Node;
@@ -25,7 +46,7 @@ export function capture(
     nodes.set(
       value,
       state.kind === "pending"
-        ? makeNode(state.operation, type, state.inputs.map(nodeOf))
+        ? makeNode(state.operation, type, edgesOf(state).map(nodeOf))
         : makeNode({ op: "input", index: leaves.push(value) - 1, uniform }, type),
     );
   }

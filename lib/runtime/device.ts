@@ -1,7 +1,8 @@
-import { A_BOOLEAN, A_COUNT, checkDType, checkOptions, limitMethods, oneOf } from "../arguments.js";
 import type { Stats } from "../backends/backend.js";
-import { expected, TenstileError } from "../errors.js";
-import type { DType } from "../graph/dtype.js";
+import { checkDType } from "../ir/arguments.js";
+import type { DType } from "../ir/dtype.js";
+import { A_BOOLEAN, A_COUNT, checkOptions, limitMethods, oneOf } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
 import { type DeviceOptions, isCard, openBackend, resolveName, targetOf } from "./open.js";
 import { Session } from "./session.js";
 import { supports } from "./supports.js";
@@ -26,6 +27,7 @@ export class Device {
     return this.session.name;
   }
 
+  /** Its counters as they are now. */
   stats(): Stats {
     return this.session.stats();
   }
@@ -93,7 +95,11 @@ function deviceFor(name: unknown, options: DeviceOptions): Device {
   );
 }
 
-/** Opens a device by name. With none it is `TENSTILE_DEVICE`, else "auto": the first card, or the CPU if there is none. */
+/**
+ * Opens a device by name.
+ *
+ * With none it is `TENSTILE_DEVICE`, else "auto": the first card, or the CPU if there is none.
+ */
 export async function openDevice(name?: string, options: DeviceOptions = {}): Promise<Device> {
   const checks = {
     math: oneOf("precise", "native"),

@@ -1,19 +1,13 @@
 // Computing values, and getting their bytes out.
+
+import { releaseHost } from "../addon/memory.js";
 import type { Backend, DeviceBuffer } from "../backends/backend.js";
-import { inputsFirst } from "../graph/node.js";
-import type { Target } from "../graph/target.js";
-import { releaseHost } from "../native/memory.js";
+import { type Argument, type Compiled, compile } from "../compiler/compile.js";
+import type { Target } from "../compiler/target.js";
+import { inputsFirst } from "../ir/node.js";
 import { Call } from "./call.js";
-import { ancestorsOf, capture, survivorsOf } from "./capture.js";
-import {
-  bufferOf,
-  buffersOf,
-  type Compiled,
-  compile,
-  execute,
-  type ProgramInput,
-  prepare,
-} from "./program.js";
+import { ancestorsOf, capture, heldSiblingsOf, survivorsOf } from "./capture.js";
+import { bufferOf, buffersOf, execute, prepare } from "./program.js";
 import { holding, inputsOf, type Value } from "./value.js";
 
 /** The calls that these values wait for, each after those that it waits for. */
@@ -37,36 +31,40 @@ function whenReady<T>(roots: readonly Value[], task: (backend: Backend) => Promi
 /** What it takes to compute some values. */
 interface Work {
   readonly inputs: readonly Value[];
-  /** Those of the values that are pending, and then the results of `assign` that they need, latest first. */
+  /** Those of the values that are pending, their siblings, and then the results of `assign` that they need, latest first. */
   readonly outputs: readonly Value[];
-  readonly mayFail: boolean;
+  /** It may fail, and has more to compute than one value and the siblings that come with it. */
+  readonly needsSeveralPlans: boolean;
   compile(target: Target): Compiled;
 }
 
 export function workFor(values: readonly Value[]): Work | undefined {
+  const isPending = ({ state }: Value): boolean => state.kind === "pending";
+  if (!values.some(isPending)) return undefined;
   const wanted = new Set(values);
-  const roots = [...wanted].filter(({ state }) => state.kind === "pending");
-  if (roots.length === 0) return undefined;
-  const ancestors = ancestorsOf(roots);
+  const pending = [...wanted].filter(isPending);
+  const needed = ancestorsOf(pending);
+  const mayFail = needed.some((value) => value.mayFail && value.state.kind === "pending");
+  const siblings = heldSiblingsOf(needed);
+  const [roots, ancestors] = [pending.concat(siblings), needed.concat(siblings)];
   const { kept, assigned } = survivorsOf(roots, ancestors);
   const outputs = [...roots, ...assigned];
   const { graph, leaves } = capture(outputs, ancestors);
-  const mayFail = ancestors.some((value) => value.mayFail && value.state.kind === "pending");
-  const inputs = leaves.map((leaf): ProgramInput => {
-    if (!kept.has(leaf)) return { type: leaf.storedType, fate: "spent" };
-    return { type: leaf.storedType, fate: mayFail || wanted.has(leaf) ? "untouched" : "kept" };
+  const inputs = leaves.map((leaf): Argument => {
+    if (!kept.has(leaf)) return { type: leaf.storedType, use: "donated" };
+    return { type: leaf.storedType, use: mayFail || wanted.has(leaf) ? "readOnly" : "kept" };
   });
-  return { inputs: leaves, outputs, mayFail, compile: (target) => compile(graph, inputs, target) };
+  const needsSeveralPlans = mayFail && pending.length + assigned.length > 1;
+  return { inputs: leaves, outputs, needsSeveralPlans, compile: (target) => compile(graph, inputs, target) };
 }
 
 /** Makes values resident. The caller holds them, has the device to itself, and has completed their calls. */
 export async function compute(values: readonly Value[], backend: Backend): Promise<DeviceBuffer[]> {
   for (let work = workFor(values); work; work = workFor(values)) {
-    const { inputs, outputs, mayFail, compile: planned } = work;
+    const { inputs, outputs, needsSeveralPlans, compile: planned } = work;
     await holding(outputs, async () => {
       // Each then has a plan of its own, so that one that fails takes none of the others' inputs with it.
-      if (mayFail && outputs.length > 1)
-        for (const output of outputs.toReversed()) await compute([output], backend);
+      if (needsSeveralPlans) for (const output of outputs.toReversed()) await compute([output], backend);
       else await execute(await prepare(planned(backend.target), backend), inputs, outputs, backend);
     });
   }
@@ -92,7 +90,7 @@ async function bytesOf(value: Value, backend: Backend): Promise<ArrayBuffer> {
   const buffer = await bufferOf(value, backend);
   if (value.references > 1) return backend.download(buffer);
   value.disown();
-  return backend.surrender(buffer);
+  return backend.take(buffer);
 }
 
 /** Writes the bytes of a value, which the caller holds, into memory: straight from the last kernel where that can be. */
@@ -116,7 +114,7 @@ async function computeInto(value: Value, destination: Uint8Array, backend: Backe
   const ancestors = ancestorsOf([value]);
   if (survivorsOf([value], ancestors).assigned.length > 0) return false;
   const { graph, leaves } = capture([value], ancestors);
-  const inputs = leaves.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
+  const inputs = leaves.map(({ type }): Argument => ({ type, use: "readOnly" }));
   const { executable, guards } = await prepare(compile(graph, inputs, backend.target), backend);
   if (!executable.runInto || guards.length > 0) return false;
   await executable.runInto(await buffersOf(leaves, backend), destination);

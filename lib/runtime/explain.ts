@@ -1,15 +1,16 @@
-import { limitMethods } from "../arguments.js";
 import type { Backend, KernelDescription, TimeModel } from "../backends/backend.js";
-import { formatShape } from "../graph/shape.js";
-import { runsOnDevice } from "../schedule/placement.js";
-import { printKernel } from "../schedule/print.js";
+import type { Compiled } from "../compiler/compile.js";
+import { printKernel } from "../compiler/schedule/print.js";
+import { runs } from "../compiler/target.js";
+import { formatShape } from "../ir/shape.js";
+import { limitMethods } from "../support/arguments.js";
+import { withKnownBounds } from "./bounds.js";
 import { callsBefore, workFor } from "./evaluate.js";
-import type { Compiled } from "./program.js";
 import { Replay } from "./replay.js";
 import type { Value } from "./value.js";
 
 export interface ExplainedKernel extends KernelDescription {
-  /** Where it runs: "cpu" if the tensor's own device cannot hold its dtypes. */
+  /** Where it runs: "cpu" if the tensor's own device cannot hold its dtypes, or lacks its op. */
   readonly device: string;
   /** What it computes, in one line. */
   readonly summary: string;
@@ -26,7 +27,7 @@ export class Explanation {
     expToExp2: 0,
     lnToLog2: 0,
   };
-  /** One for each launch, in order. */
+  /** In running order. The notes of one that takes several launches say so. */
   readonly kernels: ExplainedKernel[] = [];
 
   toString(): string {
@@ -52,21 +53,28 @@ function formatModel({ limit, leastSeconds }: TimeModel): string {
 
 export async function explainValue(value: Value): Promise<Explanation> {
   const explanation = new Explanation();
-  const record = (compiled: Compiled | undefined, backend: Backend, name: string): void => {
-    for (const pass of BASE_PASSES) explanation.rewrites[pass] += compiled?.rewrites[pass] ?? 0;
-    for (const kernel of compiled?.plan.kernels ?? []) {
-      const device = runsOnDevice(kernel, backend.target) ? name : "cpu";
+  const record = async (
+    compiled: Compiled,
+    inputs: readonly Value[],
+    backend: Backend,
+    name: string,
+  ): Promise<void> => {
+    for (const pass of BASE_PASSES) explanation.rewrites[pass] += compiled.rewrites[pass] ?? 0;
+    const plan = { ...compiled.plan, kernels: await withKnownBounds(compiled.plan, inputs, backend) };
+    for (const kernel of plan.kernels) {
+      const device = runs(backend.target, kernel) ? name : "cpu";
       const summary = `${printKernel(kernel)}, over ${formatShape(kernel.shape)}`;
-      explanation.kernels.push({ device, summary, ...backend.describe(kernel) });
+      explanation.kernels.push({ device, summary, ...backend.describe(kernel, plan) });
     }
   };
 
   for (const call of [...callsBefore([value]), undefined]) {
     const values = call?.inputs ?? [value];
     const { session } = values[0] ?? (call as Replay).outputs[0];
-    await session.exclusively((backend) => {
-      record(workFor(values)?.compile(backend.target), backend, session.name);
-      if (call instanceof Replay) record(call.describe(backend), backend, session.name);
+    await session.exclusively(async (backend) => {
+      const work = workFor(values);
+      if (work) await record(work.compile(backend.target), work.inputs, backend, session.name);
+      if (call instanceof Replay) await record(call.describe(backend), call.inputs, backend, session.name);
     });
   }
   return explanation;

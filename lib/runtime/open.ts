@@ -4,14 +4,15 @@ import { createCpuBackend } from "../backends/cpu/backend.js";
 import { CPU_TARGET } from "../backends/cpu/target.js";
 import { FallbackBackend } from "../backends/fallback.js";
 import { createTenstorrentBackend } from "../backends/tenstorrent/backend.js";
+import { findCards } from "../backends/tenstorrent/driver/cards.js";
+import type { Chip, Driver } from "../backends/tenstorrent/driver/driver.js";
+import { openEmulatorDriver } from "../backends/tenstorrent/driver/emulator.js";
+import { openCardDriver, openSimulatorDriver } from "../backends/tenstorrent/driver/metalium.js";
 import { CARD_TARGET } from "../backends/tenstorrent/target.js";
-import { findCards } from "../drivers/cards.js";
-import type { Chip, Driver } from "../drivers/driver.js";
-import { openEmulatorDriver } from "../drivers/emulator.js";
-import { openCardDriver, openSimulatorDriver } from "../drivers/metalium.js";
-import { expected } from "../errors.js";
-import type { Target } from "../graph/target.js";
+import type { Target } from "../compiler/target.js";
+import { expected } from "../support/errors.js";
 
+/** The options of `openDevice`. */
 export interface DeviceOptions {
   /** On a card: our own code for the vector unit ("precise", the default), or the SDK's tile functions. */
   readonly math?: MathMode;

@@ -1,64 +1,29 @@
-// A graph on its way to a backend, and what running it does to the values at its edges.
-import type { Backend, DeviceBuffer, Executable } from "../backends/backend.js";
-import { messageOf, TenstileError } from "../errors.js";
-import { type Graph, nodesOf } from "../graph/node.js";
-import type { TensorType } from "../graph/shape.js";
-import type { Target } from "../graph/target.js";
-import { type Guard, guardReductions } from "../passes/exact.js";
-import { passesFor, runPasses } from "../passes/pipeline.js";
-import { settleRepeats } from "../passes/repeats.js";
-import type { Plan } from "../schedule/kernel.js";
-import { schedule } from "../schedule/schedule.js";
-import { planUndos, type Undo } from "./undo.js";
+// A plan on its way to a backend, and what running it does to the values at its edges.
+import type { Backend, DeviceBuffer, Executable, PlanUse } from "../backends/backend.js";
+import type { Compiled } from "../compiler/compile.js";
+import { writesOf } from "../compiler/kernel.js";
+import type { Undo } from "../compiler/undo.js";
+import { messageOf, TenstileError } from "../support/errors.js";
 import { Value } from "./value.js";
-
-export interface Compiled {
-  readonly plan: Plan;
-  readonly rewrites: Graph["rewrites"];
-  readonly undos: readonly Undo[];
-  readonly guards: readonly Guard[];
-}
-
-export interface ProgramInput {
-  readonly type: TensorType;
-  /** Nothing needs a spent input afterwards. A kept one must keep its value, and an untouched one its buffer too. */
-  readonly fate: "spent" | "kept" | "untouched";
-}
-
-export function compile(given: Graph, inputs: readonly ProgramInput[], target: Target): Compiled {
-  // These two come first, since they may add work for the CPU.
-  const { graph, guards } = guardReductions(settleRepeats(target)(given), target);
-  // A plan that is shared with the CPU runs in parts, and could fail between them with an input half overwritten.
-  const isShared = nodesOf(graph).some(({ dtype }) => !target.holds(dtype));
-  const fateOf = (index: number): ProgramInput["fate"] =>
-    isShared || inputs[index].type.isBfp8 ? "untouched" : inputs[index].fate;
-
-  const { outputs, undos } = planUndos(graph.outputs, (index) => fateOf(index) === "kept");
-  const undone = new Set(undos.map(({ input }) => input));
-  const rewritten = runPasses({ ...graph, outputs }, passesFor(target));
-  const planInputs = inputs.map(({ type }, index) => ({
-    type,
-    consumable: fateOf(index) === "spent" || undone.has(index),
-  }));
-  return {
-    plan: schedule(rewritten.outputs, planInputs, target),
-    rewrites: rewritten.rewrites,
-    undos,
-    guards,
-  };
-}
 
 export interface Prepared extends Compiled {
   readonly executable: Executable;
   /** The inputs that a kernel writes. */
   readonly overwritten: readonly number[];
+  /** Those of them whose buffers come back as outputs. */
+  readonly reused: readonly number[];
 }
 
-export async function prepare(compiled: Compiled, backend: Backend): Promise<Prepared> {
+export async function prepare(
+  compiled: Compiled,
+  backend: Backend,
+  use: PlanUse = "once",
+): Promise<Prepared> {
   const { plan } = compiled;
-  const written = new Set(plan.kernels.map(({ output }) => output.slot));
+  const written = new Set(plan.kernels.flatMap(writesOf).map(({ slot }) => slot));
   const overwritten = [...written].filter((slot) => slot < plan.inputs);
-  return { ...compiled, overwritten, executable: await backend.prepare(plan) };
+  const reused = overwritten.filter((input) => plan.outputs.includes(input));
+  return { ...compiled, overwritten, reused, executable: await backend.prepare(plan, use) };
 }
 
 /** A value's buffer, uploading it first if need be. */
@@ -72,9 +37,8 @@ export async function bufferOf(value: Value, backend: Backend): Promise<DeviceBu
       "A tensor that jit is tracing has no elements to compute or read",
     );
   }
-  const buffer = await backend.upload(state.bytes, value.type);
-  value.disown();
-  value.become({ kind: "resident", buffer });
+  const buffer = await backend.upload(state.bytes, value.storedType);
+  settle(value, buffer);
   return buffer;
 }
 
@@ -86,6 +50,23 @@ export async function buffersOf(values: readonly Value[], backend: Backend): Pro
   return buffers;
 }
 
+/** Lets the small inputs of a plan travel with it. Gives the buffers of all, unless one needs more than that. */
+export function stage(inputs: readonly Value[], backend: Backend): DeviceBuffer[] | undefined {
+  const buffers: DeviceBuffer[] = [];
+  for (const value of inputs) {
+    const buffer = value.state.kind === "host" && backend.stage?.(value.state.bytes, value.storedType);
+    if (buffer) settle(value, buffer);
+    if (value.state.kind === "resident") buffers.push(value.state.buffer);
+  }
+  return buffers.length === inputs.length ? buffers : undefined;
+}
+
+/** The buffer has taken the value's bytes over. */
+function settle(value: Value, buffer: DeviceBuffer): void {
+  value.disown();
+  value.become({ kind: "resident", buffer });
+}
+
 /** Runs a plan and makes its outputs resident. The caller holds the outputs, and they hold the inputs. */
 export async function execute(
   prepared: Prepared,
@@ -93,8 +74,8 @@ export async function execute(
   outputs: readonly Value[],
   backend: Backend,
 ): Promise<void> {
-  const { executable, overwritten, undos, guards, plan } = prepared;
-  const running = executable.run(await buffersOf(inputs, backend));
+  const { executable, overwritten, reused, undos, guards } = prepared;
+  const running = executable.run(stage(inputs, backend) ?? (await buffersOf(inputs, backend)));
   const checked = guards.length > 0 ? running.then((all) => checkGuards(prepared, all, backend)) : running;
   const results = await checked.catch((error: unknown) => {
     const ranNothing = error instanceof TenstileError && error.code === "OUT_OF_MEMORY";
@@ -103,8 +84,8 @@ export async function execute(
     throw error;
   });
 
-  for (const input of overwritten) if (plan.outputs.includes(input)) inputs[input].disown();
-  for (const [i, output] of outputs.entries()) output.become({ kind: "resident", buffer: results[i] });
+  for (const input of reused) inputs[input].disown();
+  for (let i = 0; i < outputs.length; i++) outputs[i].become({ kind: "resident", buffer: results[i] });
   for (const undo of undos) defineByUndoing(inputs[undo.input], outputs[undo.successor], undo, results);
 }
 

@@ -1,10 +1,15 @@
 // A traced graph, planned once and run many times.
+
 import { LRUCache } from "lru-cache";
 import type { Backend } from "../backends/backend.js";
-import { type Graph, nodesOf } from "../graph/node.js";
+import { type Argument, type Compiled, compile } from "../compiler/compile.js";
+import { type Graph, nodesOf } from "../ir/node.js";
+import { definitionOf } from "../ir/ops/index.js";
+import type { TensorType } from "../ir/shape.js";
+import type { StorageFormat } from "../ir/storage-formats.js";
 import { Call } from "./call.js";
 import { compute } from "./evaluate.js";
-import { type Compiled, compile, execute, type Prepared, type ProgramInput, prepare } from "./program.js";
+import { execute, type Prepared, prepare, stage } from "./program.js";
 import type { Session } from "./session.js";
 import type { Value } from "./value.js";
 
@@ -14,25 +19,34 @@ const PLANS_FOR_A_GRAPH = 8;
 export class Routine {
   /** Whether it has indices or integer sums, which may be out of range in some call. */
   readonly mayFail: boolean;
+  readonly outputTypes: readonly TensorType[];
+  /** Of the outputs that are quantized, by their place. */
+  readonly outputFormats = new Map<number, StorageFormat>();
   private readonly plans = new LRUCache<string, Prepared>({ max: PLANS_FOR_A_GRAPH });
+  private last?: { readonly inputs: readonly Argument[]; readonly prepared: Prepared };
 
   constructor(
     readonly graph: Graph,
     readonly session: Session,
   ) {
-    this.mayFail = nodesOf(graph).some(
-      (node) =>
-        node.op === "gather" ||
-        (node.op === "update" && node.axis !== undefined) ||
-        (node.op === "reduce" && node.isExact && node.kind !== "mean"),
-    );
+    this.mayFail = nodesOf(graph).some((node) => definitionOf(node).mayFail?.(node));
+    this.outputTypes = graph.outputs.map(({ dtype, shape }) => ({ dtype, shape }));
+    for (const [i, node] of graph.outputs.entries())
+      if (node.op === "quantize") this.outputFormats.set(i, node.format);
   }
 
-  async preparedFor(inputs: readonly ProgramInput[], backend: Backend): Promise<Prepared> {
-    const key = inputs.map(({ type, fate }) => (type.isBfp8 ? "q" : fate[0])).join("");
+  async preparedFor(inputs: readonly Argument[], backend: Backend): Promise<Prepared> {
+    const { last } = this;
+    if (
+      last?.inputs.every(({ type, use }, i) => use === inputs[i].use && type.format === inputs[i].type.format)
+    )
+      return last.prepared;
+    const key = inputs.map(({ type, use }) => type.format ?? use[0]).join("");
     const prepared =
-      this.plans.get(key) ?? (await prepare(compile(this.graph, inputs, backend.target), backend));
+      this.plans.get(key) ??
+      (await prepare(compile(this.graph, inputs, backend.target), backend, "repeatedly"));
     this.plans.set(key, prepared);
+    this.last = { inputs, prepared };
     return prepared;
   }
 }
@@ -42,22 +56,20 @@ export class Replay extends Call {
     private readonly routine: Routine,
     inputs: readonly Value[],
   ) {
-    const types = routine.graph.outputs.map(({ dtype, shape }) => ({ dtype, shape }));
-    super(inputs, routine.session, types);
-    for (const [i, output] of this.outputs.entries())
-      output.isQuantized = routine.graph.outputs[i].op === "quantize";
+    super(inputs, routine.session, routine.outputTypes);
+    for (const [i, format] of routine.outputFormats) this.outputs[i].format = format;
   }
 
   /** The plan that would run now. */
   describe(backend: Backend): Compiled {
-    return compile(this.routine.graph, this.programInputs(), backend.target);
+    return compile(this.routine.graph, this.args(), backend.target);
   }
 
   override runInto(destination: Uint8Array): Promise<boolean> {
     return this.routine.session.exclusively(async (backend) => {
       if (!backend.canRunInto) return false;
-      const untouched = this.inputs.map(({ type }): ProgramInput => ({ type, fate: "untouched" }));
-      const { executable, guards } = await this.routine.preparedFor(untouched, backend);
+      const readOnly = this.inputs.map(({ type }): Argument => ({ type, use: "readOnly" }));
+      const { executable, guards } = await this.routine.preparedFor(readOnly, backend);
       if (!executable.runInto || guards.length > 0) return false;
       await executable.runInto(await compute(this.inputs, backend), destination);
       return true;
@@ -66,23 +78,19 @@ export class Replay extends Call {
 
   protected run(): Promise<void> {
     return this.routine.session.exclusively(async (backend) => {
-      await compute(this.inputs, backend);
-      await execute(
-        await this.routine.preparedFor(this.programInputs(), backend),
-        this.inputs,
-        this.outputs,
-        backend,
-      );
+      if (!stage(this.inputs, backend)) await compute(this.inputs, backend);
+      await execute(await this.routine.preparedFor(this.args(), backend), this.inputs, this.outputs, backend);
     });
   }
 
-  private programInputs(): ProgramInput[] {
+  private args(): Argument[] {
     const { inputs, routine } = this;
+    const mayRepeat = !routine.mayFail && new Set(inputs).size < inputs.length;
     return inputs.map((value) => {
       const { storedType: type, references } = value;
-      if (references === 1) return { type, fate: "spent" };
-      const mustStay = routine.mayFail || inputs.indexOf(value) !== inputs.lastIndexOf(value);
-      return { type, fate: mustStay ? "untouched" : "kept" };
+      if (references === 1) return { type, use: "donated" };
+      const mustStay = routine.mayFail || (mayRepeat && inputs.indexOf(value) !== inputs.lastIndexOf(value));
+      return { type, use: mustStay ? "readOnly" : "kept" };
     });
   }
 }

@@ -1,5 +1,6 @@
 import type { Backend, DeviceBuffer, Stats } from "../backends/backend.js";
-import { TenstileError } from "../errors.js";
+import { isDeviceFault, TenstileError } from "../support/errors.js";
+import { serially } from "../support/serial.js";
 
 const NO_STATS: Stats = {
   launches: 0,
@@ -21,7 +22,7 @@ export class Session {
   devices = 0;
   private backend?: Backend;
   private readonly requests = new Set<Promise<unknown>>();
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly enqueue = serially();
 
   /** The backend opens with the first task. If that fails, the next task tries again. */
   constructor(
@@ -37,7 +38,7 @@ export class Session {
         this.backend ??= await this.open();
         return await task(this.backend);
       } catch (error) {
-        if (this.backend && isFatal(error)) await this.giveUp(error);
+        if (this.backend && isDeviceFault(error)) await this.giveUp(error);
         throw error;
       }
     });
@@ -70,19 +71,9 @@ export class Session {
     });
   }
 
-  private enqueue<T>(task: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(task);
-    this.queue = result.catch(() => {});
-    return result;
-  }
-
   private async giveUp(cause: TenstileError): Promise<void> {
     const message = `The device ${this.name} was lost, and its tensors with it. Open it again. ${cause.message}`;
     this.ended = new TenstileError("DEVICE_LOST", message, { cause });
     await this.backend?.close();
   }
-}
-
-function isFatal(error: unknown): error is TenstileError {
-  return error instanceof TenstileError && (error.code === "DEVICE_LOST" || error.code === "DEVICE_TIMEOUT");
 }

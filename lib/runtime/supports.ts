@@ -1,16 +1,10 @@
-import { expected } from "../errors.js";
-import { type DType, laneOf } from "../graph/dtype.js";
-import {
-  isElementwise,
-  isUniformOp,
-  NORMALIZATIONS,
-  OPS,
-  OTHER_ARITHMETIC,
-  REDUCTIONS,
-  resultDType,
-} from "../graph/ops.js";
-import { acceptedDType, type Categories } from "../graph/promotion.js";
-import type { Target } from "../graph/target.js";
+import type { Target } from "../compiler/target.js";
+import { computeTypeOf, type DType } from "../ir/dtype.js";
+import { ELEMENTWISE, isElementwise, isUniformOp, resultDType } from "../ir/ops/elementwise.js";
+import { NORMALIZATIONS } from "../ir/ops/normalize.js";
+import { REDUCTIONS } from "../ir/ops/reduce.js";
+import { ANY_NUMBER, acceptedDType, type Categories, FLOAT, FLOAT_OR_COMPLEX } from "../ir/promotion.js";
+import { expected } from "../support/errors.js";
 
 const EVERY: Categories = { bool: true, integer: true, float: true, complex: true };
 
@@ -20,8 +14,8 @@ const INDIFFERENT_OPS = [
 ];
 
 const DEFINED_ON = new Map<string, Categories>([
-  ...Object.entries({ ...OPS, ...REDUCTIONS, ...NORMALIZATIONS, ...OTHER_ARITHMETIC }),
-  ["quantize", { float: true }],
+  ...Object.entries({ ...ELEMENTWISE, ...REDUCTIONS, ...NORMALIZATIONS }),
+  ...Object.entries({ powi: FLOAT_OR_COMPLEX, matmul: ANY_NUMBER, attention: FLOAT, quantize: FLOAT }),
   ...INDIFFERENT_OPS.map((op): [string, Categories] => [op, EVERY]),
 ]);
 
@@ -32,7 +26,7 @@ export function supports(op: string, dtype: DType, target: Target): boolean {
   if (!working || !target.holds(dtype)) return false;
   if (defined === EVERY) return true;
   if (op === "quantize") return working === dtype;
-  if (op === "attention") return laneOf(working) === "f32";
+  if (op === "attention") return computeTypeOf(working) === "f32";
   if (isUniformOp(op) && !target.holds(resultDType(op, working))) return false;
-  return !isElementwise(op) || target.cost(op, laneOf(working)) !== undefined;
+  return !isElementwise(op) || target.cost(op, computeTypeOf(working)) !== undefined;
 }

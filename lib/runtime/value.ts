@@ -1,14 +1,23 @@
+import { releaseHost } from "../addon/memory.js";
 import type { DeviceBuffer } from "../backends/backend.js";
-import type { TenstileError } from "../errors.js";
-import type { Operation } from "../graph/node.js";
-import type { TensorType } from "../graph/shape.js";
-import { releaseHost } from "../native/memory.js";
+import type { Operation } from "../ir/ops/index.js";
+import type { TensorType } from "../ir/shape.js";
+import type { StorageFormat } from "../ir/storage-formats.js";
+import type { TenstileError } from "../support/errors.js";
 import type { Call } from "./call.js";
 import type { Session } from "./session.js";
 
 export type State =
   /** Not computed yet. */
-  | { readonly kind: "pending"; readonly operation: Operation; readonly inputs: readonly Value[] }
+  | {
+      readonly kind: "pending";
+      readonly operation: Operation;
+      readonly inputs: readonly Value[];
+      /** Further inputs, which only the op's reference reads. They are held, but no plan uploads or computes them. */
+      readonly referenceInputs?: readonly Value[];
+      /** All the outputs of an op that has several. */
+      readonly siblings?: readonly Value[];
+    }
   /** A result of work that is not part of the graph: a jitted function, or a move between devices. */
   | { readonly kind: "promised"; readonly call: Call }
   /** Given by the user, and not uploaded yet. */
@@ -21,6 +30,7 @@ export type State =
   | { readonly kind: "released" };
 
 const RELEASED: State = { kind: "released" };
+const NONE: readonly Value[] = [];
 
 /**
  * What a tensor's elements are. That never changes, though the way they are held does. Reference counts free memory
@@ -29,45 +39,53 @@ const RELEASED: State = { kind: "released" };
 export class Value {
   /** A value takes hold of its inputs only once it is held itself, so one that is made and not used costs nothing. */
   references = 0;
-  /** Whether a promised value may be among its ancestors. */
-  readonly awaitsCall: boolean;
+  private readonly cameOfCall: boolean;
   /** The value of all its elements, where that is known. */
   uniform?: number;
   /** It is a result of `assign`, and is kept once computed. */
   isAssigned = false;
   /** It has indices or an integer sum that could not be checked beforehand, so computing it may fail half way. */
   mayFail = false;
-  /** It is a result of `quantize`. */
-  isQuantized = false;
+  /** Set if it is a result of `quantize`. */
+  format?: StorageFormat;
 
   constructor(
     readonly session: Session,
     readonly type: TensorType,
     public state: State,
   ) {
-    this.awaitsCall = state.kind === "promised" || inputsOf(state).some((input) => input.awaitsCall);
+    this.cameOfCall = state.kind === "promised" || inputsOf(state).some((input) => input.awaitsCall);
   }
 
-  /** The type that a plan must expect of its buffer, which may be bfp8_b. */
+  /** Whether it may be promised, or have a promised value among its ancestors. */
+  get awaitsCall(): boolean {
+    return this.cameOfCall && this.state.kind !== "resident";
+  }
+
+  /** The type that a plan must expect of its buffer, which may be quantized. */
   get storedType(): TensorType {
     if (this.state.kind === "resident") return this.state.buffer.type;
-    return this.isQuantized ? { ...this.type, isBfp8: true } : this.type;
+    return this.format ? { ...this.type, format: this.format } : this.type;
   }
 
   retain(): this {
-    const held: Value[] = [this];
-    for (const value of held) if (value.references++ === 0) held.push(...holdingsOf(value.state, 1));
+    if (this.references++ > 0) return this;
+    const newlyHeld: Value[] = [this];
+    for (const value of newlyHeld)
+      for (const input of holdingsOf(value.state, 1)) if (input.references++ === 0) newlyHeld.push(input);
     return this;
   }
 
   release(): void {
+    if (--this.references !== 0) return;
     const dropped: Value[] = [this];
-    for (const value of dropped) if (--value.references === 0) dropped.push(...value.leave(RELEASED));
+    for (const value of dropped)
+      for (const input of value.leave(RELEASED)) if (--input.references === 0) dropped.push(input);
   }
 
   /** Changes how a value that is held is held. */
   become(state: State): void {
-    for (const input of inputsOf(state)) input.retain();
+    for (const input of allInputsOf(state)) input.retain();
     for (const input of this.leave(state)) input.release();
   }
 
@@ -87,14 +105,20 @@ export class Value {
 }
 
 export function inputsOf(state: State): readonly Value[] {
-  return state.kind === "pending" ? state.inputs : [];
+  return state.kind === "pending" ? state.inputs : NONE;
+}
+
+/** With those that only the reference reads. */
+export function allInputsOf(state: State): readonly Value[] {
+  if (state.kind !== "pending" || !state.referenceInputs) return inputsOf(state);
+  return [...state.inputs, ...state.referenceInputs];
 }
 
 /** The values that a state takes hold of (+1) or lets go of (-1). A call's results hold its inputs between them. */
 function holdingsOf(state: State, change: 1 | -1): readonly Value[] {
-  if (state.kind !== "promised") return inputsOf(state);
+  if (state.kind !== "promised") return allInputsOf(state);
   state.call.wanted += change;
-  return state.call.wanted === (change === 1 ? 1 : 0) ? state.call.inputs : [];
+  return state.call.wanted === (change === 1 ? 1 : 0) ? state.call.inputs : NONE;
 }
 
 /** Keeps values alive while asynchronous work uses them. */

@@ -8,7 +8,7 @@ import Fastify, {
 import { checkHost, checkKey } from "./access.js";
 import { acceptJsonOnly, limitUploads } from "./body.js";
 import { PATIENCE, type Patience, watchConnections } from "./connections.js";
-import type { Engine } from "./engine.js";
+import type { Dispatcher } from "./dispatcher.js";
 import { RequestError } from "./errors.js";
 import { embed, embeddings, rerank } from "./routes/encoders.js";
 import { chatCompletions, completions } from "./routes/generators.js";
@@ -27,10 +27,10 @@ export interface AppOptions {
 }
 
 export function createApp(
-  engine: Engine,
+  dispatcher: Dispatcher,
   { host, apiKey, patience = PATIENCE, log }: AppOptions,
 ): FastifyInstance {
-  const { maxBodyBytes } = engine.settings;
+  const { maxBodyBytes } = dispatcher.settings;
   const app = Fastify({
     bodyLimit: maxBodyBytes,
     requestTimeout: REQUEST_TIMEOUT_MS,
@@ -41,11 +41,11 @@ export function createApp(
     frameworkErrors: (error, request, reply) => sendError(explain(error, maxBodyBytes), request, reply),
   });
 
-  watchConnections(app, engine.metrics, patience);
+  watchConnections(app, dispatcher.metrics, patience);
   if (apiKey === undefined) checkHost(app, host);
   checkKey(app, apiKey);
-  limitUploads(app, engine.settings);
-  acceptJsonOnly(app, engine.settings);
+  limitUploads(app, dispatcher.settings);
+  acceptJsonOnly(app, dispatcher.settings);
   app.setNotFoundHandler(({ method, url }) => {
     throw new RequestError("route_not_found", `There is no route ${method} ${url}`);
   });
@@ -55,7 +55,7 @@ export function createApp(
       log(`${request.routeOptions.url}: ${error.message}`);
     sendError(error, request, reply);
   });
-  for (const route of ROUTES) route(app, engine);
+  for (const route of ROUTES) route(app, dispatcher);
   return app;
 }
 

@@ -1,7 +1,7 @@
 // Joins the texts of concurrent requests into batches. Nothing waits for company: a batch is what has queued up
 // by the time that a replica is free.
 import { EventEmitter } from "node:events";
-import { isDeviceFault } from "./errors.js";
+import { isDeviceFault } from "../support/errors.js";
 import { MOST_ATTEMPTS, type Pool, type Seat } from "./pool.js";
 import type { Replica } from "./replica.js";
 import type { Batch } from "./threads/board.js";
@@ -50,10 +50,7 @@ export class Batcher extends EventEmitter<{ batch: [Replica, Batch] }> {
       const job: Job = {
         model,
         inputs,
-        // Like lengths go together, so that little of a pass is padding.
-        unsent: [...inputs.keys()].sort(
-          (first, second) => inputs[second].ids.length - inputs[first].ids.length,
-        ),
+        unsent: [...inputs.keys()],
         outputs: new Array(inputs.length),
         unanswered: inputs.length,
         dropped: false,

@@ -1,7 +1,7 @@
 // From the `--device` flags to replicas, and the threads that they run in.
-import { findCards } from "../drivers/cards.js";
-import { TenstileError } from "../errors.js";
+import { findCards } from "../backends/tenstorrent/driver/cards.js";
 import { isCard, resolveName } from "../runtime/open.js";
+import { TenstileError } from "../support/errors.js";
 
 const EVERY_CARD = "tt:all";
 

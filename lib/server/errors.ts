@@ -1,4 +1,4 @@
-import { type ErrorCode, messageOf, TenstileError } from "../errors.js";
+import { type ErrorCode, messageOf, TenstileError } from "../support/errors.js";
 
 /** Each way in which a request can fail: its status, and its name for OpenAI's and for TEI's clients. */
 const FAILURES = {
@@ -55,9 +55,4 @@ export class RequestError extends Error {
   forTei(): object {
     return { error: this.message, error_type: FAILURES[this.failure][2] };
   }
-}
-
-/** Whether the device is gone, so that the same work may succeed on another. */
-export function isDeviceFault(error: unknown): error is TenstileError {
-  return error instanceof TenstileError && (error.code === "DEVICE_LOST" || error.code === "DEVICE_TIMEOUT");
 }

@@ -11,7 +11,7 @@ export interface Limits {
   readonly maxQueue: number;
   /** Of one batch, unless a single text is longer. */
   readonly maxBatchTokens: number;
-  /** At once on one replica. Each holds a cache on the device. */
+  /** At once on one replica. They share its steps and its KV cache. */
   readonly maxGenerations: number;
 }
 
@@ -22,5 +22,5 @@ export const DEFAULT_LIMITS: Limits = {
   maxNewTokens: 1024,
   maxQueue: 256,
   maxBatchTokens: 4096,
-  maxGenerations: 4,
+  maxGenerations: 32,
 };

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
-import type { Engine, ServedModel } from "./engine.js";
+import type { Dispatcher, ServedModel } from "./dispatcher.js";
 import type { Replica } from "./replica.js";
 
 const REPLICA_LABELS = ["replica", "device"];
@@ -49,19 +49,19 @@ export class Metrics {
     this.#named("generated_tokens_total", "Tokens of finished generations", ["model"]),
   );
 
-  constructor(engine: Engine) {
+  constructor(dispatcher: Dispatcher) {
     collectDefaultMetrics({ register: this.registry });
     new Gauge({
       ...this.#named("queue_length", "Requests that are waiting, running, or answered but not yet read"),
       collect() {
-        this.set(engine.admitted);
+        this.set(dispatcher.admitted);
       },
     });
     for (const [name, help, read] of REPLICA_GAUGES) {
       new Gauge({
         ...this.#named(name, help, REPLICA_LABELS),
         collect() {
-          for (const replica of engine.replicas) this.set(labelsOf(replica), read(replica) ?? 0);
+          for (const replica of dispatcher.replicas) this.set(labelsOf(replica), read(replica) ?? 0);
         },
       });
     }
@@ -70,7 +70,7 @@ export class Metrics {
         ...this.#named(name, help, REPLICA_LABELS),
         collect() {
           this.reset();
-          for (const replica of engine.replicas) this.inc(labelsOf(replica), read(replica) ?? 0);
+          for (const replica of dispatcher.replicas) this.inc(labelsOf(replica), read(replica) ?? 0);
         },
       });
     }

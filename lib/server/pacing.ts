@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import { Turns } from "../turns.js";
+import pLimit from "p-limit";
 
-const turns = new Turns();
+const turns = pLimit(1);
 
 /** Runs some milliseconds of work in a turn of the event loop of its own, so that many clients' do not add up. */
 export function inOwnTurn<Result>(work: () => Result): Promise<Result> {
-  return turns.take(() => setImmediate().then(work));
+  return turns(() => setImmediate().then(work));
 }

@@ -2,7 +2,7 @@ import { RequestError } from "./errors.js";
 import type { Replica } from "./replica.js";
 
 /** Kinds of work that wait apart, so that long generations cannot keep batches out. */
-export type Lane = "batch" | "generation";
+export type Workload = "batch" | "generation";
 
 /** The right to run one piece of work on a replica. */
 export interface Seat {
@@ -14,14 +14,14 @@ export interface Seat {
 export const MOST_ATTEMPTS = 3;
 
 interface Waiter {
-  readonly lane: Lane;
+  readonly workload: Workload;
   resolve(seat: Seat): void;
   reject(error: unknown): void;
 }
 
 interface Load {
   readonly replica: Replica;
-  readonly running: Record<Lane, number>;
+  readonly running: Record<Workload, number>;
   lastTurn: number;
 }
 
@@ -38,17 +38,17 @@ export class Pool {
   /** `seats` is how much of each kind of work a replica takes at once. */
   constructor(
     readonly replicas: readonly Replica[],
-    private readonly seats: Readonly<Record<Lane, number>>,
+    private readonly seats: Readonly<Record<Workload, number>>,
   ) {
     this.#loads = replicas.map((replica) => ({ replica, running: { batch: 0, generation: 0 }, lastTurn: 0 }));
     for (const replica of replicas) replica.on("change", () => this.#seatWaiters());
   }
 
   /** Waits while replicas are busy or reloading, and rejects if all have failed. */
-  acquire(lane: Lane, signal?: AbortSignal): Promise<Seat> {
+  acquire(workload: Workload, signal?: AbortSignal): Promise<Seat> {
     let leave: () => void;
     return new Promise<Seat>((resolve, reject) => {
-      const waiter = { lane, resolve, reject };
+      const waiter = { workload, resolve, reject };
       leave = () => {
         this.#waiters.delete(waiter);
         reject(signal?.reason);
@@ -63,26 +63,26 @@ export class Pool {
   #seatWaiters(): void {
     const hopeless = this.replicas.every(({ state }) => state === "failed");
     for (const waiter of this.#waiters) {
-      const load = this.#leastBusy(waiter.lane);
+      const load = this.#leastBusy(waiter.workload);
       if (load || hopeless) this.#waiters.delete(waiter);
-      if (load) waiter.resolve(this.#seat(load, waiter.lane));
+      if (load) waiter.resolve(this.#seat(load, waiter.workload));
       else if (hopeless)
         waiter.reject(new RequestError("unavailable", `No device works. ${this.replicas[0].error}`));
     }
   }
 
   /** Equals take turns. */
-  #leastBusy(lane: Lane): Load | undefined {
+  #leastBusy(workload: Workload): Load | undefined {
     return this.#loads
-      .filter(({ replica, running }) => replica.state === "ready" && running[lane] < this.seats[lane])
+      .filter(({ replica, running }) => replica.state === "ready" && running[workload] < this.seats[workload])
       .sort((first, second) => busyness(first) - busyness(second) || first.lastTurn - second.lastTurn)[0];
   }
 
-  #seat(load: Load, lane: Lane): Seat {
-    load.running[lane]++;
+  #seat(load: Load, workload: Workload): Seat {
+    load.running[workload]++;
     load.lastTurn = ++this.#turns;
     const release = (): void => {
-      load.running[lane]--;
+      load.running[workload]--;
       this.#seatWaiters();
     };
     return { replica: load.replica, release };

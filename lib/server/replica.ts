@@ -1,22 +1,21 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stats } from "../backends/backend.js";
-import { messageOf } from "../errors.js";
 import { isCard } from "../runtime/open.js";
-import type { Call, Thread } from "../thread.js";
-import { isDeviceFault } from "./errors.js";
-import type { Lane } from "./pool.js";
+import { isDeviceFault, messageOf } from "../support/errors.js";
+import type { Call, Thread } from "../support/thread.js";
+import type { Workload } from "./pool.js";
 import type { Batch, BoardMethods, Ending, Prompt, ReplicaSettings } from "./threads/board.js";
 
 /** A failed replica did not load at its last try, and is tried again. */
 export type ReplicaState = "loading" | "ready" | "reloading" | "failed";
 
 export interface ReplicaOptions extends Omit<ReplicaSettings, "folders"> {
-  readonly models: readonly { readonly folder: string; readonly lane: Lane }[];
+  readonly models: readonly { readonly folder: string; readonly workload: Workload }[];
 }
 
 /** Where each kind of work runs. Both may be one thread. */
-export type Threads = Readonly<Record<Lane, Thread<BoardMethods>>>;
+export type Threads = Readonly<Record<Workload, Thread<BoardMethods>>>;
 
 const PROBE_MS = 2000;
 const FIRST_RETRY_MS = 1000;
@@ -113,8 +112,8 @@ export class Replica extends EventEmitter<{ change: [] }> {
     const { models, ...settings } = this.settings;
     try {
       await this.#onEachThread((thread) => {
-        const folders = models.map(({ folder, lane }) =>
-          this.threads[lane] === thread ? folder : undefined,
+        const folders = models.map(({ folder, workload }) =>
+          this.threads[workload] === thread ? folder : undefined,
         );
         return thread.call("load", { replica: this.index, ...settings, folders });
       });

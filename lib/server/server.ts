@@ -1,13 +1,12 @@
 // Puts the server together: a thread for HTTP, one for tokenizing, and one for each board.
 import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
-import { messageOf, TenstileError } from "../errors.js";
 import type { LoadOptions } from "../models/index.js";
-import { Thread } from "../thread.js";
+import { isDeviceFault, messageOf, TenstileError } from "../support/errors.js";
+import { Thread } from "../support/thread.js";
 import { type AppOptions, createApp } from "./app.js";
 import { devicesByBoard } from "./devices.js";
-import { Engine, type ServedModel } from "./engine.js";
-import { isDeviceFault } from "./errors.js";
+import { Dispatcher, type ServedModel } from "./dispatcher.js";
 import type { Limits } from "./limits.js";
 import { Replica, type ReplicaOptions } from "./replica.js";
 import type { BoardMethods, ReplicaSettings } from "./threads/board.js";
@@ -23,7 +22,7 @@ export interface ServerOptions extends Limits, AppOptions, Omit<ReplicaSettings,
 
 export interface Server {
   readonly url: string;
-  readonly engine: Engine;
+  readonly dispatcher: Dispatcher;
   /** Gives the requests in flight some time to finish, then frees the devices. */
   close(): Promise<void>;
 }
@@ -51,22 +50,22 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const models = await openModels(tokenizer, options);
     const placed: ReplicaOptions["models"] = models.map(({ folder, kind }) => ({
       folder,
-      lane: kind === "generator" ? "generation" : "batch",
+      workload: kind === "generator" ? "generation" : "batch",
     }));
-    const hasBothLanes = new Set(placed.map(({ lane }) => lane)).size > 1;
+    const hasBothWorkloads = new Set(placed.map(({ workload }) => workload)).size > 1;
     for (const devices of boards) {
       const batch = newThread();
       // A thread's device does one thing at a time, and on a CPU one step of a long prompt takes a second.
-      const generation = hasBothLanes && devices[0] === "cpu" ? newThread() : batch;
+      const generation = hasBothWorkloads && devices[0] === "cpu" ? newThread() : batch;
       for (const device of devices)
         replicas.push(
           new Replica(replicas.length, { models: placed, dtype, timeoutMs, device }, { batch, generation }),
         );
     }
     await startReplicas(replicas, log);
-    const engine = new Engine(models, replicas, options, tokenizer);
-    app = createApp(engine, options);
-    return { url: await listen(app, options), engine, close };
+    const dispatcher = new Dispatcher(models, replicas, options, tokenizer);
+    app = createApp(dispatcher, options);
+    return { url: await listen(app, options), dispatcher, close };
   } catch (error) {
     await close();
     throw error;

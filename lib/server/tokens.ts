@@ -1,4 +1,4 @@
-// Tokens pass through the HTTP thread in typed arrays. Receiving a large request's as plain ones would stall it.
+// Tokens go through the HTTP thread in typed arrays. Receiving a large request's as plain ones would stall it.
 import type { Tokens } from "../models/tokenizer.js";
 
 export interface CompactTokens {

@@ -1,14 +1,15 @@
-import { A_BOOLEAN, A_NUMBER, ANYTHING, checkAxis, checkOptions } from "../arguments.js";
-import { TenstileError } from "../errors.js";
-import { elementMaker, isScalar, type Scalar } from "../formats/encoding.js";
-import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
-import { OPS } from "../graph/ops.js";
-import { promoteWithScalar, workingDType } from "../graph/promotion.js";
-import { broadcastsTo, formatShape, type Shape, sizeOf } from "../graph/shape.js";
-import { isBroadcast } from "../graph/view.js";
+import { checkAxis } from "../ir/arguments.js";
+import { categoryOf, computeTypeOf, type DType } from "../ir/dtype.js";
+import { ELEMENTWISE } from "../ir/ops/elementwise.js";
+import { promoteWithScalar, workingDType } from "../ir/promotion.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../ir/shape.js";
+import { isBroadcast } from "../ir/view.js";
 import type { Session } from "../runtime/session.js";
 import type { Value } from "../runtime/value.js";
+import { A_BOOLEAN, A_NUMBER, ANYTHING, checkOptions } from "../support/arguments.js";
+import { TenstileError } from "../support/errors.js";
 import { convertChecked } from "./elementwise.js";
+import { elementMaker, isScalar, type Scalar } from "./encoding.js";
 import { gathered, type Indices, type Integers, indicesInto } from "./indices.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, type Tensor } from "./tensor.js";
@@ -21,6 +22,7 @@ export interface AssignOptions {
   readonly beta?: number;
   /** Writes only what `gather(out, indices, axis)` would read. Equal indices add up with a `beta`; without, the last wins. */
   readonly indices?: Integers;
+  /** The axis of `indices`. 0 by default. */
   readonly axis?: number;
   /** Promises that no index repeats, which spares a card the launches that look for equal ones. */
   readonly uniqueIndices?: boolean;
@@ -99,7 +101,7 @@ function destinationOf(
   return { old: gathered("assign", whole, indices, axis), axis, indices };
 }
 
-/** Gives each of some equal indices the sum of all their values, in the lane, so that it is not rounded yet. */
+/** Gives each of some equal indices the sum of all their values, in the compute type, so that it is not rounded yet. */
 function summedOverRepeats(
   value: Value,
   written: Shape,
@@ -109,7 +111,7 @@ function summedOverRepeats(
 ): Value {
   const count = sizeOf(indices.value.type.shape);
   const shape = [sizeOf(whole.slice(0, axis)), count, sizeOf(whole.slice(axis + 1))];
-  const terms = reshaped(stretched(converted(value, laneOf(value.type.dtype)), written), shape);
+  const terms = reshaped(stretched(converted(value, computeTypeOf(value.type.dtype)), written), shape);
   const sums = derive({ op: "sumRepeats", length: whole[axis] }, terms.type, [
     terms,
     reshaped(indices.value, [count]),
@@ -126,7 +128,7 @@ function plainDType(out: Tensor, value: Operand): DType {
 function mixingDType(out: Tensor, value: Operand, alpha: number, beta: number): DType {
   return workingDType(
     "assign",
-    OPS.add,
+    ELEMENTWISE.add,
     [alpha, beta].reduce(promoteWithScalar, commonDType("assign", [out, value])),
   );
 }
@@ -137,6 +139,9 @@ function scaled(value: Value, factor: number): Value {
 
 /** A number that keeps f32's precision beside a narrower float, as the factors of BLAS do. */
 function unrounded(scalar: Scalar, dtype: DType, session: Session): Value {
-  const element = elementMaker("assign", categoryOf(dtype) === "float" ? laneOf(dtype) : dtype)(scalar);
+  const element = elementMaker(
+    "assign",
+    categoryOf(dtype) === "float" ? computeTypeOf(dtype) : dtype,
+  )(scalar);
   return constant(session, { dtype, shape: [] }, element);
 }

@@ -1,12 +1,12 @@
-import { A_BOOLEAN, A_NUMBER, ANYTHING, checkOptions, checkShape } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
-import { categoryOf, laneOf } from "../graph/dtype.js";
-import type { AttentionExtra } from "../graph/node.js";
-import { OTHER_ARITHMETIC } from "../graph/ops.js";
-import { workingDType } from "../graph/promotion.js";
-import { broadcastShapes, broadcastsTo, formatShape, MAX_RANK, type Shape } from "../graph/shape.js";
+import { checkShape } from "../ir/arguments.js";
+import { categoryOf, computeTypeOf } from "../ir/dtype.js";
+import { type AttentionExtra, BLOCK_KEYS } from "../ir/ops/attention.js";
+import { FLOAT, workingDType } from "../ir/promotion.js";
+import { broadcastShapes, broadcastsTo, formatShape, MAX_RANK, type Shape } from "../ir/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
+import { A_BOOLEAN, A_NUMBER, ANYTHING, checkOptions } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
 import { asI32, type Integers } from "./indices.js";
 import { factorOf } from "./matmul.js";
 import { commonDType } from "./operands.js";
@@ -23,9 +23,15 @@ export interface AttentionOptions extends PrecisionOptions {
   readonly scale?: number;
   /** For each entry of the first axis, how many of its keys are real. The rest may hold anything. */
   readonly lengths?: Integers;
-  /** The first key that each query sees, and the one after its last. They broadcast to `[..., queries]`. */
+  /** The first key that each query sees. It broadcasts to `[..., queries]`. */
   readonly keyStart?: Integers;
+  /** The key after the last that each query sees. */
   readonly keyEnd?: Integers;
+  /**
+   * Makes k and v a pool of blocks of 32 rows, and lists the blocks that hold the keys, in order. It broadcasts to
+   * `[..., 1, blocks]`. The other options count these keys, and an entry that no query's range reaches may be anything.
+   */
+  readonly blockTable?: Integers;
 }
 
 const CHECKS = {
@@ -35,6 +41,7 @@ const CHECKS = {
   lengths: ANYTHING,
   keyStart: ANYTHING,
   keyEnd: ANYTHING,
+  blockTable: ANYTHING,
   precision: A_PRECISION,
 };
 
@@ -48,12 +55,17 @@ export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOpt
     ...operands,
     ...Object.values(checkOptions("attention", options, CHECKS)),
   ]);
-  const dtype = workingDType("attention", OTHER_ARITHMETIC.attention, commonDType("attention", operands));
-  if (laneOf(dtype) !== "f32") throw expected("attention", "f32 or a narrower float", dtype, "INVALID_DTYPE");
+  const dtype = workingDType("attention", FLOAT, commonDType("attention", operands));
+  if (computeTypeOf(dtype) !== "f32")
+    throw expected("attention", "f32 or a narrower float", dtype, "INVALID_DTYPE");
 
   const { batch, group } = layoutOf(q.shape, k.shape, v.shape);
   const [queries, depth] = q.shape.slice(-2);
-  const [keys, width] = v.shape.slice(-2);
+  const [rows, width] = v.shape.slice(-2);
+  const table =
+    options.blockTable === undefined ? undefined : tableOf(options.blockTable, batch, rows, device);
+  const blocks = table?.type.shape.at(-1) ?? 0;
+  const keys = table ? blocks * BLOCK_KEYS : rows;
   const type = { dtype, shape: checkShape("attention", [...batch, queries, width]) };
   const extras = visibilityOf(options, [...batch, queries], keys, device);
   const [query, key, value] = operands.map((x) => factorOf("attention", x, dtype));
@@ -68,13 +80,32 @@ export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOpt
     return stretched(group > 1 ? reshaped(x, shape.toSpliced(-2, 0, 1)) : x, [...split, ...shape.slice(-2)]);
   };
   const inputs = [ofQueries(query, [queries, depth]), ofKeys(key), ofKeys(value)];
-  for (const [name, extra] of extras) inputs.push(ofQueries(extra, [queries, name === "mask" ? keys : 1]));
+  if (table) extras.set("blockTable", table);
+  const matrixOf = {
+    mask: [queries, keys],
+    keyStart: [queries, 1],
+    keyEnd: [queries, 1],
+    blockTable: [1, blocks],
+  };
+  for (const [name, extra] of extras) inputs.push(ofQueries(extra, matrixOf[name]));
   const scale = options.scale ?? 1 / Math.sqrt(depth);
   const precision = precisionOf(options, operands);
-  return new Tensor(
-    device,
-    derive({ op: "attention", scale, precision, extras: [...extras.keys()] }, type, inputs),
-  );
+  const result = derive({ op: "attention", scale, precision, extras: [...extras.keys()] }, type, inputs);
+  result.mayFail = table !== undefined;
+  return new Tensor(device, result);
+}
+
+function tableOf(given: Integers, batch: Shape, poolRows: number, device: Device): Value {
+  if (poolRows === 0 || poolRows % BLOCK_KEYS !== 0) {
+    const wanted = `k and v of whole blocks of ${BLOCK_KEYS} rows beside a blockTable`;
+    throw expected("attention", wanted, poolRows, "INVALID_SHAPE");
+  }
+  const table = asI32("attention", given, device);
+  const { shape } = table.type;
+  if (shape.length === 0)
+    throw expected("attention", "a blockTable of at least one axis", shape, "INVALID_SHAPE");
+  checkFits("blockTable", shape, [...batch, 1, shape[shape.length - 1]]);
+  return table;
 }
 
 /** The result's leading axes, and how many of q's heads share one of k's. */
@@ -142,7 +173,7 @@ function additiveMask(mask: Tensor, scores: Shape): Value {
   checkFits("mask", mask.shape, scores);
   const value = mask.value("attention");
   if (categoryOf(mask.dtype) === "float")
-    return laneOf(mask.dtype) === "f32" ? value : converted(value, "f32");
+    return computeTypeOf(mask.dtype) === "f32" ? value : converted(value, "f32");
   if (mask.dtype !== "bool")
     throw expected("attention", "a mask of bools or floats", mask.dtype, "INVALID_DTYPE");
   const scalar = (x: number): Value => filled(value.session, { dtype: "bf16", shape: [] }, x);

@@ -1,10 +1,11 @@
 // Comparisons are exact, also where promotion would round an operand.
-import { isScalar, type Scalar } from "../formats/encoding.js";
-import { categoryOf, DTYPES, type DType, isSigned, laneOf } from "../graph/dtype.js";
-import { integerRange, roundFloat } from "../graph/element.js";
-import { OPS } from "../graph/ops.js";
-import { promote } from "../graph/promotion.js";
+
+import { categoryOf, computeTypeOf, DTYPES, type DType, isSigned } from "../ir/dtype.js";
+import { integerRange, roundFloat } from "../ir/element.js";
+import { ELEMENTWISE } from "../ir/ops/elementwise.js";
+import { promote } from "../ir/promotion.js";
 import type { Value } from "../runtime/value.js";
+import { isScalar, type Scalar } from "./encoding.js";
 import { type Operand, operandAs } from "./operands.js";
 import { Tensor } from "./tensor.js";
 import { apply, converted, filled, select } from "./values.js";
@@ -39,13 +40,13 @@ function withScalar(op: Comparison, x: Tensor, scalar: Scalar): Value | undefine
   if (categoryOf(x.dtype) === "float")
     return Number.isFinite(roundFloat(Number(scalar), x.dtype))
       ? undefined
-      : against(op, laneOf(x.dtype), scalar);
+      : against(op, computeTypeOf(x.dtype), scalar);
 
   const dtype = x.dtype === "bool" ? "i32" : x.dtype;
   const { min, max } = integerRange(dtype);
   const always = (answer: boolean): Value =>
     filled(x.value(op).session, { dtype: "bool", shape: x.shape }, Number(answer));
-  const holds = OPS[op].float;
+  const holds = ELEMENTWISE[op].float;
   if (!(scalar >= min && scalar <= max)) return always(holds(0, Number(scalar)));
   if (typeof scalar === "bigint" || Number.isInteger(scalar)) return against(op, dtype, scalar);
   const [ifBelow, ifAbove] = [holds(0, 1), holds(1, 0)];
@@ -63,22 +64,22 @@ function compareValues(op: Comparison, a: Value, b: Value): Value {
   if (!isInteger(own) || (isInteger(other) && isSigned(own))) return compareValues(MIRRORS[op], b, a);
   if (isInteger(other)) return unsignedWithSigned(op, a, b);
   if (categoryOf(other) === "complex") return integerWithComplex(op, a, b);
-  const lane = laneOf(other);
-  if (DTYPES[own].bytes < DTYPES[lane].bytes) return within(lane);
-  return integerWithFloat(op, a, converted(b, lane));
+  const computeType = computeTypeOf(other);
+  if (DTYPES[own].bytes < DTYPES[computeType].bytes) return within(computeType);
+  return integerWithFloat(op, a, converted(b, computeType));
 }
 
 function unsignedWithSigned(op: Comparison, unsigned: Value, signed: Value): Value {
-  const ifAbove = scalarLike(signed, Number(OPS[op].float(1, 0)), "bool");
+  const ifAbove = scalarLike(signed, Number(ELEMENTWISE[op].float(1, 0)), "bool");
   const isNegative = apply("less", signed, scalarLike(signed, 0));
   return select(isNegative, ifAbove, apply(op, unsigned, converted(signed, unsigned.type.dtype)));
 }
 
 /** Rounding the integer keeps its order with any float but the one that it rounds to, which is then a whole number. */
 function integerWithFloat(op: Comparison, integer: Value, float: Value): Value {
-  const [{ dtype }, lane] = [integer.type, float.type.dtype];
-  const largest = Number(integerRange(dtype).max + 1n) * (1 - 2 ** (lane === "f32" ? -24 : -53));
-  const near = apply("minimum", converted(integer, lane), scalarLike(float, largest));
+  const [{ dtype }, computeType] = [integer.type, float.type.dtype];
+  const largest = Number(integerRange(dtype).max + 1n) * (1 - 2 ** (computeType === "f32" ? -24 : -53));
+  const near = apply("minimum", converted(integer, computeType), scalarLike(float, largest));
   return select(
     apply("equal", near, float),
     apply(op, integer, converted(float, dtype)),

@@ -1,7 +1,23 @@
 // Tensors from JavaScript's values.
 import { isAnyArrayBuffer } from "node:util/types";
-import { ANYTHING, checkDType, checkOptions, checkShape } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
+import { allocateHost } from "../addon/memory.js";
+import { checkDType, checkShape } from "../ir/arguments.js";
+import type { Complex, DType } from "../ir/dtype.js";
+import { isComplex } from "../ir/element.js";
+import {
+  bytesOf,
+  formatShape,
+  formatType,
+  MAX_RANK,
+  type Shape,
+  sizeOf,
+  type TensorType,
+} from "../ir/shape.js";
+import { checkDevice, type Device } from "../runtime/device.js";
+import type { Session } from "../runtime/session.js";
+import { Value } from "../runtime/value.js";
+import { ANYTHING, checkOptions } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
 import {
   bytesOfArray,
   copyToHost,
@@ -11,31 +27,19 @@ import {
   type Scalar,
   type TypedArray,
   uniformValueOf,
-} from "../formats/encoding.js";
-import type { Complex, DType } from "../graph/dtype.js";
-import { isComplex } from "../graph/element.js";
-import {
-  bytesOf,
-  formatShape,
-  formatType,
-  MAX_RANK,
-  type Shape,
-  sizeOf,
-  type TensorType,
-} from "../graph/shape.js";
-import { allocateHost } from "../native/memory.js";
-import { checkDevice, type Device } from "../runtime/device.js";
-import type { Session } from "../runtime/session.js";
-import { Value } from "../runtime/value.js";
+} from "./encoding.js";
 import { Tensor } from "./tensor.js";
 import { constant, filled } from "./values.js";
 
 export interface CreateOptions {
+  /** The dtype of the elements. */
   readonly dtype?: DType;
+  /** An open device or the name of one. With none, the tensor is on the default device. */
   readonly device?: Device | string;
 }
 
 export interface TensorOptions extends CreateOptions {
+  /** The shape to give the values, which are taken in row-major order. */
   readonly shape?: Shape;
 }
 
@@ -155,14 +159,17 @@ function uniform(where: string, shape: Shape, value: unknown, options: CreateOpt
   return new Tensor(device, constant(device.session, type, elementMaker(where, type.dtype)(value)));
 }
 
+/** A tensor whose every element is `value`. A number gives f32 by default. */
 export function full(shape: Shape, value: Scalar | Complex, options: CreateOptions = {}): Tensor {
   return uniform("full", shape, value, options);
 }
 
+/** A tensor of zeros, in f32 by default. */
 export function zeros(shape: Shape, options: CreateOptions = {}): Tensor {
   return uniform("zeros", shape, 0, options);
 }
 
+/** A tensor of ones, in f32 by default. */
 export function ones(shape: Shape, options: CreateOptions = {}): Tensor {
   return uniform("ones", shape, 1, options);
 }

@@ -1,16 +1,17 @@
-import { checkDType, limitArguments } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
-import { categoryOf, type DType } from "../graph/dtype.js";
-import { OPS, OTHER_ARITHMETIC, type UniformOp } from "../graph/ops.js";
-import { workingDType } from "../graph/promotion.js";
+import { checkDType } from "../ir/arguments.js";
+import { categoryOf, type DType } from "../ir/dtype.js";
+import { ELEMENTWISE, type UniformOp } from "../ir/ops/elementwise.js";
+import { FLOAT_OR_COMPLEX, workingDType } from "../ir/promotion.js";
 import type { Value } from "../runtime/value.js";
+import { limitArguments } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
 import { compareExactly, isComparison } from "./compare.js";
 import { commonDType, type Operand, operandAs } from "./operands.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { apply, broadcasting, converted, filled, rounded, select } from "./values.js";
 
 function promoting(op: UniformOp, operands: readonly Operand[]): Tensor {
-  const dtype = workingDType(op, OPS[op], commonDType(op, operands));
+  const dtype = workingDType(op, ELEMENTWISE[op], commonDType(op, operands));
   const device = deviceOf(op, operands);
   const exact = isComparison(op) ? compareExactly(op, operands[0], operands[1]) : undefined;
   return new Tensor(
@@ -19,18 +20,18 @@ function promoting(op: UniformOp, operands: readonly Operand[]): Tensor {
   );
 }
 
-const unary = (op: UniformOp) => limitArguments(op, (x: Operand): Tensor => promoting(op, [x]), 1);
-const binary = (op: UniformOp) =>
-  limitArguments(op, (a: Operand, b: Operand): Tensor => promoting(op, [a, b]), 2);
+type OpOfArity<Arity> = {
+  [Op in UniformOp]: (typeof ELEMENTWISE)[Op]["arity"] extends Arity ? Op : never;
+}[UniformOp];
 
-type TableFunctions = {
-  [Op in UniformOp]: ReturnType<(typeof OPS)[Op]["arity"] extends 1 ? typeof unary : typeof binary>;
-};
+/** The public function of an op in the table. */
+export function unary(op: OpOfArity<1>): (x: Operand) => Tensor {
+  return limitArguments(op, (x: Operand) => promoting(op, [x]), 1);
+}
 
-/** A function for each entry of the op table. */
-export const TABLE_FUNCTIONS = Object.fromEntries(
-  Object.entries(OPS).map(([op, { arity }]) => [op, (arity === 1 ? unary : binary)(op as UniformOp)]),
-) as TableFunctions;
+export function binary(op: OpOfArity<2>): (a: Operand, b: Operand) => Tensor {
+  return limitArguments(op, (a: Operand, b: Operand) => promoting(op, [a, b]), 2);
+}
 
 /** A real tensor is its own real part and conjugate, and its imaginary part is 0. */
 function part(op: "real" | "imag" | "conj"): (z: Tensor) => Tensor {
@@ -46,7 +47,7 @@ export const [real, imag, conj] = [part("real"), part("imag"), part("conj")];
 /** c128 if the parts promote to f64, else c64. */
 export function complex(re: Operand, im: Operand): Tensor {
   const dtype =
-    workingDType("complex", OPS.complex, commonDType("complex", [re, im])) === "f64" ? "f64" : "f32";
+    workingDType("complex", ELEMENTWISE.complex, commonDType("complex", [re, im])) === "f64" ? "f64" : "f32";
   const device = deviceOf("complex", [re, im]);
   return new Tensor(device, apply("complex", ...[re, im].map((x) => operandAs("complex", x, dtype, device))));
 }
@@ -85,7 +86,7 @@ export function powi(x: Operand, n: Tensor | number | bigint): Tensor {
     n instanceof Tensor ? categoryOf(n.dtype) === "integer" : typeof n === "bigint" || Number.isInteger(n);
   if (!isInteger)
     throw expected("powi", "an integer exponent", n instanceof Tensor ? n.dtype : n, "INVALID_DTYPE");
-  const dtype = workingDType("powi", OTHER_ARITHMETIC.powi, commonDType("powi", [x]));
+  const dtype = workingDType("powi", FLOAT_OR_COMPLEX, commonDType("powi", [x]));
   const device = deviceOf("powi", [x, n]);
   const exponent = n instanceof Tensor ? n.value("powi") : operandAs("powi", n, exponentDType(n), device);
   return new Tensor(device, broadcasting("powi", dtype, [operandAs("powi", x, dtype, device), exponent]));

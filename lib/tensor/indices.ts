@@ -1,13 +1,13 @@
-import { checkShape } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
-import { toTypedArray } from "../formats/encoding.js";
-import { categoryOf } from "../graph/dtype.js";
-import { integerRange, wrapInteger } from "../graph/element.js";
-import { gatheredShape } from "../graph/node.js";
-import { sizeOf } from "../graph/shape.js";
+import { checkShape } from "../ir/arguments.js";
+import { categoryOf } from "../ir/dtype.js";
+import { integerRange, wrapInteger } from "../ir/element.js";
+import { gatheredShape } from "../ir/ops/movement.js";
+import { sizeOf } from "../ir/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
+import { expected, TenstileError } from "../support/errors.js";
 import { literal, type TensorValues } from "./create.js";
+import { toTypedArray } from "./encoding.js";
 import { Tensor } from "./tensor.js";
 import { apply, constant, converted, derive } from "./values.js";
 

@@ -1,14 +1,15 @@
 // Looking at a tensor's work without doing it on its device.
-import { decodeElements } from "../formats/encoding.js";
-import type { Element } from "../graph/dtype.js";
-import type { Graph } from "../graph/node.js";
-import { interpret } from "../graph/reference/interpret.js";
-import { sizeOf } from "../graph/shape.js";
-import { exp2ToExp, log2ToLn } from "../passes/bases.js";
-import { capture } from "../runtime/capture.js";
+
+import { exp2ToExp, log2ToLn } from "../compiler/passes/bases.js";
+import type { Element } from "../ir/dtype.js";
+import type { Graph } from "../ir/node.js";
+import { interpret } from "../ir/reference/interpret.js";
+import { sizeOf } from "../ir/shape.js";
+import { capture, captureForReference } from "../runtime/capture.js";
 import { read } from "../runtime/evaluate.js";
 import { Explanation, explainValue } from "../runtime/explain.js";
 import { holding, type Value } from "../runtime/value.js";
+import { decodeElements } from "./encoding.js";
 import { checkTensor, type Tensor } from "./tensor.js";
 
 /** The rewrites and kernels that evaluating `x` would take. It computes nothing. */
@@ -29,7 +30,7 @@ export function graphOf(...tensors: Tensor[]): Graph {
 export async function reference(x: Tensor): Promise<readonly Element[]> {
   const value = checkTensor("reference", x).value("reference");
   if (sizeOf(x.shape) === 0) return [];
-  const { graph, leaves } = capture([value]);
+  const { graph, leaves } = captureForReference([value]);
   return holding(
     leaves,
     async () => interpret(log2ToLn(exp2ToExp(graph)), await Promise.all(leaves.map(elementsOf)))[0],
@@ -38,5 +39,5 @@ export async function reference(x: Tensor): Promise<readonly Element[]> {
 
 async function elementsOf(value: Value): Promise<Element[]> {
   const { state, type } = value;
-  return decodeElements(state.kind === "host" ? state.bytes : await read(value), type.dtype);
+  return decodeElements(state.kind === "host" && !value.format ? state.bytes : await read(value), type.dtype);
 }

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { expected } from "../errors.js";
+import { expected } from "../support/errors.js";
 import { Recording } from "./recording.js";
 import { isTracing } from "./storage.js";
 import { Tracer } from "./tracer.js";

@@ -1,10 +1,10 @@
-import { checkOptions, checkShape } from "../arguments.js";
-import { TenstileError } from "../errors.js";
-import { type DType, laneOf } from "../graph/dtype.js";
-import { OTHER_ARITHMETIC } from "../graph/ops.js";
-import { promote, workingDType } from "../graph/promotion.js";
-import { broadcastShapes, formatShape } from "../graph/shape.js";
+import { checkShape } from "../ir/arguments.js";
+import { computeTypeOf, type DType } from "../ir/dtype.js";
+import { ANY_NUMBER, promote, workingDType } from "../ir/promotion.js";
+import { broadcastShapes, formatShape } from "../ir/shape.js";
 import type { Value } from "../runtime/value.js";
+import { checkOptions } from "../support/arguments.js";
+import { TenstileError } from "../support/errors.js";
 import { A_PRECISION, type PrecisionOptions, precisionOf } from "./precision.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { converted, derive, filled, reshaped, stretched } from "./values.js";
@@ -13,14 +13,14 @@ export type MatmulOptions = PrecisionOptions;
 
 /** A factor of a product in `dtype`. Kernels widen as they read, so narrow weights are not copied to be cast. */
 export function factorOf(where: string, x: Tensor, dtype: DType): Value {
-  return laneOf(x.dtype) === laneOf(dtype) ? x.value(where) : converted(x.value(where), dtype);
+  return computeTypeOf(x.dtype) === computeTypeOf(dtype) ? x.value(where) : converted(x.value(where), dtype);
 }
 
 /** NumPy's `matmul`: the leading axes broadcast, and a vector counts as a row on the left or a column on the right. */
 export function matmul(a: Tensor, b: Tensor, options: MatmulOptions = {}): Tensor {
   checkOptions("matmul", options, { precision: A_PRECISION });
   const common = promote(checkTensor("matmul", a).dtype, checkTensor("matmul", b).dtype);
-  const dtype = workingDType("matmul", OTHER_ARITHMETIC.matmul, common);
+  const dtype = workingDType("matmul", ANY_NUMBER, common);
   const device = deviceOf("matmul", [a, b]);
 
   const left = a.shape.length === 1 ? [1, ...a.shape] : a.shape;

@@ -1,9 +1,13 @@
 // Makes `x.exp()` mean `exp(x)`, for every op.
-import { limitArguments } from "../arguments.js";
+import type { UniformOp } from "../ir/ops/elementwise.js";
+import { limitArguments } from "../support/arguments.js";
 import * as composites from "./composite/index.js";
 import * as functions from "./functions.js";
 import { concat } from "./movement.js";
 import { Tensor } from "./tensor.js";
+
+// Each op of the table has a public name. That of `complex` is in lib/index.ts, as it is no method.
+functions satisfies Record<Exclude<UniformOp, "complex">, unknown>;
 
 type Functions = typeof functions & typeof composites;
 

@@ -1,15 +1,17 @@
 // Ops that copy elements to new places, bit for bit.
-import { checkAxis, checkShape } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
-import { elementMaker, type Scalar } from "../formats/encoding.js";
-import type { Complex } from "../graph/dtype.js";
-import { formatShape, type Shape, sameShape, sizeOf, tiledShape } from "../graph/shape.js";
-import { contiguousView, sliceView } from "../graph/view.js";
+
+import { checkAxis, checkShape } from "../ir/arguments.js";
+import type { Complex } from "../ir/dtype.js";
+import { formatShape, type Shape, sameShape, sizeOf, tiledShape } from "../ir/shape.js";
+import { contiguousView, sliceView } from "../ir/view.js";
+import { expected, TenstileError } from "../support/errors.js";
+import { elementMaker, type Scalar } from "./encoding.js";
 import { gathered, type Integers, indicesInto } from "./indices.js";
 import { commonDType } from "./operands.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { blank, constant, converted, derive, filled, updated } from "./values.js";
 
+/** Joins tensors along an axis. */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
   if (!Array.isArray(tensors) || tensors.length === 0)
     throw expected("concat", "an array of tensors", tensors);
@@ -42,6 +44,7 @@ export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
 /** `[before, after]` for each axis, or one pair or one number for them all. */
 export type Padding = number | readonly [number, number] | readonly (readonly [number, number])[];
 
+/** Surrounds `x` with a value. */
 export function pad(x: Tensor, padding: Padding, value: Scalar | Complex = 0): Tensor {
   const inner = checkTensor("pad", x).value("pad");
   const widths = paddingFor(x.shape, padding);

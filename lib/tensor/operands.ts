@@ -1,11 +1,12 @@
 // Bringing an op's operands, tensors and plain JavaScript values alike, to one dtype.
-import { expected } from "../errors.js";
-import { elementMaker, isScalar, type Scalar } from "../formats/encoding.js";
-import type { DType } from "../graph/dtype.js";
-import { promote, promoteWithScalar } from "../graph/promotion.js";
+
+import type { DType } from "../ir/dtype.js";
+import { promote, promoteWithScalar } from "../ir/promotion.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
+import { expected } from "../support/errors.js";
 import { defaultDType } from "./create.js";
+import { elementMaker, isScalar, type Scalar } from "./encoding.js";
 import { Tensor } from "./tensor.js";
 import { constant, converted } from "./values.js";
 

@@ -1,6 +1,6 @@
-import { oneOf } from "../arguments.js";
-import { isNarrowFloat } from "../graph/narrow-float.js";
-import type { Precision } from "../graph/ops.js";
+import { isNarrowFloat } from "../ir/narrow-float.js";
+import type { Precision } from "../ir/ops/matmul.js";
+import { oneOf } from "../support/arguments.js";
 import type { Tensor } from "./tensor.js";
 
 export interface PrecisionOptions {
@@ -18,5 +18,5 @@ export function precisionOf(
   operands: readonly Tensor[],
 ): Precision {
   if (precision !== "default") return precision;
-  return operands.some((x) => isNarrowFloat(x.dtype) || x.isQuantized) ? "high" : "highest";
+  return operands.some((x) => isNarrowFloat(x.dtype) || x.format) ? "high" : "highest";
 }

@@ -1,6 +1,6 @@
 // The JavaScript types that each dtype is read as.
 import type { Float16Array } from "@petamoriken/float16";
-import type { Complex } from "../graph/dtype.js";
+import type { Complex } from "../ir/dtype.js";
 
 /** What `data` gives. */
 export interface ArrayOf {

@@ -1,9 +1,11 @@
 // One trace of a jitted function: the graph that it built, and how a call's tensors connect to that graph.
-import { TenstileError } from "../errors.js";
+
 import { capture } from "../runtime/capture.js";
 import { Replay, Routine } from "../runtime/replay.js";
 import type { Value } from "../runtime/value.js";
+import { TenstileError } from "../support/errors.js";
 import { assign } from "./assign.js";
+import { freshKey, isFreshKey } from "./random/key.js";
 import { Storage } from "./storage.js";
 import { Tensor } from "./tensor.js";
 import { Hole, type Tracer } from "./tracer.js";
@@ -17,6 +19,8 @@ export class Recording {
   private readonly sources: readonly Source[];
   /** The tensors that the function made from JavaScript values. */
   private readonly literals: readonly Value[];
+  /** What it takes each storage that it closed over to be. */
+  private readonly assumed: readonly ({ readonly storage: Storage } & Pick<Value, "uniform" | "format">)[];
 
   constructor(private readonly traced: Tracer) {
     const { parameters, closedOver, outputs, writtenStorages } = traced;
@@ -32,8 +36,17 @@ export class Recording {
       // The passes may rely on a constant that is only read. `isCurrent` notices if it changes.
       if (!writtenStorages.has(storage)) placeholder.uniform = storage.read().uniform;
     }
+    this.assumed = [...closedOver].map(
+      ([
+        storage,
+        {
+          placeholder: { uniform, format },
+        },
+      ]) => ({ storage, uniform, format }),
+    );
 
     const { graph, leaves } = capture(outputs);
+    for (const key of leaves.filter(isFreshKey)) sources.set(key, () => freshKey(key.session));
     this.literals = leaves.filter((leaf) => !sources.has(leaf)).map((leaf) => leaf.retain());
     this.sources = leaves.map((leaf) => sources.get(leaf) ?? (() => leaf));
     this.routine = outputs.length > 0 ? new Routine(graph, outputs[0].session) : undefined;
@@ -44,9 +57,8 @@ export class Recording {
   isCurrent(): boolean {
     if (this.routine?.session.ended) return false;
     for (const device of this.traced.devices) if (!device.isUsable) return false;
-    for (const [storage, { placeholder }] of this.traced.closedOver) {
-      const { uniform, isQuantized } = placeholder;
-      if (storage.isReleased || isQuantized !== storage.isQuantized) return false;
+    for (const { storage, uniform, format } of this.assumed) {
+      if (storage.isReleased || format !== storage.format) return false;
       if (uniform !== undefined && !Object.is(uniform, storage.read().uniform)) return false;
     }
     return true;
@@ -57,9 +69,12 @@ export class Recording {
     const { writtenArguments, writtenStorages, closedOver } = this.traced;
     if (writtenArguments.size + writtenStorages.size === 0) return false;
     const storages = args.map((tensor) => tensor.storage("jit"));
+    const hasRepeats = new Set(storages).size < storages.length;
     return storages.some((storage, number) => {
       if (!writtenArguments.has(number)) return writtenStorages.has(storage);
-      return closedOver.has(storage) || storages.some((other, i) => other === storage && i !== number);
+      return (
+        closedOver.has(storage) || (hasRepeats && storages.indexOf(storage) !== storages.lastIndexOf(storage))
+      );
     });
   }
 

@@ -1,11 +1,13 @@
-import { A_BOOLEAN, A_NON_NEGATIVE, ANYTHING, checkAxes, checkAxis, checkOptions } from "../arguments.js";
-import { TenstileError } from "../errors.js";
-import { categoryOf, type DType, laneOf } from "../graph/dtype.js";
-import { largestMagnitude } from "../graph/element.js";
-import { NORMALIZATIONS, type NormalizeOp, REDUCTIONS, type ReduceOp } from "../graph/ops.js";
-import { promote, workingDType } from "../graph/promotion.js";
-import { broadcastsTo, formatShape, sizeOf, type TensorType } from "../graph/shape.js";
+import { checkAxes, checkAxis } from "../ir/arguments.js";
+import { categoryOf, computeTypeOf, type DType } from "../ir/dtype.js";
+import { largestMagnitude } from "../ir/element.js";
+import { NORMALIZATIONS, type NormalizeOp } from "../ir/ops/normalize.js";
+import { REDUCTIONS, type ReduceOp } from "../ir/ops/reduce.js";
+import { promote, workingDType } from "../ir/promotion.js";
+import { broadcastsTo, formatShape, sizeOf, type TensorType } from "../ir/shape.js";
 import type { Value } from "../runtime/value.js";
+import { A_BOOLEAN, A_NON_NEGATIVE, ANYTHING, checkOptions } from "../support/arguments.js";
+import { TenstileError } from "../support/errors.js";
 import { checkTensor, deviceOf, Tensor } from "./tensor.js";
 import { apply, constant, converted, derive, filled, reshaped } from "./values.js";
 
@@ -59,7 +61,7 @@ function reduce(kind: ReduceOp, x: Tensor, axes: Axes | undefined, options: Spre
 }
 
 /** Whether a plain fold of so many integers could wrap, or a mean's sum be rounded in f32. */
-function mayGoWrong(kind: ReduceOp, dtype: DType, count: number): boolean {
+export function mayGoWrong(kind: ReduceOp, dtype: DType, count: number): boolean {
   if (count === 1 || !["bool", "integer"].includes(categoryOf(dtype))) return false;
   const largest = largestMagnitude(dtype);
   if (kind === "mean") return largest * count > 2 ** 24;
@@ -68,9 +70,11 @@ function mayGoWrong(kind: ReduceOp, dtype: DType, count: number): boolean {
 }
 
 /** Sums and products of narrow integers are i32. */
-function reductionDType(kind: ReduceOp, dtype: DType): DType {
+export function reductionDType(kind: ReduceOp, dtype: DType): DType {
   const working = workingDType(kind, REDUCTIONS[kind], dtype);
-  return (kind === "sum" || kind === "prod") && categoryOf(working) === "integer" ? laneOf(working) : working;
+  return (kind === "sum" || kind === "prod") && categoryOf(working) === "integer"
+    ? computeTypeOf(working)
+    : working;
 }
 
 function ofNothing(kind: ReduceOp, input: Value, type: TensorType): Value {
@@ -97,13 +101,21 @@ const spread =
   (x: Tensor, axes?: Axes, options: SpreadOptions = {}): Tensor =>
     reduce(kind, x, axes, checkOptions(kind, options, { keepDims: A_BOOLEAN, correction: A_NON_NEGATIVE }));
 
+/** The sum, which is 0 for no elements. */
 export const sum = reduction("sum");
+/** The mean, which is NaN for no elements. */
 export const mean = reduction("mean");
+/** The largest element, or NaN if there is one. */
 export const max = reduction("max");
+/** The least element, or NaN if there is one. */
 export const min = reduction("min");
+/** The product, which is 1 for no elements. */
 export const prod = reduction("prod");
+/** The position of the first largest element, or of the first NaN. */
 export const argmax = reduction("argmax");
+/** The standard deviation. */
 export const std = spread("std");
+/** The variance. */
 export const variance = spread("var");
 
 function normalize(kind: NormalizeOp, x: Tensor, axis: number, epsilon: number): Value {
@@ -116,16 +128,20 @@ function normalize(kind: NormalizeOp, x: Tensor, axis: number, epsilon: number):
   ]);
 }
 
+/** `exp(x) / sum(exp(x))` along an axis. */
 export function softmax(x: Tensor, axis = -1): Tensor {
   return new Tensor(deviceOf("softmax", [x]), normalize("softmax", x, axis, 0));
 }
 
+/** The logarithm of `softmax`. */
 export function logSoftmax(x: Tensor, axis = -1): Tensor {
   return new Tensor(deviceOf("logSoftmax", [x]), normalize("logSoftmax", x, axis, 0));
 }
 
 export interface NormOptions {
+  /** 1 by default. */
   readonly weight?: Tensor;
+  /** 0 by default. */
   readonly bias?: Tensor;
   /** Added under the square root. 1e-5 by default. */
   readonly epsilon?: number;

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { isPlainObject } from "../arguments.js";
-import { expected } from "../errors.js";
+import { isPlainObject } from "../support/arguments.js";
+import { expected } from "../support/errors.js";
 
 interface Scope {
   readonly parent?: Scope;
@@ -8,7 +8,7 @@ interface Scope {
   made?: Set<Disposable>;
 }
 
-const current = new AsyncLocalStorage<Scope>();
+const current = new AsyncLocalStorage<Scope | undefined>();
 let openScopes = 0;
 
 const owners = new WeakMap<Disposable, Scope>();
@@ -22,6 +22,11 @@ export function track(tensor: Disposable, innermost = current.getStore()): void 
 
 export function untrack(tensor: Disposable): void {
   owners.get(tensor)?.made?.delete(tensor);
+}
+
+/** Runs work that outlives its caller, so that no scope of the caller's disposes of its tensors. */
+export function outsideScopes<T>(fn: () => T): T {
+  return openScopes === 0 ? fn() : current.run(undefined, fn);
 }
 
 /** Runs `fn`, sync or async, and disposes every tensor that it made but those in its result. */

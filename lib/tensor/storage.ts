@@ -1,4 +1,5 @@
-import type { TensorType } from "../graph/shape.js";
+import type { TensorType } from "../ir/shape.js";
+import type { StorageFormat } from "../ir/storage-formats.js";
 import type { Session } from "../runtime/session.js";
 import { Value } from "../runtime/value.js";
 
@@ -7,9 +8,9 @@ export interface StandIn {
   readonly storage: Storage;
 }
 
-export function standInFor(session: Session, type: TensorType, isQuantized: boolean): StandIn {
+export function standInFor(session: Session, type: TensorType, format?: StorageFormat): StandIn {
   const placeholder = new Value(session, type, { kind: "placeholder" }).retain();
-  placeholder.isQuantized = isQuantized;
+  placeholder.format = format;
   const storage = new Storage(placeholder);
   // The trace's own hold, so that the function may dispose of its tensors.
   storage.addTensor();
@@ -26,11 +27,12 @@ export function isTracing(): boolean {
 }
 
 export function tracing<T>(trace: Trace, work: () => T): T {
+  const outer = activeTrace;
   activeTrace = trace;
   try {
     return work();
   } finally {
-    activeTrace = undefined;
+    activeTrace = outer;
   }
 }
 
@@ -50,8 +52,8 @@ export class Storage {
   }
 
   /** Unlike `read`, it does not make a trace close over this storage. */
-  get isQuantized(): boolean {
-    return (activeTrace?.get(this)?.storage ?? this).value.isQuantized;
+  get format(): StorageFormat | undefined {
+    return (activeTrace?.get(this)?.storage ?? this).value.format;
   }
 
   write(value: Value): void {
@@ -72,8 +74,8 @@ export class Storage {
 
   private visible(): Storage {
     if (!activeTrace || activeTrace === this.trace) return this;
-    const { session, type, isQuantized } = this.value;
-    const standIn = activeTrace.get(this) ?? standInFor(session, type, isQuantized);
+    const { session, type, format } = this.value;
+    const standIn = activeTrace.get(this) ?? standInFor(session, type, format);
     activeTrace.set(this, standIn);
     return standIn.storage;
   }

@@ -1,6 +1,15 @@
 import { markAsUntransferable } from "node:worker_threads";
-import { checkDType, limitMethods } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
+import { checkDType } from "../ir/arguments.js";
+import { categoryOf, type DType } from "../ir/dtype.js";
+import { formatType, type Shape, sizeOf } from "../ir/shape.js";
+import type { StorageFormat } from "../ir/storage-formats.js";
+import { contiguousView, isContiguous, type View } from "../ir/view.js";
+import { checkDevice, type Device } from "../runtime/device.js";
+import { evaluate, read, readInto } from "../runtime/evaluate.js";
+import { Transfer } from "../runtime/transfer.js";
+import { holding, type Value } from "../runtime/value.js";
+import { limitMethods } from "../support/arguments.js";
+import { expected, TenstileError } from "../support/errors.js";
 import {
   arrayDType,
   bytesOfArray,
@@ -9,14 +18,7 @@ import {
   isWidened,
   type TypedArray,
   toTypedArray,
-} from "../formats/encoding.js";
-import { categoryOf, type DType } from "../graph/dtype.js";
-import { formatType, type Shape, sizeOf } from "../graph/shape.js";
-import { contiguousView, isContiguous, type View } from "../graph/view.js";
-import { checkDevice, type Device } from "../runtime/device.js";
-import { evaluate, read, readInto } from "../runtime/evaluate.js";
-import { Transfer } from "../runtime/transfer.js";
-import { holding, type Value } from "../runtime/value.js";
+} from "./encoding.js";
 import type { ArrayOf, Item, ItemOf } from "./readings.js";
 import { track, untrack } from "./scope.js";
 import { isTracing, Storage } from "./storage.js";
@@ -27,7 +29,7 @@ export type Nested<T> = T | Nested<T>[];
 /** Past about this length, V8 ends the process where it should throw. */
 const MOST_NESTED = 2 ** 25;
 
-/** A lazy n-dimensional array. Its ops, which are also functions, are added by methods.ts. */
+/** A lazy n-dimensional array. Its ops are methods too. */
 export class Tensor {
   readonly shape: Shape;
   readonly dtype: DType;
@@ -56,6 +58,7 @@ export class Tensor {
 
   /**
    * The elements in row-major order. bf16 and f8 widen to a `Float32Array`, and complex values are interleaved.
+   *
    * Naming the tensor's dtype, which is checked, types the result.
    */
   data<D extends DType>(dtype: D): Promise<ArrayOf[D]>;
@@ -126,8 +129,8 @@ export class Tensor {
     if (isTracing()) throw new TenstileError("UNSUPPORTED", "to: a jitted function must stay on one device");
     if (sizeOf(this.shape) === 0) return new Tensor(device, filled(session, value.type, 0));
     const [moved] = new Transfer(value, session).outputs;
-    // Quantizing again changes no value, and has a card pack them.
-    return new Tensor(device, value.isQuantized ? quantized(moved) : moved);
+    // Quantizing again changes no value, and has a card store them so.
+    return new Tensor(device, value.format ? quantized(moved, value.format) : moved);
   }
 
   /** Frees its memory now, and not when it is collected. Tensors that were made from it stay valid. */
@@ -162,9 +165,9 @@ export class Tensor {
     return !this.#storage;
   }
 
-  /** @internal Whether it is a result of `quantize`, or a view of one. */
-  get isQuantized(): boolean {
-    return this.#storage?.isQuantized === true;
+  /** @internal Set if it is a result of `quantize`, or a view of one. */
+  get format(): StorageFormat | undefined {
+    return this.#storage?.format;
   }
 
   /** @internal Its window on its storage. */

@@ -1,8 +1,9 @@
 // Runs a function on stand-ins for its tensors, and notes what it does.
-import { expected } from "../errors.js";
-import { sizeOf } from "../graph/shape.js";
+
+import { sizeOf } from "../ir/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
+import { expected } from "../support/errors.js";
 import { scope } from "./scope.js";
 import { type StandIn, type Storage, standInFor, type Trace, tracing } from "./storage.js";
 import { Tensor } from "./tensor.js";
@@ -52,8 +53,8 @@ export class Tracer {
     return result;
   }
 
-  private parameterFor({ device, dtype, shape, isQuantized }: Tensor): Tensor {
-    const standIn = standInFor(device.session, { dtype, shape }, isQuantized);
+  private parameterFor({ device, dtype, shape, format }: Tensor): Tensor {
+    const standIn = standInFor(device.session, { dtype, shape }, format);
     const tensor = new Tensor(device, standIn.storage);
     this.parameters.push({ ...standIn, tensor });
     return tensor;

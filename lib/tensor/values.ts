@@ -1,13 +1,16 @@
 // The few ways of making a value from others, from which every op is put together.
-import { checkShape } from "../arguments.js";
-import type { DType, Element } from "../graph/dtype.js";
-import { castElement } from "../graph/element.js";
-import { isNarrowFloat } from "../graph/narrow-float.js";
-import type { Operation } from "../graph/node.js";
-import { type ElementwiseOp, resultDType, type UniformOp } from "../graph/ops.js";
-import { broadcastShapes, type Shape, sameShape, sizeOf, type TensorType } from "../graph/shape.js";
-import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../graph/view.js";
+
+import { checkShape } from "../ir/arguments.js";
+import type { DType, Element } from "../ir/dtype.js";
+import { castElement } from "../ir/element.js";
+import { isNarrowFloat } from "../ir/narrow-float.js";
+import { type ElementwiseOp, resultDType, type UniformOp } from "../ir/ops/elementwise.js";
+import type { Operation } from "../ir/ops/index.js";
+import { broadcastShapes, type Shape, sameShape, sizeOf, type TensorType } from "../ir/shape.js";
+import { packedBitsOf, type StorageFormat } from "../ir/storage-formats.js";
+import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../ir/view.js";
 import type { Session } from "../runtime/session.js";
+import { Transfer } from "../runtime/transfer.js";
 import { Value } from "../runtime/value.js";
 
 export function constant(session: Session, type: TensorType, value: Element): Value {
@@ -30,6 +33,27 @@ export function derive(operation: Operation, type: TensorType, inputs: readonly 
   const { session } = inputs[0];
   if (sizeOf(type.shape) === 0) return filled(session, type, 0);
   return new Value(session, type, { kind: "pending", operation, inputs });
+}
+
+/** The outputs of an op that has several, none of them empty. `operationFor` gives the operation of each. */
+export function deriveEach(
+  operationFor: (output: number) => Operation,
+  types: readonly TensorType[],
+  inputs: readonly Value[],
+  referenceInputs?: readonly Value[],
+): Value[] {
+  const siblings: Value[] = [];
+  for (const [output, type] of types.entries())
+    siblings.push(
+      new Value(inputs[0].session, type, {
+        kind: "pending",
+        operation: operationFor(output),
+        inputs,
+        referenceInputs,
+        siblings,
+      }),
+    );
+  return siblings;
 }
 
 export function broadcasting(op: ElementwiseOp, dtype: DType, inputs: readonly Value[]): Value {
@@ -60,9 +84,16 @@ export function rounded(value: Value): Value {
   return isStored || !isNarrowFloat(type.dtype) ? value : derive({ op: "cast" }, type, [value]);
 }
 
-export function quantized(matrices: Value): Value {
-  const made = derive({ op: "quantize" }, matrices.type, [matrices]);
-  made.isQuantized = true;
+/** Matrices that are still on their way to a card are quantized as they are uploaded, so it needs no plain copy. */
+export function quantized(matrices: Value, format: StorageFormat): Value {
+  const { state, session } = matrices;
+  const isStored = session.name !== "cpu" && packedBitsOf(format) > 0;
+  const isMoving = state.kind === "promised" && state.call instanceof Transfer && !matrices.format;
+  const made =
+    isStored && isMoving
+      ? new Transfer(state.call.inputs[0], session).outputs[0]
+      : derive({ op: "quantize", format }, matrices.type, [matrices]);
+  made.format = format;
   return made;
 }
 

@@ -1,8 +1,9 @@
 // Views: other windows on the same storage. They copy nothing, and see what `assign` writes.
-import { checkAxes, checkAxis, checkShape } from "../arguments.js";
-import { expected, TenstileError } from "../errors.js";
-import { broadcastsTo, formatShape, type Shape, sizeOf } from "../graph/shape.js";
-import { broadcastView, permuteView, reshapeView, sliceView, type View } from "../graph/view.js";
+
+import { checkAxes, checkAxis, checkShape } from "../ir/arguments.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../ir/shape.js";
+import { broadcastView, permuteView, reshapeView, sliceView, type View } from "../ir/view.js";
+import { expected, TenstileError } from "../support/errors.js";
 import { checkTensor, Tensor } from "./tensor.js";
 import { copied } from "./values.js";
 
@@ -45,6 +46,7 @@ export function transpose(x: Tensor, first?: number | readonly number[], second?
   return alias("transpose", x, permuteView(x.view, axes.with(a, b).with(b, a)));
 }
 
+/** A view that repeats `x` to fill a shape. */
 export function broadcastTo(x: Tensor, shape: Shape): Tensor {
   const target = checkShape("broadcastTo", shape);
   if (!broadcastsTo(checkTensor("broadcastTo", x).shape, target)) {

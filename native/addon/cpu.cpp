@@ -18,17 +18,6 @@ Napi::Value instruction_sets(const Napi::CallbackInfo& info) {
   return result;
 }
 
-Napi::Array to_array(Napi::Env env, const std::vector<std::string>& names) {
-  auto array = Napi::Array::New(env, names.size());
-  for (uint32_t i = 0; i < names.size(); ++i) array[i] = names[i];
-  return array;
-}
-
-Napi::Value instruction_names(const Napi::CallbackInfo& info) {
-  return to_array(info.Env(), cpu::instruction_names());
-}
-Napi::Value fold_names(const Napi::CallbackInfo& info) { return to_array(info.Env(), cpu::fold_names()); }
-
 // A copy, since JavaScript could change the original after it was checked.
 std::vector<double> to_words(Napi::Value value) {
   if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != napi_float64_array) {
@@ -62,8 +51,6 @@ Napi::Value run_plan(const Napi::CallbackInfo& info) {
 
 void register_cpu(Napi::Env env, Napi::Object exports) {
   exports["instructionSets"] = Napi::Function::New<guarded<instruction_sets>>(env);
-  exports["instructionNames"] = Napi::Function::New<guarded<instruction_names>>(env);
-  exports["foldNames"] = Napi::Function::New<guarded<fold_names>>(env);
   exports["runPlan"] = Napi::Function::New<guarded<run_plan>>(env);
 }
 

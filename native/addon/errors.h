@@ -9,7 +9,7 @@
 
 namespace tenstile::addon {
 
-// An Error with the `code` that lib/native/addon.ts looks for.
+// An Error with the `code` that lib/addon/addon.ts looks for.
 inline napi_value to_js_error(napi_env env, const std::exception& error) {
   const char* code = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "OUT_OF_MEMORY" : "INTERNAL";
   if (const auto* ours = dynamic_cast<const host::Error*>(&error)) code = ours->code;

@@ -6,7 +6,9 @@
 namespace tenstile::addon {
 
 void register_memory(Napi::Env env, Napi::Object exports);
+void register_numberings(Napi::Env env, Napi::Object exports);
 void register_layout(Napi::Env env, Napi::Object exports);
+void register_quantize(Napi::Env env, Napi::Object exports);
 void register_cpu(Napi::Env env, Napi::Object exports);
 void register_worker(Napi::Env env, Napi::Object exports);
 

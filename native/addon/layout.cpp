@@ -11,7 +11,9 @@ host::DType to_dtype(Napi::Value value) {
   return static_cast<host::DType>(to_integer(value, 0, host::kDTypeCount - 1));
 }
 
-// (toTiles, rowMajor, tiles, batches, rows, columns, dtype, storedDType, threads)
+// (toTiles, rowMajor, tiles, batches, rows, columns, dtype, storedDType, threads). Gives a promise, unless it
+// is done at once.
+template <bool kAtOnce>
 Napi::Value change_layout(const Napi::CallbackInfo& info) {
   const auto direction = info[0].ToBoolean() ? layout::Direction::kToTiles : layout::Direction::kFromTiles;
   const layout::Tiling tiling{to_integer(info[3]), to_integer(info[4]), to_integer(info[5]),
@@ -24,13 +26,16 @@ Napi::Value change_layout(const Napi::CallbackInfo& info) {
   auto work = [=, row_major = buffers[0].data(), tiles = buffers[1].data()] {
     layout::change_layout(tiling, direction, row_major, tiles, threads);
   };
-  return start_job(info.Env(), std::move(buffers), work);
+  if (!kAtOnce) return start_job(info.Env(), std::move(buffers), work);
+  work();
+  return {};
 }
 
 }  // namespace
 
 void register_layout(Napi::Env env, Napi::Object exports) {
-  exports["changeLayout"] = Napi::Function::New<guarded<change_layout>>(env);
+  exports["changeLayout"] = Napi::Function::New<guarded<change_layout<false>>>(env);
+  exports["changeLayoutNow"] = Napi::Function::New<guarded<change_layout<true>>>(env);
 }
 
 }  // namespace tenstile::addon

@@ -1,7 +1,6 @@
 #include "cpu/convert.h"
 
 #include "cpu/formats.h"
-#include "cpu/matmul/matrix.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
@@ -88,12 +87,6 @@ void copy_elements(int64_t bytes, const void* from, int64_t from_stride, int64_t
     default:
       return copy_sized<16>(source, from_stride, count, target, to_stride);
   }
-}
-
-void transpose_elements(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
-                        int64_t to_stride) {
-  copy_to_rows({static_cast<const std::byte*>(from), DType::kF32, rows, columns, 1, from_stride},
-               {static_cast<float*>(to), to_stride});
 }
 
 void read_elements(DType dtype, const void* from, int64_t stride, int64_t count, void* to) {

@@ -1,4 +1,4 @@
-// The dtypes that are narrower than their lane. Each format reads and writes kLanes elements.
+// The dtypes that are narrower than their compute type. Each format reads and writes kLanes elements.
 #pragma once
 
 #include "cpu/problem.h"
@@ -23,7 +23,7 @@ struct NarrowInteger {
   }
 };
 
-// In its lane a bool is a mask.
+// In its compute type a bool is a mask.
 struct Bool {
   static constexpr int kBytes = 1;
   TENSTILE_INLINE static Mask read(const void* from) { return NarrowInteger<int8_t>::read(from) != 0; }

@@ -1,11 +1,14 @@
 // The inner loops, which are built once for each instruction set, as the rest of the code reaches them.
 #pragma once
 
-#include "cpu/heads/fold.h"
-#include "cpu/heads/normalize.h"
+#include "cpu/anchors/cumsum.h"
+#include "cpu/anchors/fold.h"
+#include "cpu/anchors/normalize.h"
+#include "cpu/conv/problem.h"
 #include "cpu/interpreter/instruction.h"
 #include "cpu/list.h"
 #include "cpu/problem.h"
+#include "cpu/sort/keys.h"
 #include "layout/faces.h"
 
 namespace tenstile::cpu {
@@ -17,15 +20,17 @@ struct InstructionSet {
   // See convert.h.
   void (*copy_elements)(int64_t bytes, const void* from, int64_t from_stride, int64_t count, void* to,
                         int64_t to_stride);
-  void (*transpose_elements)(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
-                             int64_t to_stride);
+  void (*transpose_elements)(int64_t bytes, const void* from, int64_t from_stride, int64_t rows,
+                             int64_t columns, void* to, int64_t to_stride);
   void (*read_elements)(DType dtype, const void* from, int64_t stride, int64_t count, void* to);
   void (*write_elements)(DType dtype, const void* from, int64_t count, void* to, int64_t stride);
-  void (*normalize_row)(const Normalization& how, Affine affine, const float* from, float* to,
-                        const void* upcoming);
+  void (*normalize_rows)(const Normalization& how, Affine affine, const RowsToNormalize& rows);
   void (*matmul)(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
   void (*repack)(const Packing& packing, const Threads& threads);
   void (*attention)(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
+  void (*convolve)(const ConvProblem& problem, const Epilogue& epilogue, const Threads& threads);
+  void (*cumsum)(const CumsumProblem& problem, const Threads& threads);
+  const SortLoops& sort_loops;
   layout::FaceMovers (*face_movers)(DType dtype, DType stored);
 };
 

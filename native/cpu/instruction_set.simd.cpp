@@ -16,10 +16,13 @@ extern constinit const InstructionSet kInstructionSet{
     .transpose_elements = transpose_elements,
     .read_elements = read_elements,
     .write_elements = write_elements,
-    .normalize_row = normalize_row,
+    .normalize_rows = normalize_rows,
     .matmul = matmul,
     .repack = repack,
     .attention = attention,
+    .convolve = convolve,
+    .cumsum = cumsum,
+    .sort_loops = kSortLoops,
     .face_movers = face_movers,
 };
 

@@ -45,7 +45,7 @@ struct Batches {
   }
 };
 
-// A finished rectangle of one batch's result, in the lane's type.
+// A finished rectangle of one batch's result, in the compute type's type.
 struct ResultBlock {
   int64_t batch, row, column;
   int64_t rows, columns;
@@ -60,16 +60,16 @@ class Epilogue {
   // Takes each element once, in any order, from any of the threads. Long rows are the quickest.
   void finish(const ResultBlock& block, int thread) const;
 
-  // Set when the body does nothing and the output has the lane's dtype and adjacent columns. The results may
-  // then be written, or summed up, right there in place of calling finish().
+  // Set when the body does nothing and the output has the compute type's dtype and adjacent columns. The
+  // results may then be written, or summed up, right there in place of calling finish().
   const Matrices* direct = nullptr;
 
   struct Body;
   Body* body = nullptr;
 };
 
-// Weights that are f32 and `[columns, depth]` can be rearranged where they lie, into the panels that the
-// inner loop reads. See lib/backends/cpu/packed-weights.ts.
+// Weights that are f32 and `[columns, depth]`, as filters are, can be rearranged where they lie, into the
+// panels that the inner loop reads. See lib/backends/cpu/packed-weights.ts.
 struct Packing {
   float* weights;
   int64_t depth, columns;
@@ -81,12 +81,9 @@ struct Packing {
   }
 };
 
-// From this many rows, such weights are multiplied by panels, with the same bits whether packed or not.
-inline constexpr int64_t kFewestRowsForPanels = 4;
-
 struct MatmulProblem {
   // That of `a` and `b`, and of the results: any but bool.
-  DType lane;
+  DType compute_type;
   Batches batches;
   // `a` is rows x depth, and `b` is depth x columns. None is 0.
   int64_t rows, depth, columns;
@@ -95,16 +92,20 @@ struct MatmulProblem {
   bool is_packed;
 };
 
-// See AttentionHead in lib/schedule/kernel.ts. The results are f32, queries x value_width.
+// The keys that one entry of a block table stands for.
+inline constexpr int64_t kBlockKeys = 32;
+
+// See lib/ir/ops/attention.ts. The results are f32, queries x value_width.
 struct AttentionProblem {
   Batches batches;
-  // Only `keys` and `key_width` may be 0.
-  int64_t queries, keys, key_width, value_width;
+  // Only `keys`, `key_rows` and `key_width` may be 0. With no block table, `k` and `v` have a row for each
+  // key.
+  int64_t queries, keys, key_rows, key_width, value_width;
   float scale;
-  // Any dtype of the f32 lane.
+  // Any dtype of the f32 compute type.
   Matrices q, k, v, mask;
-  // i32, and not yet clamped.
-  Matrices key_start, key_end;
+  // i32, and not yet clamped or checked.
+  Matrices key_start, key_end, block_table;
 };
 
 }  // namespace tenstile::cpu

@@ -1,6 +1,7 @@
-// The heads that multiply matrices.
+// The anchors that multiply matrices.
 #pragma once
 
+#include "cpu/conv/problem.h"
 #include "cpu/problem.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
@@ -8,6 +9,7 @@ namespace tenstile::cpu::TENSTILE_ISA {
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
 // Changes nothing if it throws.
 void repack(const Packing& packing, const Threads& threads);
+void convolve(const ConvProblem& problem, const Epilogue& epilogue, const Threads& threads);
 void attention(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

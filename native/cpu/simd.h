@@ -161,6 +161,16 @@ TENSTILE_INLINE Widened widen(Floats x) {
 #endif
 }
 
+// As many f32 as make one register of doubles.
+TENSTILE_INLINE Doubles load_widened(const void* from) {
+  const auto half = load<Vector<float, kLanes / 2>>(from);
+#if defined(TENSTILE_AVX512) || defined(TENSTILE_AVX2)
+  return TENSTILE_X86(cvtps_pd)(half);
+#else
+  return convert<Doubles>(half);
+#endif
+}
+
 TENSTILE_INLINE Floats narrow(Widened x) {
 #if defined(TENSTILE_AVX2)
   return _mm256_set_m128(_mm256_cvtpd_ps(x.high), _mm256_cvtpd_ps(x.low));
@@ -272,16 +282,18 @@ TENSTILE_INLINE Floats floor(Floats x) {
 
 TENSTILE_INLINE Floats ceil(Floats x) { return -floor(-x); }
 
+template <typename T, int Count>
+struct Halves {
+  Vector<T, Count / 2> low, high;
+};
+
 // Folds the lanes pairwise.
 template <typename T, int Count, typename Combine>
 TENSTILE_INLINE T fold_lanes(Vector<T, Count> x, Combine combine) {
   if constexpr (Count == 2) {
     return combine(x[0], x[1]);
   } else {
-    struct Halves {
-      Vector<T, Count / 2> low, high;
-    };
-    const auto halves = bit_cast<Halves>(x);
+    const auto halves = bit_cast<Halves<T, Count>>(x);
     return fold_lanes<T, Count / 2>(combine(halves.low, halves.high), combine);
   }
 }

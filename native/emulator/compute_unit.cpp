@@ -10,15 +10,16 @@ void Dst::reset(const ComputeOptions& options) {
 }
 
 void Dst::step(const char* call, Phase from, Phase to) {
-  expect(call, from);
+  if (phase_ != from) refuse(call, from);
   phase_ = to;
-  if (to == Phase::Acquired) written_.fill(false);
+  if (from == Phase::Released) written_.fill(false);
 }
 
 void Dst::refuse(const char* call, Phase wanted) const {
   static constexpr std::array kSpans{
       "outside tile_regs_acquire and tile_regs_release", "between tile_regs_acquire and tile_regs_commit",
-      "between tile_regs_commit and tile_regs_wait", "between tile_regs_wait and tile_regs_release"};
+      "between tile_regs_commit and tile_regs_wait", "between tile_regs_wait and tile_regs_release",
+      "between acquire_dst and release_dst"};
   fault({"DST is used out of turn: ", call, " belongs ", kSpans.at(static_cast<size_t>(wanted)),
          ", but comes ", kSpans.at(static_cast<size_t>(phase_))});
 }
@@ -37,6 +38,8 @@ void ComputeUnit::reset(const ComputeOptions& new_options) {
   options = new_options;
   started = false;
   operation = Operation::None;
+  reduction.reset();
+  packer_accumulates = false;
   vector = {};
   dst.reset(options);
 }

@@ -25,11 +25,15 @@ inline uint64_t access_epoch = 0;
 struct Work {
   uint64_t dram_read_bytes = 0;
   uint64_t dram_written_bytes = 0;
+  uint64_t l1_read_bytes = 0;  // These two are of buffers that are interleaved over L1.
+  uint64_t l1_written_bytes = 0;
   uint64_t noc_bytes = 0;
   uint64_t reads = 0;
   uint64_t read_barriers = 0;
+  uint64_t unpacked_bytes = 0;
   uint64_t tile_products = 0;
   uint64_t vector_instructions = 0;
+  uint64_t sweeps = 0;
   uint64_t packed_tiles = 0;
 };
 

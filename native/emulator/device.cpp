@@ -4,11 +4,40 @@
 #include <bitset>
 
 #include "emulator/scheduler.h"
+#include "worker/resources.h"
 
 namespace tenstile::emulator {
 namespace {
 
 using Counters = std::map<std::string, uint64_t>;
+
+// No buffer starts at 0, so an address that was never set shows.
+constexpr uint32_t kFirstAddress = 1024;
+
+BankModel dram_of(const ChipModel& chip) {
+  return {"DRAM", chip.dram_banks, kFirstAddress, chip.bank_bytes, chip.dram_alignment, false};
+}
+
+// Circular buffers take L1 from the bottom up, and buffers from the top down.
+BankModel l1_of(const ChipModel& chip) {
+  const uint32_t cores = chip.grid.columns * chip.grid.rows;
+  return {"L1", cores, kFirstAddress, kFirstAddress + chip.l1_bytes, kL1Alignment, true};
+}
+
+// Like the SDK's, it holds on to addresses, whatever has become of their buffers.
+class RecordedLaunches final : public worker::Trace {
+ public:
+  RecordedLaunches(Device& device, const std::vector<worker::Launch>& launches)
+      : device_(device), launches_(launches) {}
+
+  void replay() override {
+    for (const worker::Launch& launch : launches_) worker::launch_named(device_, launch);
+  }
+
+ private:
+  Device& device_;
+  std::vector<worker::Launch> launches_;
+};
 
 void check_circular_buffers(const ChipModel& chip, const worker::Program& program) {
   std::bitset<kMostCircularBuffers> seen;
@@ -56,6 +85,8 @@ void count(Counters& counters, const std::vector<Core*>& cores) {
   };
   add_up("dramReadBytes", &Work::dram_read_bytes);
   add_up("dramWrittenBytes", &Work::dram_written_bytes);
+  add_up("l1ReadBytes", &Work::l1_read_bytes);
+  add_up("l1WrittenBytes", &Work::l1_written_bytes);
   add_up("nocBytes", &Work::noc_bytes);
   add_up("reads", &Work::reads);
   add_up("readBarriers", &Work::read_barriers);
@@ -63,8 +94,11 @@ void count(Counters& counters, const std::vector<Core*>& cores) {
   add_up("vectorInstructions", &Work::vector_instructions);
   counters["busyCores"] = busy.size();
   spread("PackedTiles", &Work::packed_tiles);
+  spread("UnpackedBytes", &Work::unpacked_bytes);
+  spread("Sweeps", &Work::sweeps);
   spread("TileProducts", &Work::tile_products);
   spread("VectorInstructions", &Work::vector_instructions);
+  spread("NocBytes", &Work::noc_bytes);
   spread("DramReadBytes", &Work::dram_read_bytes);
 }
 
@@ -72,8 +106,9 @@ void count(Counters& counters, const std::vector<Core*>& cores) {
 
 Device::Device(const ChipModel& chip, uint64_t host_bytes)
     : chip(chip),
-      dram(chip, host_bytes),
-      l1_(size_t{chip.grid.columns} * chip.grid.rows * kL1Window, Mapping::Place::Low),
+      dram(dram_of(chip), host_bytes),
+      l1(l1_of(chip), host_bytes),
+      windows_(size_t{chip.grid.columns} * chip.grid.rows * kL1Window, Mapping::Place::Low),
       cores_(size_t{chip.grid.columns} * chip.grid.rows) {
   count(counters_, {});
 }
@@ -88,7 +123,9 @@ worker::ChipInfo Device::info() const {
           .noc_rows = noc_rows,
           .l1_bytes = chip.l1_bytes,
           .dram_bytes = uint64_t{chip.bank_bytes} * chip.dram_banks,
-          .sdk_version = "0.81.1"};
+          .sdk_version = "0.81.1",
+          .l1_banks = chip.grid.columns * chip.grid.rows,
+          .cores_near_dram = {chip.cores_near_dram.begin(), chip.cores_near_dram.begin() + chip.dram_banks}};
 }
 
 void Device::build(worker::ProgramId id, const worker::Program& program) {
@@ -100,8 +137,9 @@ void Device::build(worker::ProgramId id, const worker::Program& program) {
   programs_[id] = program;
 }
 
-void Device::launch(worker::ProgramId id, const worker::Launch& launch) {
-  const worker::Program& program = programs_.at(id);
+void Device::launch(const worker::Launch& launch) {
+  const worker::Program& program = programs_.at(launch.program);
+  worker::check_clear_of_buffers(program.circular_buffer_bytes(), l1.room_below());
   launched_.clear();
   for (uint32_t row = 0; row < program.cores.rows; row++) {
     for (uint32_t column = 0; column < program.cores.columns; column++) {
@@ -111,15 +149,21 @@ void Device::launch(worker::ProgramId id, const worker::Launch& launch) {
   start_kernels(Role::Reader, program.reader, launch.reader);
   start_kernels(Role::Writer, program.writer, launch.writer);
   if (program.compute) start_kernels(Role::Compute, program.compute->source, launch.compute);
+  dram.expect_outputs(launch.outputs);
   run_to_completion(launched_);
+  dram.check_outputs_written();
   count(counters_, launched_);
+}
+
+std::unique_ptr<worker::Trace> Device::record(const std::vector<worker::Launch>& launches) {
+  return std::make_unique<RecordedLaunches>(*this, launches);
 }
 
 std::map<std::string, uint64_t> Device::counters() const { return counters_; }
 
 Core& Device::core_at(uint32_t column, uint32_t row) {
   const size_t index = size_t{row} * chip.grid.columns + column;
-  const auto window = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(l1_.data()) + index * kL1Window);
+  const auto window = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(windows_.data()) + index * kL1Window);
   if (!cores_[index]) cores_[index] = std::make_unique<Core>(*this, column, row, window);
   return *cores_[index];
 }

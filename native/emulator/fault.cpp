@@ -7,7 +7,7 @@
 namespace tenstile::emulator {
 
 Part::Part(worker::TileFormat format) {
-  static constexpr std::array kNames{"f32", "bf16", "i32", "u32", "bfp8_b"};
+  static constexpr std::array kNames{"f32", "bf16", "i32", "u32", "u16", "bfp8_b", "bfp4_b"};
   text_ = kNames.at(static_cast<size_t>(format));
 }
 

@@ -8,7 +8,7 @@
 
 namespace tenstile::emulator {
 
-// A kernel that lib/drivers/emulator/compiler.ts has compiled into a shared library.
+// A kernel that lib/backends/tenstorrent/driver/emulator/compiler.ts has compiled into a shared library.
 class Library {
  public:
   explicit Library(const std::string& path);

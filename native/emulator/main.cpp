@@ -1,4 +1,5 @@
-// The emulator's worker process: tenstile-emulator CHIP HOST_BYTES. lib/drivers/emulator.ts starts it.
+// The emulator's worker process: tenstile-emulator CHIP HOST_BYTES.
+// lib/backends/tenstorrent/driver/emulator.ts starts it.
 #include <string>
 
 #include "emulator/device.h"

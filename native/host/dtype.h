@@ -6,7 +6,7 @@
 
 namespace tenstile::host {
 
-// In the order of DTYPES in lib/graph/dtype.ts. A lane is named by the dtype that it computes in.
+// A compute type is named by the dtype that it computes in.
 enum class DType : int32_t {
   kBool,
   kU8,
@@ -54,14 +54,14 @@ TENSTILE_INLINE constexpr int64_t bytes_of(DType dtype) {
   }
 }
 
-// Whether it takes less room in memory than in its lane, where nothing is under 32 bits.
+// Whether it takes less room in memory than in its compute type, where nothing is under 32 bits.
 TENSTILE_INLINE constexpr bool is_narrow(DType dtype) { return bytes_of(dtype) < 4; }
 
-TENSTILE_INLINE constexpr int64_t lane_bytes_of(DType dtype) {
+TENSTILE_INLINE constexpr int64_t compute_bytes_of(DType dtype) {
   return is_narrow(dtype) ? 4 : bytes_of(dtype);
 }
 
-TENSTILE_INLINE constexpr DType lane_of(DType dtype) {
+TENSTILE_INLINE constexpr DType compute_type_of(DType dtype) {
   using enum DType;
   switch (dtype) {
     case kU8:

@@ -12,15 +12,16 @@ namespace tenstile::metalium {
 
 class Driver : public worker::Driver {
  public:
-  explicit Driver(std::shared_ptr<mesh::MeshDevice> chip) : chip_(std::move(chip)) {}
+  explicit Driver(std::shared_ptr<mesh::MeshDevice> chip);
 
-  worker::ChipInfo info() const override;
-  uint32_t allocate(worker::BufferId id, uint32_t page_bytes, uint32_t pages) override;
+  worker::ChipInfo info() const override { return info_; }
+  uint32_t allocate(worker::BufferId id, const worker::BufferLayout& layout) override;
   void free(worker::BufferId id) override;
   void write(worker::BufferId id, std::span<const std::byte> bytes) override;
   void read(worker::BufferId id, std::span<std::byte> into) override;
   void build(worker::ProgramId id, const worker::Program& plan) override;
-  void launch(worker::ProgramId id, const worker::Launch& launch) override;
+  void launch(const worker::Launch& launch) override;
+  std::unique_ptr<worker::Trace> record(const std::vector<worker::Launch>& launches) override;
   void wait() override;
 
  private:
@@ -28,6 +29,7 @@ class Driver : public worker::Driver {
 
   // First, so that it is destroyed last. That waits for the queue, and a board's last chip closes the board.
   std::shared_ptr<mesh::MeshDevice> chip_;
+  worker::ChipInfo info_;
   std::unordered_map<worker::BufferId, std::shared_ptr<mesh::MeshBuffer>> buffers_;
   std::unordered_map<worker::ProgramId, Workload> workloads_;
 };

@@ -16,7 +16,7 @@ bool is_set(const char* variable) {
   return value && *value;
 }
 
-// lib/sdk/find.ts names the marker.
+// lib/backends/tenstorrent/sdk/find.ts names the marker.
 void refuse_test_root() {
   const char* root = std::getenv("TT_METAL_RUNTIME_ROOT");
   if (root && !std::filesystem::exists(std::filesystem::path(root) / "NOT_FOR_CARDS")) return;

@@ -12,7 +12,8 @@ namespace {
 
 tt::DataFormat data_format(worker::TileFormat format) {
   using enum tt::DataFormat;
-  return std::array{Float32, Float16_b, Int32, UInt32, Bfp8_b}.at(static_cast<size_t>(format));
+  return std::array{Float32, Float16_b, Int32, UInt32, UInt16, Bfp8_b, Bfp4_b}.at(
+      static_cast<size_t>(format));
 }
 
 metal::CircularBufferConfig buffer_config(const worker::CircularBuffer& buffer) {
@@ -51,19 +52,24 @@ std::string reason(const std::exception& error) {
   return message.substr(0, message.find("\nbacktrace:"));
 }
 
-Workload::Workload(mesh::MeshDevice& chip, const worker::Program& plan) : chip_(chip), cores_(plan.cores) {
+Workload::Workload(mesh::MeshDevice& chip, const worker::Program& plan)
+    : chip_(chip), cores_(plan.cores), circular_buffer_bytes_(plan.circular_buffer_bytes()) {
   metal::Program program = metal::CreateProgram();
   const metal::CoreRange cores({0, 0}, {cores_.columns - 1, cores_.rows - 1});
   for (const auto& buffer : plan.circular_buffers)
     metal::CreateCircularBuffer(program, cores, buffer_config(buffer));
   for (uint32_t count = 0; count < plan.semaphores; ++count) metal::CreateSemaphore(program, cores, 0);
 
-  const auto add = [&](const std::string& source, const auto& config) {
+  const auto add = [&](const std::string& source, const std::vector<uint32_t>& constants, auto config) {
+    config.compile_args = constants;
     kernels_.push_back({metal::CreateKernelFromString(program, source, cores, config), std::nullopt});
   };
-  add(plan.reader, movement_config(metal::DataMovementProcessor::RISCV_1, metal::NOC::NOC_0));
-  add(plan.writer, movement_config(metal::DataMovementProcessor::RISCV_0, metal::NOC::NOC_1));
-  if (plan.compute) add(plan.compute->source, compute_config(plan, *plan.compute));
+  const worker::CompileArguments& constants = plan.compile_arguments;
+  add(plan.reader, constants.reader,
+      movement_config(metal::DataMovementProcessor::RISCV_1, metal::NOC::NOC_0));
+  add(plan.writer, constants.writer,
+      movement_config(metal::DataMovementProcessor::RISCV_0, metal::NOC::NOC_1));
+  if (plan.compute) add(plan.compute->source, constants.compute, compute_config(plan, *plan.compute));
   workload_.add_program(mesh::MeshCoordinateRange(chip.shape()), std::move(program));
 }
 

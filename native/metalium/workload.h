@@ -21,6 +21,7 @@ class Workload {
   // Also checks that the code fits. After it, the kernels can get no more arguments than they have.
   void compile();
   void enqueue(const worker::Launch& launch);
+  uint64_t circular_buffer_bytes() const { return circular_buffer_bytes_; }
 
  private:
   struct Kernel {
@@ -33,6 +34,7 @@ class Workload {
 
   mesh::MeshDevice& chip_;
   worker::Grid cores_;
+  uint64_t circular_buffer_bytes_;
   mesh::MeshWorkload workload_;
   // The reader, the writer and, if there is one, the compute kernel.
   std::vector<Kernel> kernels_;

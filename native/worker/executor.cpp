@@ -1,5 +1,6 @@
 #include "worker/executor.h"
 
+#include <cstring>
 #include <utility>
 
 namespace tenstile::worker {
@@ -7,7 +8,11 @@ namespace {
 
 using std::to_string;
 
-DriverError invalid(const std::string& message) { return {"INVALID_ARGUMENT", message}; }
+constexpr uint64_t kLargestSmallBuffer = 1U << 20;
+
+bool gives_back(const Command& command) {
+  return std::holds_alternative<Free>(command) || std::holds_alternative<DropPlan>(command);
+}
 
 }  // namespace
 
@@ -23,32 +28,29 @@ void Executor::attempt(const Step& step) {
   }
 }
 
-Answer Executor::execute(const std::vector<Command>& commands, std::span<std::byte> shared) {
+Answer Executor::execute(std::vector<Command> commands, std::span<std::byte> shared) {
   shared_ = shared;
-  for (const Command& command : commands) {
-    if (answer_.error && !std::holds_alternative<Free>(command)) continue;
-    attempt([&] { std::visit([this](const auto& known) { run(known); }, command); });
+  for (Command& command : commands) {
+    if (answer_.error && !gives_back(command)) continue;
+    attempt([&] { std::visit([this](auto& known) { run(known); }, command); });
   }
   answer_.counters = driver_.counters();
+  answer_.counters["plans"] = plans_.count();
+  answer_.counters["replays"] = plans_.replays();
   return std::exchange(answer_, {});
 }
 
 void Executor::run(const Attach& /*command*/) {
-  for (const auto& [id, buffer] : std::exchange(buffers_, {})) driver_.free(id);
+  plans_.drop_all();
+  resources_.free_all();
   answer_.info = driver_.info();
 }
 
 void Executor::run(const Allocate& command) {
-  if (buffers_.contains(command.buffer)) throw invalid("Buffer " + to_string(command.buffer) + " exists");
-  const uint64_t bytes = uint64_t{command.page_bytes} * command.pages;
-  if (bytes == 0) throw invalid("A buffer cannot be empty");
-  const uint32_t address = driver_.allocate(command.buffer, command.page_bytes, command.pages);
-  buffers_[command.buffer] = {address, bytes};
+  plans_.with_room([&] { resources_.allocate(command); });
 }
 
-void Executor::run(const Free& command) {
-  if (buffers_.erase(command.buffer) > 0) driver_.free(command.buffer);
-}
+void Executor::run(const Free& command) { resources_.free(command.buffer); }
 
 void Executor::run(const Write& command) { driver_.write(command.buffer, shared_for(command.buffer)); }
 
@@ -57,34 +59,51 @@ void Executor::run(const Read& command) {
   answer_.shared_bytes = shared_.size();
 }
 
-void Executor::run(const Build& command) {
-  if (cores_of_program_.contains(command.id)) throw invalid("Program " + to_string(command.id) + " exists");
-  const Grid& cores = command.program.cores;
-  if (cores.columns == 0 || cores.rows == 0) throw invalid("A program needs at least one core");
-  driver_.build(command.id, command.program);
-  cores_of_program_[command.id] = uint64_t{cores.columns} * cores.rows;
+void Executor::run(const Fill& command) {
+  std::vector<std::byte> bytes = zeros_for(command.buffer);
+  uint64_t end = 0;
+  for (std::span rest(command.runs); !rest.empty();) {
+    if (rest.size() < 2 || rest[1] > rest.size() - 2) throw invalid("A run of words is cut short");
+    const auto words = rest.subspan(2, rest[1]);
+    const uint64_t start = end + uint64_t{rest[0]} * sizeof(uint32_t);
+    end = start + words.size_bytes();
+    if (end > bytes.size())
+      throw invalid("A run of words ends past its buffer of " + to_string(bytes.size()));
+    std::memcpy(bytes.data() + start, words.data(), words.size_bytes());
+    rest = rest.subspan(2 + words.size());
+  }
+  driver_.write(command.buffer, bytes);
 }
 
-void Executor::run(const Run& command) {
-  const auto found = cores_of_program_.find(command.program);
-  if (found == cores_of_program_.end()) {
-    throw invalid("Program " + to_string(command.program) + " was never built");
+void Executor::run(const Peek& command) {
+  std::vector<std::byte> bytes = zeros_for(command.buffer);
+  const auto room = shared_.subspan(answer_.shared_bytes);
+  if (command.bytes > std::min(bytes.size(), room.size())) {
+    throw invalid("Cannot read " + to_string(command.bytes) + " bytes from a buffer of " +
+                  to_string(bytes.size()) + " into " + to_string(room.size()));
   }
-  const uint64_t cores = found->second;
-  driver_.launch(command.program,
-                 {bind(command.reader, cores), bind(command.writer, cores), bind(command.compute, cores)});
+  driver_.read(command.buffer, bytes);
+  std::copy_n(bytes.begin(), command.bytes, room.begin());
+  answer_.shared_bytes += command.bytes;
+}
+
+void Executor::run(const Build& command) { resources_.build(command.id, command.program); }
+
+void Executor::run(const Run& command) {
+  const Launch launch = resources_.bind(command, [&](BufferId id) { return resources_.buffer(id).address; });
+  plans_.with_room([&] { launch_named(driver_, launch); });
 }
 
 void Executor::run(const Wait& /*command*/) { driver_.wait(); }
 
-const Executor::Buffer& Executor::buffer(BufferId id) const {
-  const auto found = buffers_.find(id);
-  if (found == buffers_.end()) throw invalid("Buffer " + to_string(id) + " was freed or never allocated");
-  return found->second;
-}
+void Executor::run(KeepPlan& command) { plans_.keep(std::move(command)); }
+
+void Executor::run(const RunPlan& command) { plans_.run(command); }
+
+void Executor::run(const DropPlan& command) { plans_.drop(command.id); }
 
 std::span<std::byte> Executor::shared_for(BufferId id) const {
-  const uint64_t bytes = buffer(id).bytes;
+  const uint64_t bytes = resources_.buffer(id).bytes;
   if (bytes != shared_.size()) {
     throw invalid("A transfer of " + to_string(shared_.size()) + " bytes does not match its buffer of " +
                   to_string(bytes));
@@ -92,15 +111,10 @@ std::span<std::byte> Executor::shared_for(BufferId id) const {
   return shared_;
 }
 
-KernelArguments Executor::bind(const UnboundArguments& arguments, uint64_t cores) const {
-  if (arguments.per_core.size() % cores != 0) {
-    throw invalid(to_string(arguments.per_core.size()) + " run-time arguments cannot be shared equally by " +
-                  to_string(cores) + " cores");
-  }
-  KernelArguments bound{{}, arguments.per_core};
-  for (const BufferId id : arguments.buffers) bound.common.push_back(buffer(id).address);
-  bound.common.insert(bound.common.end(), arguments.common.begin(), arguments.common.end());
-  return bound;
+std::vector<std::byte> Executor::zeros_for(BufferId id) const {
+  const uint64_t bytes = resources_.buffer(id).bytes;
+  if (bytes > kLargestSmallBuffer) throw invalid("A buffer of " + to_string(bytes) + " bytes is not small");
+  return std::vector<std::byte>(bytes);
 }
 
 }  // namespace tenstile::worker

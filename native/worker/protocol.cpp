@@ -21,22 +21,32 @@ class Parser {
  private:
   Command command() {
     switch (const uint32_t kind = word()) {
-      case 0:
+      case kNumberOf<Attach>:
         return Attach{};
-      case 1:
-        return Allocate{word(), word(), word()};
-      case 2:
+      case kNumberOf<Allocate>:
+        return allocation();
+      case kNumberOf<Free>:
         return Free{word()};
-      case 3:
+      case kNumberOf<Write>:
         return Write{word()};
-      case 4:
+      case kNumberOf<Read>:
         return Read{word()};
-      case 5:
+      case kNumberOf<Build>:
         return Build{word(), program()};
-      case 6:
-        return Run{word(), arguments(), arguments(), arguments()};
-      case 7:
+      case kNumberOf<Run>:
+        return launch();
+      case kNumberOf<Wait>:
         return Wait{};
+      case kNumberOf<Fill>:
+        return Fill{word(), words()};
+      case kNumberOf<Peek>:
+        return Peek{word(), word()};
+      case kNumberOf<KeepPlan>:
+        return KeepPlan{word(), word(), list(&Parser::allocation), list(&Parser::launch)};
+      case kNumberOf<RunPlan>:
+        return RunPlan{word(), words()};
+      case kNumberOf<DropPlan>:
+        return DropPlan{word()};
       default:
         throw malformed("there is no command " + std::to_string(kind));
     }
@@ -83,23 +93,31 @@ class Parser {
     return values;
   }
 
-  UnboundArguments arguments() { return {words(), words(), words()}; }
-
-  std::vector<CircularBuffer> circular_buffers() {
-    std::vector<CircularBuffer> buffers;
-    for (uint32_t left = word(); left > 0; --left) {
-      buffers.push_back({word(), up_to(TileFormat::Bfp8B), word(), flag()});
-    }
-    return buffers;
+  template <typename Item>
+  std::vector<Item> list(Item (Parser::*item)()) {
+    std::vector<Item> items;
+    for (uint32_t left = word(); left > 0; --left) items.push_back((this->*item)());
+    return items;
   }
+
+  UnboundArguments arguments() { return {words(), words(), words(), words()}; }
+
+  Allocate allocation() { return {word(), {word(), word(), up_to(Memory::L1)}}; }
+
+  Run launch() { return {word(), arguments(), arguments(), arguments(), text(), words()}; }
+
+  CircularBuffer circular_buffer() { return {word(), up_to(TileFormat::Bfp4B), word(), flag()}; }
 
   std::optional<ComputeKernel> compute_kernel() {
     if (!flag()) return std::nullopt;
     return ComputeKernel{text(), up_to(Fidelity::HiFi4), flag(), flag()};
   }
 
+  CompileArguments compile_arguments() { return {words(), words(), words()}; }
+
   Program program() {
-    return {{word(), word()}, circular_buffers(), word(), text(), text(), compute_kernel()};
+    return {{word(), word()},   list(&Parser::circular_buffer), word(), text(), text(), compute_kernel(),
+            compile_arguments()};
   }
 
   std::span<const std::byte> rest_;
@@ -133,6 +151,12 @@ struct Encoder {
     wide(info.l1_bytes);
     wide(info.dram_bytes);
     text(info.sdk_version);
+    word(info.l1_banks);
+    word(info.cores_near_dram.size());
+    for (const auto& [column, row] : info.cores_near_dram) {
+      word(column);
+      word(row);
+    }
   }
 
   std::string bytes;

@@ -1,8 +1,11 @@
-// The messages between lib/drivers/protocol.ts and a worker. A request is a chip's index and a run of
-// commands, each its index in `Command` and then its fields. Numbers are little-endian; a list or a text
-// starts with its length.
+// The messages between lib/backends/tenstorrent/driver/protocol.ts and a worker. A request is a chip's index
+// and a run of commands, each its index in `Command` and then its fields. Numbers are little-endian; a list
+// or a text starts with its length.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <type_traits>
 #include <variant>
 
 #include "worker/driver.h"
@@ -14,8 +17,7 @@ struct Attach {};
 
 struct Allocate {
   BufferId buffer;
-  uint32_t page_bytes;
-  uint32_t pages;
+  BufferLayout layout;
 };
 
 struct Free {
@@ -30,6 +32,19 @@ struct Read {
   BufferId buffer;
 };
 
+// Writes a small buffer from the message itself. A run is how many zero words come first, how many words it
+// has, and those. What no run covers is zero.
+struct Fill {
+  BufferId buffer;
+  std::vector<uint32_t> runs;
+};
+
+// Adds the first bytes of a small buffer to what the answer has in shared memory.
+struct Peek {
+  BufferId buffer;
+  uint32_t bytes;
+};
+
 struct Build {
   ProgramId id;
   Program program;
@@ -40,6 +55,7 @@ struct UnboundArguments {
   std::vector<BufferId> buffers;
   std::vector<uint32_t> common;
   std::vector<uint32_t> per_core;
+  std::vector<uint32_t> addresses_at;
 };
 
 struct Run {
@@ -47,11 +63,43 @@ struct Run {
   UnboundArguments reader;
   UnboundArguments writer;
   UnboundArguments compute;
+  std::string name;
+  std::vector<BufferId> outputs;
 };
 
 struct Wait {};
 
-using Command = std::variant<Attach, Allocate, Free, Write, Read, Build, Run, Wait>;
+using PlanId = uint32_t;
+
+// In its launches a buffer is a place in a table: first the operands, and then the temporaries.
+struct KeepPlan {
+  PlanId id;
+  uint32_t operands;
+  std::vector<Allocate> temporaries;
+  std::vector<Run> launches;
+};
+
+struct RunPlan {
+  PlanId id;
+  std::vector<uint32_t> changes;  // Pairs of an operand's place and its new buffer.
+};
+
+struct DropPlan {
+  PlanId id;
+};
+
+using Command = std::variant<Attach, Allocate, Free, Write, Read, Build, Run, Wait, Fill, Peek, KeepPlan,
+                             RunPlan, DropPlan>;
+
+template <typename One, typename... All>
+constexpr uint32_t index_in(std::type_identity<std::variant<All...>> /*variant*/) {
+  constexpr std::array kMatches{std::is_same_v<One, All>...};
+  return std::ranges::find(kMatches, true) - kMatches.begin();
+}
+
+// A command's number in a request. TypeScript reads it from the addon: see addon/numberings.cpp.
+template <typename One>
+inline constexpr uint32_t kNumberOf = index_in<One>(std::type_identity<Command>{});
 
 struct Request {
   uint32_t chip;

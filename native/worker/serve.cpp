@@ -12,6 +12,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <deque>
 #include <string_view>
 #include <system_error>
 #include <thread>
@@ -110,12 +111,12 @@ void answer_until_hangup(const Respond& respond) {
 }
 
 void answer_for(const Drivers& drivers) {
-  std::vector<Executor> executors;
+  std::deque<Executor> executors;
   for (const auto& driver : drivers) executors.emplace_back(*driver);
   answer_until_hangup([&](const auto& bytes, auto shared) {
     try {
-      const Request request = parse_request(bytes, executors.size());
-      return executors[request.chip].execute(request.commands, shared);
+      Request request = parse_request(bytes, executors.size());
+      return executors[request.chip].execute(std::move(request.commands), shared);
     } catch (const DriverError& malformed) {
       return Answer{malformed, {}, {}};
     }

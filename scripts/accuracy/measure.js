@@ -1,12 +1,12 @@
 // Runs an op on a device, and judges each result against the f64 reference.
 import * as tt from "tenstile";
-import { toleranceOf } from "#lib/backends/tenstorrent/expression/native.js";
-import { roundFloat } from "#lib/graph/element.js";
-import { OPS } from "#lib/graph/ops.js";
-import { ulpError, ulpOf } from "#lib/graph/reference/ulp.js";
+import { toleranceOf } from "#lib/backends/tenstorrent/codegen/tile-functions.js";
+import { roundFloat } from "#lib/ir/element.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
+import { ulpError, ulpOf } from "#lib/ir/reference/ulp.js";
 
 /**
- * @typedef {import("#lib/backends/tenstorrent/expression/native.js").TileFunction} TileFunction
+ * @typedef {import("#lib/backends/tenstorrent/codegen/tile-functions.js").TileFunction} TileFunction
  * @typedef {(operands: number[], actual: number) => number} Judge
  */
 
@@ -38,7 +38,7 @@ function cardError(actual, exact, dtype) {
  * @type {(name: string, dtype: string, isCard: boolean) => Judge}
  */
 export function ulpJudge(name, dtype, isCard) {
-  const meaning = (/** @type {number[]} */ operands) => Number(OPS[name].float(...operands));
+  const meaning = (/** @type {number[]} */ operands) => Number(ELEMENTWISE[name].float(...operands));
   if (!isCard) return (operands, actual) => ulpError(actual, meaning(operands), dtype);
   return (operands, actual) => {
     const error = cardError(actual, meaning(operands), dtype);
@@ -60,7 +60,7 @@ export function onlyWithin(box, judge) {
  */
 export function recordJudge(name, dtype, tileFunction) {
   return onlyWithin(tileFunction.domain, (operands, actual) => {
-    const exact = OPS[name].float(...operands);
+    const exact = ELEMENTWISE[name].float(...operands);
     const rounding = dtype === "f32" ? 0 : ulpOf(actual, dtype) / 2;
     if (actual === exact) return 0;
     // A half type overflows inside the domain of exp.

@@ -1,7 +1,7 @@
 // Draws error against input as an SVG, with a small panel for each op.
 
 /**
- * @typedef {{ title: string, interval: import("#lib/graph/reference/accuracy.js").Interval, curves: Record<string, number[]> }} Panel
+ * @typedef {{ title: string, interval: import("#lib/ir/reference/accuracy.js").Interval, curves: Record<string, number[]> }} Panel
  * A curve is the largest error, in ULP, in each equal slice of the interval.
  */
 

@@ -1,18 +1,13 @@
 // Writes the tables of docs/accuracy.md.
-import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
-import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
-import { SDK_VERSION } from "#lib/sdk/version.js";
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/codegen/tile-functions.js";
+import { SDK_VERSION } from "#lib/backends/tenstorrent/sdk/version.js";
+import { PROMISED_ACCURACY } from "#lib/ir/reference/accuracy.js";
+import { tableOf } from "../figures.js";
 
 /**
  * @typedef {import("./survey.js").Survey} Survey
  * @typedef {import("./survey.js").Column} Column
  */
-
-/** @type {(headings: string[], rows: (string | number)[][]) => string} */
-function table(headings, rows) {
-  const line = (/** @type {(string | number)[]} */ cells) => `| ${cells.join(" | ")} |`;
-  return [line(headings), `|${"---|".repeat(headings.length)}`, ...rows.map(line)].join("\n");
-}
 
 /** @type {(value: number) => string} */
 const scientific = (value) => Number(value.toPrecision(2)).toExponential().replace("+", "");
@@ -45,7 +40,7 @@ export function preciseTable(/** @type {Survey} */ { cpu, precise }) {
     bound,
     ...["f32", "bf16"].flatMap((dtype) => [onChips([cpu], name, dtype), onChips(precise, name, dtype)]),
   ]);
-  return table(["Op", "Bound in f32", "f32, CPU", "f32, card", "bf16, CPU", "bf16, card"], rows);
+  return tableOf([["Op", "Bound in f32", "f32, CPU", "f32, card", "bf16, CPU", "bf16, card"], ...rows]);
 }
 
 export function nativeTable(/** @type {Survey} */ { native }) {
@@ -58,7 +53,10 @@ export function nativeTable(/** @type {Survey} */ { native }) {
     [absolute > 0 && short(absolute), relative > 0 && `${short(relative)} y`].filter(Boolean).join(" + "),
     onChips(native, op, "share", (share) => `${Math.round(100 * share)}%`),
   ]);
-  return table(["Op", "Tile function", "Domain", "f32, ULP", "bf16, ULP", "Recorded bound", "Reached"], rows);
+  return tableOf([
+    ["Op", "Tile function", "Domain", "f32, ULP", "bf16, ULP", "Recorded bound", "Reached"],
+    ...rows,
+  ]);
 }
 
 export function peerTable(/** @type {Survey} */ { precise, ttnn }) {
@@ -68,7 +66,7 @@ export function peerTable(/** @type {Survey} */ { precise, ttnn }) {
     onChips(precise, name, "inFocus"),
     onChips(ttnn, name, "inFocus"),
   ]);
-  return table(["Op", "Range", "tenstile", `TT-NN ${SDK_VERSION}`], rows);
+  return tableOf([["Op", "Range", "tenstile", `TT-NN ${SDK_VERSION}`], ...rows]);
 }
 
 /** @type {(survey: Survey) => import("./plot.js").Panel[]} */

@@ -1,8 +1,8 @@
 // The inputs that errors are measured on. They are the same in every run.
 import { Float16Array } from "@petamoriken/float16";
-import { roundFloat } from "#lib/graph/element.js";
+import { roundFloat } from "#lib/ir/element.js";
 
-/** @typedef {import("#lib/graph/reference/accuracy.js").Interval} Interval */
+/** @typedef {import("#lib/ir/reference/accuracy.js").Interval} Interval */
 
 const LARGEST = 3.4028234663852886e38;
 

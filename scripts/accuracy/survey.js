@@ -1,13 +1,13 @@
 // Measures every op on the CPU, and on both simulated chips in both kinds of math and in TT-NN.
 import * as tt from "tenstile";
-import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
-import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/codegen/tile-functions.js";
+import { PROMISED_ACCURACY } from "#lib/ir/reference/accuracy.js";
 import { errorsOf, onlyWithin, recordJudge, run, ulpJudge, worstOf } from "./measure.js";
 import { sample } from "./samples.js";
 import { runInTtnn } from "./ttnn.js";
 
 /**
- * @typedef {import("#lib/graph/reference/accuracy.js").Accuracy} Op
+ * @typedef {import("#lib/ir/reference/accuracy.js").Accuracy} Op
  * @typedef {{ f32: number, bf16: number, inFocus: number, curve: number[], share?: number }} Errors
  * The largest in ULP for each dtype, and in f32 within the op's focus. For a tile function, also in f32 as a share of its recorded bound.
  * @typedef {Map<string, Errors>} Column By op.

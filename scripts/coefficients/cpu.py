@@ -1,7 +1,7 @@
 """Writes the constants of the CPU's f32 math. Run it after changing a fit below."""
 
 from header import Header
-from minimax import Function, Polynomial, fit, split
+from minimax import Polynomial, fit, fit_odd_tail, split
 from mpmath import asin, atan, atanh, erfc, exp, expm1, ln2, log, log1p, mpf, ncdf, pi, sin, sqrt
 
 # The range reductions round, so they overshoot their intervals a little.
@@ -40,16 +40,6 @@ def add_logarithms(header: Header) -> None:
         "kAtanh",
         "atanh(s) / s in s^2, for s = f / (2 + f).",
         fit(lambda t: atanh(sqrt(t)) / sqrt(t), (0, (3 - sqrt(8)) ** 2), 4, leading=[1]),
-    )
-
-
-def fit_odd_tail(function: Function, reach: mpf, degree: int) -> Polynomial:
-    """p, such that function(x) is x + x^3 p(x^2)."""
-    return fit(
-        lambda t: (function(sqrt(t)) / sqrt(t) - 1) / t,
-        (0, reach**2),
-        degree,
-        weight=lambda t: t * sqrt(t) / function(sqrt(t)),
     )
 
 

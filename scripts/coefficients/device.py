@@ -1,7 +1,7 @@
 """Writes the constants of the card's math. Run it after changing a fit below."""
 
 from header import Header
-from minimax import Function, Polynomial, fit, split
+from minimax import Polynomial, fit, fit_odd_tail, split
 from mpmath import (
     asin,
     atan,
@@ -36,6 +36,11 @@ LOG_START = mpf(181) / 256
 TANH_SERIES_END = mpf(0.625)
 ERF_SATURATES = 4
 GELU_UNDERFLOWS = 14
+SHORT_GELU_UNDERFLOWS = mpf(13.25)
+# Doublings that keep the normal tail a normal number up to there.
+GELU_HEADROOM = 6
+# `kFixedPoint` of kernels/math/exp.h.
+FIXED_POINT = 512 + 127
 GELU_PIVOT = 3
 
 
@@ -43,17 +48,6 @@ def add_both(header: Header, name: str, comment: str, degrees: tuple[int, int], 
     """A polynomial for f32 results, and a short one for results that are rounded to bf16."""
     header.polynomial(name, comment, fit_of(degrees[0], 24))
     header.polynomial(f"{name}Short", "The same, for bf16.", fit_of(degrees[1], F16_BITS))
-
-
-def fit_odd_tail(function: Function, reach: mpf, degree: int, bits: int = 24) -> Polynomial:
-    """p, such that function(x) is x + x^3 p(x^2)."""
-    return fit(
-        lambda z: (function(sqrt(z)) / sqrt(z) - 1) / z,
-        (0, reach**2),
-        degree,
-        weight=lambda z: z * sqrt(z) / function(sqrt(z)),
-        bits=bits,
-    )
 
 
 def add_exponentials(header: Header) -> None:
@@ -181,15 +175,29 @@ def add_activations(header: Header) -> None:
         "-gelu(-a) e^(a^2 / 2) / u - 1/2, in u - 1/2.",
         fit(lambda w: gelu_tail(w + 0.5) - 0.5, (-0.5, last - 0.5), 9, weight=lambda w: 1 / gelu_tail(w + 0.5)),
     )
+
+
+def add_short_gelu(header: Header) -> None:
+    header.constant("kGeluShortUnderflows", "Past this, gelu(-a) is no normal bf16.", SHORT_GELU_UNDERFLOWS)
+    # The three highest coefficients are held in registers, so they may be long.
+    widths = [24] + 4 * [F16_BITS] + 3 * [24]
+    tail = fit(lambda a: log(ncdf(-a), 2), (0, SHORT_GELU_UNDERFLOWS), 7, weight=lambda _: ln2, bits=widths)
+    whole = round(tail.coefficients[0])
     header.polynomial(
         "kGeluShort",
-        "-gelu(-a) e^(a^2 / 2) / u, in u, for bf16.",
-        fit(gelu_tail, (0, last), 4, leading=[GELU_PIVOT / 2], bits=F16_BITS),
+        "kFixedPoint, and the log2 of the normal tail past a, times a constant.",
+        Polynomial([FIXED_POINT + GELU_HEADROOM + whole, *tail.coefficients[1:]], tail.error),
+    )
+    constant = mpf(2) ** (tail.coefficients[0] - whole - GELU_HEADROOM)
+    header.polynomial(
+        "kGeluCorrection",
+        "-2^f over that constant, in 1 + f.",
+        fit(lambda m: -constant * 2 ** (m - 1), (1, 2), 3, bits=F16_BITS),
     )
 
 
 if __name__ == "__main__":
     output = Header("kernels/math/coefficients.h", "tenstile::math::coefficients")
-    for add in (add_exponentials, add_logarithms, add_trigonometry, add_hyperbolics, add_activations):
+    for add in (add_exponentials, add_logarithms, add_trigonometry, add_hyperbolics, add_activations, add_short_gelu):
         add(output)
     output.write()

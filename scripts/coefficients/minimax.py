@@ -37,6 +37,17 @@ def to_f32(value: mpf, bits: int = 24) -> float:
         return float(+mpf(value))
 
 
+def fit_odd_tail(function: Function, reach: mpf, degree: int, bits: int = 24) -> Polynomial:
+    """p, such that function(x) is x + x^3 p(x^2)."""
+    return fit(
+        lambda z: (function(mpmath.sqrt(z)) / mpmath.sqrt(z) - 1) / z,
+        (0, reach**2),
+        degree,
+        weight=lambda z: z * mpmath.sqrt(z) / function(mpmath.sqrt(z)),
+        bits=bits,
+    )
+
+
 def split(value: mpf, *bits: int) -> list[float]:
     """Parts of the given widths that add up to `value`. A short part times a small integer is exact."""
     parts: list[float] = []
@@ -52,7 +63,7 @@ def fit(
     *,
     weight: Function | None = None,
     leading: Sequence[float] = (),
-    bits: int = 24,
+    bits: int | Sequence[int] = 24,
 ) -> Polynomial:
     """The polynomial p that minimises `weight(x) * |p(x) - function(x)|`; by default, the relative error.
 
@@ -64,7 +75,7 @@ def fit(
     remainder = samples
     for power in range(degree + 1):
         exact = leading[power] if power < len(leading) else _remez(remainder, degree - power)[0]
-        lowest = to_f32(exact, bits)
+        lowest = to_f32(exact, bits if isinstance(bits, int) else bits[power])
         coefficients.append(lowest)
         remainder = [Sample(x, (value - lowest) / x, scale * abs(x)) for x, value, scale in remainder]
     return Polynomial(coefficients, float(max(map(abs, _errors(samples, coefficients)))))

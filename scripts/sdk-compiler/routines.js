@@ -1,44 +1,51 @@
-// The code generator budgets registers by what routines.ts says of each routine. This holds that to the compiler.
+// The code generator budgets registers by what each routine is said to take. This holds that to the compiler.
 import {
+  CARD_COMPUTE_TYPES,
   castRoutines,
   POWI,
   POWI_UNSIGNED,
-  ROUTINES,
+  ROUND_HIGH_HALF,
+  routineFor,
   WHERE,
-} from "#lib/backends/tenstorrent/expression/routines.js";
-import { inlineHeaders } from "#lib/backends/tenstorrent/sources.js";
-import { DTYPES } from "#lib/graph/dtype.js";
-import { OPS } from "#lib/graph/ops.js";
+} from "#lib/backends/tenstorrent/codegen/routines.js";
+import { inlineHeaders } from "#lib/backends/tenstorrent/codegen/sources.js";
+import { DTYPES } from "#lib/ir/dtype.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
 import { registersIn } from "../sdk-compiler.js";
 
-/** @typedef {[routine: import("#lib/backends/tenstorrent/expression/routines.js").Routine, lanes: string[]]} Use */
+/** @typedef {[routine: import("#lib/backends/tenstorrent/codegen/routines.js").Routine, compute types: string[]]} Use */
 
 /** @returns {Use[]} */
 function everyUse() {
-  const ops = Object.entries(ROUTINES).flatMap(([lane, table]) =>
-    Object.entries(table).map(([op, routine]) => [routine, Array(OPS[op].arity).fill(lane)]),
+  const ops = CARD_COMPUTE_TYPES.flatMap((computeType) =>
+    Object.entries(ELEMENTWISE).map(([op, { arity }]) => [
+      routineFor(op, computeType),
+      Array(arity).fill(computeType),
+    ]),
   );
-  const casts = Object.keys(ROUTINES).flatMap((lane) =>
-    Object.keys(DTYPES).map((dtype) => [castRoutines(lane, dtype)?.[0], [lane]]),
+  const casts = CARD_COMPUTE_TYPES.flatMap((computeType) =>
+    Object.keys(DTYPES).map((dtype) => [castRoutines(computeType, dtype)?.[0], [computeType]]),
   );
   const others = [
     [WHERE, ["bool", "f32", "f32"]],
+    [ROUND_HIGH_HALF, ["f32", "i32", "i32"]],
     ...[POWI, POWI_UNSIGNED].map((routine) => [routine, ["f32", "i32"]]),
   ];
   return [...ops, ...casts, ...others].filter(([routine]) => routine);
 }
 
 /** @param {Use} use */
-function bodyOf([{ name }, lanes]) {
-  const loads = lanes.map(
-    (lane, tile) => `const auto in${tile} = load<${lane === "f32" ? "vFloat" : "vInt"}>(${tile});`,
+function bodyOf([{ name }, computeTypes]) {
+  const loads = computeTypes.map(
+    (computeType, tile) =>
+      `const auto in${tile} = load<${computeType === "f32" ? "vFloat" : "vInt"}>(${tile});`,
   );
-  return `${loads.join(" ")} store(0, ${name}(${lanes.map((_, tile) => `in${tile}`)}));`;
+  return `${loads.join(" ")} store(0, ${name}(${computeTypes.map((_, tile) => `in${tile}`)}));`;
 }
 
 const CALLS = [...new Map(everyUse().map((use) => [bodyOf(use), use[0]]))];
 
-/** Has each routine in a function of its own. @returns {import("#lib/drivers/driver.js").Program} */
+/** Has each routine in a function of its own. @returns {import("#lib/backends/tenstorrent/driver/driver.js").Program} */
 export function routinesProgram() {
   const source = [
     ...new Set(CALLS.map(([, { header }]) => `#include "${header}"`)),
@@ -64,7 +71,7 @@ export function routinesProgram() {
 export function checkRoutines(listing) {
   const understated = CALLS.flatMap(([, { name, registers }], index) => {
     const used = registersIn(listing.get(`tenstile::math::routine${index}()`));
-    return used > registers ? [`${name} takes ${used} registers, and routines.ts says ${registers}`] : [];
+    return used > registers ? [`${name} takes ${used} registers, and is said to take ${registers}`] : [];
   });
   if (understated.length > 0) throw new Error(understated.join("\n"));
 }

@@ -1,14 +1,17 @@
 // The ops that have one right answer, on the values where the vector unit's own instructions go wrong.
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { castElement, roundFloat, wrapInteger } from "#lib/graph/element.js";
-import { OPS } from "#lib/graph/ops.js";
+import { castElement, roundFloat, wrapInteger } from "#lib/ir/element.js";
+import { ELEMENTWISE, opsOn } from "#lib/ir/ops/elementwise.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { useDevices } from "./support.js";
 
-const COMPARISONS = ["equal", "notEqual", "less", "lessEqual", "greater", "greaterEqual"];
-const ORDERING = [...COMPARISONS, "maximum", "minimum"];
-const WHOLE = ["floor", "ceil", "round", "neg", "abs", "relu"];
+const EXACT_ON_FLOATS = opsOn("float").filter(
+  (op) => op !== "complex" && ELEMENTWISE[op].accuracy === "exact",
+);
+const [UNARY, BINARY] = [1, 2].map((arity) =>
+  EXACT_ON_FLOATS.filter((op) => ELEMENTWISE[op].arity === arity),
+);
 const ARRAYS = { f32: Float32Array, i32: Int32Array, u32: Uint32Array, bool: Uint8Array };
 
 const isDenormal = (x) => x !== 0 && Math.abs(x) < 2 ** -126;
@@ -20,6 +23,8 @@ const INTEGERS = [
   2,
   3,
   7,
+  31,
+  32,
   127,
   128,
   255,
@@ -81,8 +86,8 @@ async function check(device, dtype, inputs, common, cases) {
 function opCases(names, meaningOf) {
   return names.map((name) => ({
     name,
-    build: (a, b) => (OPS[name].arity === 1 ? a[name]() : a[name](b)),
-    meaning: meaningOf(OPS[name]),
+    build: (a, b) => (ELEMENTWISE[name].arity === 1 ? a[name]() : a[name](b)),
+    meaning: meaningOf(ELEMENTWISE[name]),
   }));
 }
 
@@ -121,12 +126,12 @@ describe("exact ops", () => {
       -Infinity,
       NaN,
     ]);
-    const cases = opCases(ORDERING, (op) => op.float);
+    const cases = opCases(BINARY, (op) => op.float);
     return onEachDevice((device) => check(device, "f32", inputs, "f32", cases));
   });
 
-  it("rounds floats to whole numbers", () => {
-    const cases = opCases(WHOLE, (op) => op.float);
+  it("rounds floats to whole numbers, and takes their signs", () => {
+    const cases = opCases(UNARY, (op) => op.float);
     return onEachDevice((device) => check(device, "f32", [[...floats, ...nearTies()]], "f32", cases));
   });
 
@@ -143,10 +148,7 @@ describe("exact ops", () => {
   for (const dtype of ["i32", "u32"]) {
     it(`wraps and orders ${dtype} over its whole range`, () => {
       const meaningOf = (op) => (a, b) => wrapInteger(BigInt(op.integer(BigInt(a), BigInt(b))), dtype);
-      const cases = opCases(
-        ["add", "sub", "mul", "floorDivide", "remainder", ...ORDERING, ...WHOLE],
-        meaningOf,
-      );
+      const cases = opCases(opsOn("integer"), meaningOf);
       return onEachDevice((device) => check(device, dtype, pairsOf(INTEGERS), dtype, cases));
     });
 
@@ -189,8 +191,7 @@ describe("exact ops", () => {
   }
 
   it("has the truth tables of bool", () => {
-    const names = [...ORDERING, "logicalAnd", "logicalOr", "logicalXor", "logicalNot"];
-    const cases = opCases(names, (op) => (a, b) => op.bool(a === 1, b === 1));
+    const cases = opCases(opsOn("bool"), (op) => (a, b) => op.bool(a === 1, b === 1));
     return onEachDevice((device) => check(device, "bool", pairsOf([0, 1]), "bool", cases));
   });
 });

@@ -2,7 +2,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import * as tt from "tenstile";
-import { limits } from "#lib/backends/tenstorrent/expression/limits.js";
+import { limits } from "#lib/backends/tenstorrent/codegen/limits.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/expression/native.js";
-import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
+import { TILE_FUNCTIONS } from "#lib/backends/tenstorrent/codegen/tile-functions.js";
+import { PROMISED_ACCURACY } from "#lib/ir/reference/accuracy.js";
 import { recordJudge, run, ulpJudge, worstOf } from "../../scripts/accuracy/measure.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { PROMISED_ACCURACY } from "#lib/graph/reference/accuracy.js";
-import { ulpError } from "#lib/graph/reference/ulp.js";
+import { PROMISED_ACCURACY } from "#lib/ir/reference/accuracy.js";
+import { ulpError } from "#lib/ir/reference/ulp.js";
 import { run, ulpJudge, worstOf } from "../../scripts/accuracy/measure.js";
 import { sample } from "../../scripts/accuracy/samples.js";
 import { isCard, useDevices } from "./support.js";

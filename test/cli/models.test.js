@@ -2,14 +2,14 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { loadEmbedder, loadGenerator, loadReranker } from "tenstile/models";
+import { textOf } from "../models/recorded.js";
 import { scratchFolder, tinyModel } from "../models/tiny.js";
-import { collect, largestGap } from "../server/support.js";
+import { largestGap } from "../server/support.js";
 import { sharedDevice } from "../support/devices.js";
+import { CLI } from "../support/process.js";
 
-const MAIN = fileURLToPath(import.meta.resolve("#lib/cli/main.js"));
 const MODELS = {
   embed: ["bert", loadEmbedder],
   rerank: ["bert-reranker", loadReranker],
@@ -26,7 +26,7 @@ describe("the commands that run a model", () => {
   before(async () => {
     for (const [name, [model, load]] of Object.entries(MODELS)) {
       const folder = await tinyModel(model);
-      commands[name] = [MAIN, name, "--model", folder, "--device", "cpu"];
+      commands[name] = [CLI, name, "--model", folder, "--device", "cpu"];
       library[name] = await load(folder, { device: await sharedDevice("cpu") });
     }
   });
@@ -79,8 +79,8 @@ describe("the commands that run a model", () => {
   });
 
   it("continues a prompt, and answers a chat", async () => {
-    const written = async (prompt, options) =>
-      (await collect(library.generate.generate(prompt, { maxTokens: 9, ...options }))).join("");
+    const written = (prompt, options) =>
+      textOf(library.generate.generate(prompt, { maxTokens: 9, ...options }));
     expect(run("generate", ["--max-tokens", "9"], "Once\n").stdout).to.equal(`${await written("Once")}\n`);
 
     const flags = "Hello --chat --json --max-tokens 9 --temperature 0.8 --top-p 0.9 --seed 3".split(" ");

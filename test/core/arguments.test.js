@@ -61,7 +61,9 @@ describe("arguments", () => {
       () => x().einsum("ijk", unknown),
       ...["layerNorm", "rmsNorm"].map((op) => () => x()[op](unknown)),
       ...["matmul", "assign"].map((op) => () => x()[op](x(), unknown)),
-      ...["tensor", "zeros", "ones", "fromBytes"].map((name) => () => tt[name]([1], unknown)),
+      ...["tensor", "zeros", "ones", "fromBytes", "rand", "randn"].map(
+        (name) => () => tt[name]([1], unknown),
+      ),
       () => tt.attention(x(), x(), x(), unknown),
       () => tt.full([1], 1, unknown),
       () => tt.arange(1, unknown),

@@ -6,7 +6,7 @@ describe("a card that runs out of room", () => {
     const { stdout, stderr } = await runScript(`
       import { runInNewContext } from "node:vm";
       import { createTenstorrentBackend } from "#lib/backends/tenstorrent/backend.js";
-      import { openEmulatorDriver } from "#lib/drivers/emulator.js";
+      import { openEmulatorDriver } from "#lib/backends/tenstorrent/driver/emulator.js";
       const driver = await openEmulatorDriver("wormhole", { hostBytes: 2 ** 20 });
       const backend = createTenstorrentBackend(driver, { math: "precise" });
       for (let round = 0; round < 40; round++)

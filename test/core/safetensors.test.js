@@ -18,7 +18,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
 import * as tt from "tenstile";
-import { DTYPES } from "#lib/graph/dtype.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { expectElements, expectRejection, randomValues } from "../support/compare.js";
 import { onEachDevice } from "../support/devices.js";
 
@@ -248,7 +248,7 @@ describe("a save", () => {
   });
 
   it("removes what a killed save left in the folder, and nothing of one that runs", async () => {
-    const script = `import { replaceFile } from "${import.meta.resolve("#lib/formats/replace-file.js")}";
+    const script = `import { replaceFile } from "${import.meta.resolve("#lib/files/replace-file.js")}";
       await replaceFile(process.argv[1], () => (console.log("writing"), new Promise((end) => setTimeout(end, 60000))));`;
     const child = spawn(process.execPath, ["--input-type=module", "-e", script, join(here, "killed")]);
     const exit = once(child, "exit");

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { DTYPES } from "#lib/graph/dtype.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { expectRejection } from "../support/compare.js";
 import { runNode } from "../support/process.js";
 

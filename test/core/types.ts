@@ -33,3 +33,9 @@ tt.einsum("i,i", ...tt.stack([x, x]).split(2)) satisfies tt.Tensor;
 x.unsqueeze();
 // @ts-expect-error: an operand is a tensor
 x.einsum("i,i", 1);
+
+const compute = { source: "", args: ({ core }) => [core.count, { f32: 0.5 }] } satisfies tt.ComputeCode;
+tt.customKernel({ name: "one", compute, fallback: (a, b) => a.add(b) })(x, x) satisfies tt.Tensor;
+tt.customKernel({ name: "two", compute, outputs: (a) => [a, { dtype: "i32" }] })(x) satisfies tt.Tensor[];
+// @ts-expect-error: only a compute kernel has a fidelity
+tt.customKernel({ name: "one", reader: { source: "", fidelity: "LoFi" } });

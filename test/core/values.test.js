@@ -1,8 +1,8 @@
 import { Float16Array, f16round } from "@petamoriken/float16";
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { decodeNarrow, encodeNarrow, NARROW_FLOATS } from "#lib/graph/narrow-float.js";
-import { ulpError } from "#lib/graph/reference/ulp.js";
+import { decodeNarrow, encodeNarrow, NARROW_FLOATS } from "#lib/ir/narrow-float.js";
+import { ulpError } from "#lib/ir/reference/ulp.js";
 import { randomValues } from "../support/compare.js";
 
 describe("making and reading tensors", () => {

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { DTYPES } from "#lib/graph/dtype.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { failureOf, sameBytes } from "./support.js";
 import { device, expectReference, random, tensorOf } from "./tensors.js";
 
@@ -16,6 +16,15 @@ const VIEWS = {
     make([140, 90]).slice([3], [5, 75]).transpose(),
     make([137, 70]).slice([null, null, -1]).transpose(),
   ],
+  "transposes with a short side, either way": (make) =>
+    [2, 3, 4, 5, 19].flatMap((side) => [
+      make([side, 75]).transpose(),
+      make([2, 75, side]).transpose(1, 2),
+      make([37, side + 1])
+        .slice([null, null, -1], [1])
+        .transpose(),
+    ]),
+  "thin transposes of several patches": (make) => [make([3, 1410]).transpose(), make([1410, 3]).transpose()],
   "a permutation with short runs": (make) => [make([3, 5, 7, 2]).permute([2, 0, 3, 1])],
   "steps, backwards too": (make) => [
     make([9, 300]).slice([null, null, -2], [290, 3, -3]),

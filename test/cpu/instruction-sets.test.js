@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { PACKAGE_ROOT } from "#lib/native/addon.js";
-import { instructionSets } from "#lib/native/instruction-sets.js";
+import { PACKAGE_ROOT } from "#lib/addon/addon.js";
+import { instructionSets } from "#lib/addon/instruction-sets.js";
 import { KERNEL_TESTS, runAlone, runNode } from "./support.js";
 
 const { available, active } = instructionSets();
@@ -32,7 +32,7 @@ describe("the builds for each instruction set", () => {
 
   it("can each be forced, and one that is not available is an error", async () => {
     const script =
-      'import("#lib/native/instruction-sets.js").then((found) => console.log(found.instructionSets().active))';
+      'import("#lib/addon/instruction-sets.js").then((found) => console.log(found.instructionSets().active))';
     for (const name of available)
       expect(await runNode(["-e", script], { TENSTILE_ISA: name })).to.equal(name);
     const open = (tt) => tt.openDevice("cpu").catch(({ code, message }) => ({ code, message }));

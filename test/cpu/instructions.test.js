@@ -1,13 +1,11 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { categoryOf, DTYPES, laneOf } from "#lib/graph/dtype.js";
-import { OPS } from "#lib/graph/ops.js";
+import { categoryOf, computeTypeOf, DTYPES } from "#lib/ir/dtype.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
 import { corners, device, expectReference, random, tensorOf } from "./tensors.js";
 
 const ALL = Object.keys(DTYPES);
-const LANES = ALL.filter((dtype) => laneOf(dtype) === dtype);
-const APPROXIMATE =
-  /^(rsqrt|exp.*|log\d?|log1p|a?(sin|cos|tan)[h2]?|pow|xlogy|hypot|erf|sigmoid|[sg][ie]lu)$/;
+const COMPUTE_TYPES = ALL.filter((dtype) => computeTypeOf(dtype) === dtype);
 
 /** A column and a row, so that every pair meets. */
 function operandsOf(dtype) {
@@ -16,18 +14,20 @@ function operandsOf(dtype) {
 }
 
 describe("the CPU's instructions", () => {
-  for (const lane of LANES) {
-    const category = categoryOf(lane);
+  for (const computeType of COMPUTE_TYPES) {
+    const category = categoryOf(computeType);
     // Only that the right function is reached: test/numerics judges accuracy, against a better reference.
-    const ulps = lane === "f64" || lane === "c128" ? 2 ** 12 : 8;
+    const ulps = computeType === "f64" || computeType === "c128" ? 2 ** 12 : 8;
 
-    it(`compute every op on ${lane}`, async () => {
-      for (const [op, info] of Object.entries(OPS).filter(([, { [category]: meaning }]) => meaning)) {
-        const [x, ...others] = operandsOf(lane).slice(0, info.arity);
+    it(`compute every op on ${computeType}`, async () => {
+      for (const [op, info] of Object.entries(ELEMENTWISE).filter(([, { [category]: meaning }]) => meaning)) {
+        const [x, ...others] = operandsOf(computeType).slice(0, info.arity);
         const result = op === "complex" ? tt.complex(x, ...others) : x[op](...others);
-        await expectReference(result, op, APPROXIMATE.test(op) || category === "complex" ? { ulps } : {});
+        // IEEE 754 has the ops that are promised within 1 ULP round correctly.
+        const approximates = category === "complex" || info.accuracy?.ulps > 1;
+        await expectReference(result, op, approximates ? { ulps } : {});
       }
-      const [a, b] = operandsOf(lane);
+      const [a, b] = operandsOf(computeType);
       await expectReference(tt.where(random(b.shape, "bool"), a, b), "where");
     });
   }
@@ -86,7 +86,22 @@ describe("the CPU's instructions", () => {
     expect(await sum.toArray()).to.eql([0, 0]);
   });
 
-  it("take scalars of every lane", async () => {
+  it("rotate in one instruction only where two shifts make a rotation", async () => {
+    const [x, y] = [corners("u32"), corners("u32").reverse()].map((values) => tensorOf(values, "u32"));
+    for (const [other, up, down, rotates] of [
+      [x, 13, 19, true],
+      [x, 0, 32, true],
+      [x, 32, 0, true],
+      [x, 13, 18, false],
+      [y, 13, 19, false],
+    ]) {
+      const joined = x.leftShift(up).bitwiseOr(other.rightShift(down));
+      expect((await tt.explain(joined)).kernels[0].sources[0].includes("rotateLeft")).to.equal(rotates);
+      await expectReference(joined, `${up} and ${down}`);
+    }
+  });
+
+  it("take scalars of every compute type", async () => {
     await expectReference(
       random([40], "i64")
         .mul(-(2n ** 40n) - 3n)

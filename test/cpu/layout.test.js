@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { DTYPES } from "#lib/graph/dtype.js";
-import { tilize, untilize } from "#lib/native/layout.js";
+import { tilize, untilize } from "#lib/addon/layout.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { failureOf, sameBytes } from "./support.js";
 
 /** Where an element lies among the tiles, from the layout's definition. */

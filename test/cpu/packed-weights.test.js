@@ -1,9 +1,8 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { sameBytes } from "./support.js";
-import { expectReference, random } from "./tensors.js";
+import { expectReference, isPacked, random } from "./tensors.js";
 
-const isPacked = (weights) => weights.value("test").state.buffer.packing.isPacked;
 const times = (x, weights) => x.matmul(weights.transpose());
 
 /** Weights that have been packed, and their bytes from before. */
@@ -41,11 +40,33 @@ describe("the CPU's packed weights", () => {
     }
   });
 
+  it("give a convolution the same bits as before, and are put back for one that cannot take them", async () => {
+    for (const [images, filters] of [
+      [
+        [1, 16, 4, 32],
+        [64, 16, 3, 3],
+      ],
+      [
+        [2, 208, 4, 4],
+        [128, 208, 1, 1],
+      ],
+    ]) {
+      const [x, weights] = [random(images), await random(filters).eval()];
+      const copy = tt.fromBytes(await weights.bytes(), { dtype: "f32", shape: filters, device: x.device });
+      const first = await x.conv2d(weights).bytes();
+      expect(sameBytes(await x.conv2d(weights).bytes(), first), `${filters}`).to.equal(true);
+      expect(isPacked(weights)).to.equal(true);
+      const grouped = (w) => tt.concat([x, x], 1).conv2d(w, { groups: 2 }).bytes();
+      expect(sameBytes(await grouped(weights), await grouped(copy)), `${filters}`).to.equal(true);
+      expect(isPacked(weights)).to.equal(false);
+    }
+  });
+
   it("give a row the same bits in a batch of any size", async () => {
     const { weights } = await packed([128, 1040]);
     const x = await random([200, 1040]).eval();
     const whole = await times(x, weights).data();
-    for (const rows of [4, 9, 70]) {
+    for (const rows of [1, 3, 4, 9, 70]) {
       expect(await times(x.slice([0, rows]), weights).data()).to.deep.equal(whole.subarray(0, rows * 128));
     }
   });
@@ -77,7 +98,6 @@ describe("the CPU's packed weights", () => {
 
   it("are put back for a product that cannot take them packed", async () => {
     const cases = {
-      "one row": (x, weights) => times(x.slice([0, 1]), weights),
       "some columns": (x, weights) => times(x, weights.slice([0, 32])),
       "no transpose": (x, weights) => x.matmul(weights.reshape([48, 64])),
       "both sides": (_, weights) => times(weights, weights),

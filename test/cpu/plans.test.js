@@ -1,25 +1,26 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { addon } from "#lib/addon/addon.js";
+import { allocateHost, hostMemoryUse, releaseHost, releaseIdleHostMemory } from "#lib/addon/memory.js";
+import { runPlan, runPlanAtOnce } from "#lib/addon/plan.js";
 import { createCpuBackend } from "#lib/backends/cpu/backend.js";
 import { encodePlan, encodeRepacking } from "#lib/backends/cpu/encode.js";
-import { bytesOf } from "#lib/graph/shape.js";
-import { contiguousView } from "#lib/graph/view.js";
-import { addon } from "#lib/native/addon.js";
-import { allocateHost, hostMemoryUse, releaseHost, releaseIdleHostMemory } from "#lib/native/memory.js";
-import { runPlan, runPlanAtOnce } from "#lib/native/plan.js";
+import { bytesOf } from "#lib/ir/shape.js";
+import { contiguousView } from "#lib/ir/view.js";
 import { failureOf, IS_SANITIZED } from "./support.js";
 
 const SQUARE = { dtype: "f32", shape: [32, 32] };
 const LARGE = { dtype: "f32", shape: [1024, 1024] };
-const HEAD = { steps: [{ op: "head", lane: "f32", args: [] }], operands: [], scalars: [] };
+const ANCHOR = { steps: [{ op: "anchor", computeType: "f32", args: [] }], operands: [], scalars: [] };
 
 const whole = (slot, buffer) => ({ slot, buffer, view: contiguousView(buffer.shape) });
+const viewOf = (access, shape) => ({ ...access, view: contiguousView(shape) });
 
 function doubling(access) {
   const steps = [
-    { op: "load", operand: 0, lane: "f32", args: [] },
-    { op: "scalar", scalar: 0, lane: "f32", args: [] },
-    { op: "mul", lane: "f32", args: [0, 1] },
+    { op: "load", operand: 0, computeType: "f32", args: [] },
+    { op: "scalar", scalar: 0, computeType: "f32", args: [] },
+    { op: "mul", computeType: "f32", args: [0, 1] },
   ];
   return { steps, operands: [access], scalars: [2] };
 }
@@ -48,22 +49,42 @@ function planOfEveryKind() {
     view: { ...x.view, strides: [0, 1] },
     lookup: { indices, stride: 32, length: 32 },
   };
-  const kernel = (head) => ({ shape: SQUARE.shape, head, body: HEAD, output: y });
+  const kernel = (anchor) => ({ shape: SQUARE.shape, anchor, body: ANCHOR, output: y });
   const sum = {
-    kind: "reduce",
-    op: "var",
+    op: "reduce",
+    kind: "var",
     shape: SQUARE.shape,
     axes: [1],
     correction: 0,
-    input: doubling(x),
+    prologue: doubling(x),
   };
   const kernels = [
     { shape: SQUARE.shape, body: doubling(gathered), output: y },
     { ...kernel(sum), shape: column.shape, output: { ...y, view: column } },
-    kernel({ kind: "normalize", op: "softmax", axis: 0, epsilon: 0, input: doubling(x) }),
-    kernel({ kind: "matmul", a: x, b: x, precision: "highest" }),
-    kernel({ kind: "attention", q: x, k: x, v: x, scale: 1, mask: x, keyEnd: { ...indices, view: column } }),
-    kernel({ kind: "tilize", source: x }),
+    kernel({ op: "normalize", kind: "softmax", axis: 0, epsilon: 0, prologue: doubling(x) }),
+    kernel({ op: "matmul", operands: [x, x], precision: "highest" }),
+    kernel({
+      op: "attention",
+      scale: 1,
+      extras: ["mask", "keyEnd"],
+      operands: [x, x, x, x, { ...indices, view: column }],
+    }),
+    kernel({ op: "tilize", operands: [x] }),
+    {
+      ...kernel({
+        op: "conv",
+        stride: [1, 1],
+        dilation: [1, 1],
+        padding: [
+          [1, 1],
+          [1, 1],
+        ],
+        groups: 1,
+        operands: [viewOf(x, [1, 4, 4, 4]), viewOf(x, [16, 4, 3, 3])],
+      }),
+      shape: [1, 16, 4, 4],
+      output: viewOf(y, [1, 16, 4, 4]),
+    },
   ];
   return { slots: [SQUARE, indices.buffer, SQUARE], inputs: 2, kernels, outputs: [2] };
 }
@@ -82,7 +103,7 @@ describe("plans on the CPU", () => {
     expect(copy.buffer).not.to.equal(bytes);
     expect(copy.every((value) => value === 1)).to.equal(true);
     expect(backend.stats().liveBytes).to.equal(bytesOf(LARGE));
-    expect(await backend.surrender(buffer)).to.equal(bytes);
+    expect(await backend.take(buffer)).to.equal(bytes);
     expect(backend.stats().liveBytes).to.equal(0);
     expect(await failureOf(backend.download(buffer))).to.equal("DISPOSED");
   });
@@ -127,7 +148,7 @@ describe("plans on the CPU", () => {
     const executable = await backend.prepare({ slots: [SQUARE, huge], inputs: 1, kernels, outputs: [0] });
     const input = await backend.upload(ones(SQUARE), SQUARE);
     expect(await failureOf(executable.run([input]))).to.equal("OUT_OF_MEMORY");
-    expect(new Float32Array(await backend.surrender(input))[0]).to.equal(1);
+    expect(new Float32Array(await backend.take(input))[0]).to.equal(1);
   });
 
   it("are refused if a view leaves its buffer", async () => {
@@ -148,9 +169,9 @@ describe("plans on the CPU", () => {
   it("are refused if they take for packed what makes no whole panels", async () => {
     const { words, packedFlags } = encodePlan(planOfEveryKind());
     const buffers = [ones(SQUARE), new ArrayBuffer(bytesOf(SQUARE)), ones(SQUARE)];
-    expect(await failureOf(() => runPlanAtOnce(words.with(packedFlags[0].word, 1), buffers))).to.equal(
-      "INTERNAL",
-    );
+    expect(packedFlags).to.have.length(2);
+    for (const { word } of packedFlags)
+      expect(await failureOf(() => runPlanAtOnce(words.with(word, 1), buffers))).to.equal("INTERNAL");
     expect(await failureOf(() => runPlanAtOnce(encodeRepacking(SQUARE, false).words, buffers))).to.equal(
       "INTERNAL",
     );

@@ -58,7 +58,7 @@ describe("a process that computes on the CPU", () => {
   it("gives the pool's idle memory back when it falls quiet", async function () {
     if (IS_SANITIZED) this.skip();
     const idle = await runAlone(async () => {
-      const { allocateHost, hostMemoryUse, releaseHost } = await import("#lib/native/memory.js");
+      const { allocateHost, hostMemoryUse, releaseHost } = await import("#lib/addon/memory.js");
       releaseHost(allocateHost(1 << 20));
       const atFirst = hostMemoryUse().idle;
       await new Promise((resolve) => setTimeout(resolve, 2600));

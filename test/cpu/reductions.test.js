@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { categoryOf } from "#lib/graph/dtype.js";
-import { REDUCTIONS } from "#lib/graph/ops.js";
+import { categoryOf } from "#lib/ir/dtype.js";
+import { REDUCTIONS } from "#lib/ir/ops/reduce.js";
 import { sameBytes } from "./support.js";
 import { corners, device, expectReference, random, tensorOf } from "./tensors.js";
 
@@ -41,6 +41,18 @@ describe("the CPU's reductions", () => {
       for (const op of ["max", "min", "argmax"]) {
         await expectReference(x[op](1), `${op} of ${dtype} rows`);
         await expectReference(turned[op](0), `${op} of ${dtype} columns`);
+      }
+    }
+  });
+
+  it("fold short rows and few columns, of every length around a vector's", async () => {
+    for (const length of [2, 3, 7, 8, 9, 15, 16, 17, 23, 33, 70]) {
+      for (const dtype of ["f32", "f64"]) {
+        const x = await random([75, length]).cast(dtype).eval();
+        for (const op of ["sum", "min", "max", "argmax"]) {
+          for (const axis of [0, 1])
+            await expectReference(x[op](axis), `${op} of ${dtype} ${x.shape} along ${axis}`, { ulps: 1 });
+        }
       }
     }
   });
@@ -130,6 +142,21 @@ describe("the CPU's normalizations", () => {
     });
   }
 
+  it("take short rows, each with the bits that it has alone, and may write over them", async () => {
+    for (const length of [2, 3, 4, 5, 10, 16, 40, 41, 48, 49, 64, 65, 79]) {
+      // One row's squares overflow, so that it alone goes by way of f64.
+      const scales = tensorOf(new Array(37).fill(1).with(21, 2 ** 100), "f32", [37, 1]);
+      for (const op of NORMS) {
+        const x = await random([37, length])
+          .mul(op.endsWith("Norm") ? scales : 1)
+          .eval();
+        const last = await x.slice([36])[op]().data();
+        await expectReference(tt.assign(x, x[op]()), `${op} of ${length}`, { absolute: 3e-6 });
+        expect((await x.data()).slice(-length), `${op} of ${length}`).to.deep.equal(last);
+      }
+    }
+  });
+
   it("softmax runs along any axis, and from and to bf16", async () => {
     for (const axis of [0, 1])
       await expectReference(random([5, 40, 6], "bf16").softmax(axis), `axis ${axis}`, { ulps: 1 });
@@ -160,7 +187,10 @@ describe("the CPU's normalizations", () => {
       "f32",
       [rows.length, 41],
     );
-    for (const op of NORMS) await expectReference(x[op](), op, { absolute: 3e-6 });
+    const long = tt.concat([x, x], 1);
+    for (const op of NORMS) {
+      for (const input of [x, long]) await expectReference(input[op](), op, { absolute: 3e-6 });
+    }
     const columns = await tt.concat(Array(7).fill(x)).transpose().add(0).eval();
     for (const op of ["softmax", "logSoftmax"]) {
       await expectReference(x.slice([null], [0, 3])[op](), `${op} of short rows`, { absolute: 3e-6 });

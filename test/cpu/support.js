@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { TenstileError } from "#lib/errors.js";
-import { PACKAGE_ROOT } from "#lib/native/addon.js";
+import { PACKAGE_ROOT } from "#lib/addon/addon.js";
+import { TenstileError } from "#lib/support/errors.js";
 
 /** Such a build has no pool: AddressSanitizer holds freed memory back, and maps fresh pages for every tensor. */
 export const IS_SANITIZED = "ASAN_OPTIONS" in process.env;
@@ -38,6 +38,12 @@ export async function runAlone(main, variables) {
 }
 
 /** The tests whose results depend on the instruction set. */
-export const KERNEL_TESTS = ["instructions", "access", "reductions", "layout", "packed-weights"].map(
-  (name) => `test/cpu/${name}.test.js`,
-);
+export const KERNEL_TESTS = [
+  "instructions",
+  "access",
+  "reductions",
+  "layout",
+  "packed-weights",
+  "ordering",
+  "convolution",
+].map((name) => `test/cpu/${name}.test.js`);

@@ -1,11 +1,11 @@
 // Inputs for the CPU's kernels, and their comparison with the reference interpreter.
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { decodeElements, encodeElements } from "#lib/formats/encoding.js";
-import { categoryOf } from "#lib/graph/dtype.js";
-import { castElement, formatElement, integerRange, roundFloat, wrapInteger } from "#lib/graph/element.js";
-import { ulpError, ulpOf } from "#lib/graph/reference/ulp.js";
-import { sizeOf } from "#lib/graph/shape.js";
+import { categoryOf } from "#lib/ir/dtype.js";
+import { castElement, formatElement, integerRange, roundFloat, wrapInteger } from "#lib/ir/element.js";
+import { ulpError, ulpOf } from "#lib/ir/reference/ulp.js";
+import { sizeOf } from "#lib/ir/shape.js";
+import { decodeElements, encodeElements } from "#lib/tensor/encoding.js";
 import { reference } from "#lib/tensor/inspect.js";
 
 export const device = await tt.openDevice("cpu", { threads: 3 });
@@ -13,6 +13,8 @@ export const device = await tt.openDevice("cpu", { threads: 3 });
 export function tensorOf(elements, dtype, shape = [elements.length], on = device) {
   return tt.fromBytes(encodeElements("test", elements, dtype), { dtype, shape, device: on });
 }
+
+export const isPacked = (weights) => weights.value("test").state.buffer.packing.isPacked;
 
 let seed = 1;
 

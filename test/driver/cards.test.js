@@ -2,13 +2,14 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { openOnBoard } from "#lib/drivers/boards.js";
-import { findCards } from "#lib/drivers/cards.js";
-import { Connection } from "#lib/drivers/connection.js";
-import { tryLock } from "#lib/lock.js";
+import { openOnBoard } from "#lib/backends/tenstorrent/driver/boards.js";
+import { findCards } from "#lib/backends/tenstorrent/driver/cards.js";
+import { Connection } from "#lib/backends/tenstorrent/driver/connection.js";
+import { tryLock } from "#lib/files/lock.js";
+import { expectRejection } from "../support/compare.js";
 import { holdings } from "../support/leaks.js";
 import { runScript } from "../support/process.js";
-import { expectFailure, mockPath, perform } from "./mock.js";
+import { mockPath, perform } from "./mock.js";
 import { addBoard, addHugepages, useScratch, writeFiles } from "./scratch.js";
 
 describe("cards", () => {
@@ -65,8 +66,8 @@ describe("cards", () => {
       const before = holdings();
       const [first, second, other] = await Promise.all([open(0), open(1), open(2)]);
       expect(second.processId).to.equal(first.processId).and.not.equal(other.processId);
-      await expectFailure(perform(first, "crash"), "DEVICE_LOST");
-      await expectFailure(second.wait(), "DEVICE_LOST");
+      await expectRejection(perform(first, "crash"), "DEVICE_LOST");
+      await expectRejection(second.wait(), "DEVICE_LOST");
       const again = await open(0);
       await Promise.all([first.close(), second.close()]);
       await Promise.all([again.wait(), other.wait()]);
@@ -79,7 +80,7 @@ describe("cards", () => {
       const buffer = kept.allocate(1, 1);
       await kept.write(buffer, Uint8Array.of(7));
       await closed.write(closed.allocate(1, 1), Uint8Array.of(9));
-      await expectFailure(open(1), "DEVICE_BUSY");
+      await expectRejection(open(1), "DEVICE_BUSY");
       await closed.close();
       const reopened = await open(1);
       await reopened.wait();
@@ -95,7 +96,7 @@ describe("cards", () => {
       expect(await tryLock(path)).to.equal(undefined);
       await driver.close();
       const rival = await tryLock(path);
-      await expectFailure(open(0), "DEVICE_BUSY", /0000:01:00.0 is in use by another process/);
+      await expectRejection(open(0), "DEVICE_BUSY", /0000:01:00.0 is in use by another process/);
       await rival.release();
     });
 
@@ -116,12 +117,12 @@ describe("cards", () => {
 
       it("are refused, with its name, if its SDK has started the chip", async () => {
         setMutex(1);
-        await expectFailure(open(0, { command: "/never/started" }), "DEVICE_BUSY", HOLDERS);
+        await expectRejection(open(0, { command: "/never/started" }), "DEVICE_BUSY", HOLDERS);
         await (await open(2)).close();
       });
 
       it("are refused, with its name, if the kernel driver tells the worker so", async () => {
-        await expectFailure(open(0, { args: ["taken"] }), "DEVICE_BUSY", HOLDERS);
+        await expectRejection(open(0, { args: ["taken"] }), "DEVICE_BUSY", HOLDERS);
       });
 
       it("open if it only watches, or has died", async () => {
@@ -141,9 +142,9 @@ describe("cards", () => {
     });
 
     it("are refused to a second process, which gets them once the first has closed", async () => {
-      const second = `import { openOnBoard } from "#lib/drivers/boards.js";
-        import { findCards } from "#lib/drivers/cards.js";
-        import { Connection } from "#lib/drivers/connection.js";
+      const second = `import { openOnBoard } from "#lib/backends/tenstorrent/driver/boards.js";
+        import { findCards } from "#lib/backends/tenstorrent/driver/cards.js";
+        import { Connection } from "#lib/backends/tenstorrent/driver/connection.js";
         const start = async (locks) => new Connection({ command: process.env.WORKER, locks });
         const opening = openOnBoard(findCards(process.env.SYSTEM)[1], start, {});
         console.log(await opening.then(() => "opened", ({ code }) => code));`;
@@ -157,7 +158,7 @@ describe("cards", () => {
 
     describe("that will not open", () => {
       const DYING = { command: "/bin/sh", args: ["-c", "echo ARC is silent; exit 1"] };
-      const expectAdvice = (index, pattern) => expectFailure(open(index, DYING), "DEVICE_LOST", pattern);
+      const expectAdvice = (index, pattern) => expectRejection(open(index, DYING), "DEVICE_LOST", pattern);
 
       it("name the reset of their own board only", async () => {
         addBoard(scratch.folder, 2, "c1", "p300c");

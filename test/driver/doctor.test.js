@@ -1,9 +1,9 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { TEST_ROOT_MARKER, TEST_SDK } from "#lib/backends/tenstorrent/sdk/find.js";
+import { store } from "#lib/backends/tenstorrent/sdk/store.js";
 import { examine } from "#lib/cli/doctor.js";
-import { TEST_ROOT_MARKER, TEST_SDK } from "#lib/sdk/find.js";
-import { store } from "#lib/sdk/store.js";
 import { addBoard, addHugepages, addSdk, addSfpi, useScratch, writeFiles } from "./scratch.js";
 
 describe("doctor", () => {

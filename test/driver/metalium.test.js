@@ -1,7 +1,8 @@
 // The driver contract on the real SDK. It runs for each simulator that TENSTILE_TEST_DEVICES names.
 import { expect } from "chai";
-import { openSimulatorDriver } from "#lib/drivers/metalium.js";
-import { expectFailure, NO_ARGUMENTS } from "./mock.js";
+import { openSimulatorDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
+import { expectRejection } from "../support/compare.js";
+import { NO_ARGUMENTS } from "./mock.js";
 import { copyProgram, fillDram, rollCallProgram, SCALE, vectorProgram } from "./programs.js";
 
 /** A simulated chip has more cores than a card, where some are switched off. */
@@ -79,10 +80,10 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
 
     it("stays usable after a full device and a kernel that does not compile", async () => {
       driver.allocate(4096, 2 ** 24);
-      await expectFailure(driver.wait(), "OUT_OF_MEMORY", /68719476736 bytes/);
+      await expectRejection(driver.wait(), "OUT_OF_MEMORY", /68719476736 bytes/);
       const broken = { ...copyProgram(grid), reader: "void kernel_main() { undeclared(); }" };
-      await expectFailure(driver.build(broken), "COMPILE_FAILED", /undeclared/);
-      await expectFailure(driver.build(broken), "COMPILE_FAILED", /undeclared/);
+      await expectRejection(driver.build(broken), "COMPILE_FAILED", /undeclared/);
+      await expectRejection(driver.build(broken), "COMPILE_FAILED", /undeclared/);
       expect(await run(await driver.build(copyProgram(grid)))).to.deep.equal(values);
     });
 
@@ -92,7 +93,7 @@ for (const [chip, grid] of Object.entries(GRIDS).filter(([name]) => asked.includ
       const ballast = await fillDram(driver);
       const withBuffer = (buffer) => ({ ...NO_ARGUMENTS, buffers: [buffer], perCore: count(cores) });
       driver.launch(program, { reader: withBuffer(input), writer: withBuffer(output) });
-      await expectFailure(driver.wait(), "OUT_OF_MEMORY", /no room for a program's code/);
+      await expectRejection(driver.wait(), "OUT_OF_MEMORY", /no room for a program's code/);
       for (const buffer of ballast) driver.free(buffer);
       expect(await run(program)).to.deep.equal(values);
     });

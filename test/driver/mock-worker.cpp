@@ -29,13 +29,13 @@ class MockDriver : public Driver {
   }
 
   ChipInfo info() const override {
-    return {Chip::Blackhole, {2, 1}, {1, 2}, {5}, 1024, uint64_t{1} << 33, "mock"};
+    return {Chip::Blackhole, {2, 1}, {1, 2}, {5}, 1024, uint64_t{1} << 33, "mock", 2, {{1, 0}}};
   }
 
   // A buffer's address is its id.
-  uint32_t allocate(BufferId id, uint32_t page_bytes, uint32_t pages) override {
-    if (uint64_t{page_bytes} * pages > kDramBytes) throw DriverError("OUT_OF_MEMORY", "The mock is full");
-    buffers_[id].resize(page_bytes * pages);
+  uint32_t allocate(BufferId id, const BufferLayout& layout) override {
+    if (layout.bytes() > kDramBytes) throw DriverError("OUT_OF_MEMORY", "The mock is full");
+    buffers_[id].resize(layout.bytes());
     return id;
   }
 
@@ -51,8 +51,8 @@ class MockDriver : public Driver {
 
   void build(ProgramId id, const Program& program) override { actions_[id] = program.reader; }
 
-  void launch(ProgramId id, const Launch& launch) override {
-    const std::string& action = actions_[id];
+  void launch(const Launch& launch) override {
+    const std::string& action = actions_[launch.program];
     if (action == "add") add(launch.reader.common);
     if (action == "chatter") chatter();
     if (action == "crash") crash();

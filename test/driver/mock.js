@@ -4,9 +4,8 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect } from "chai";
-import { openWorkerDriver } from "#lib/drivers/worker.js";
-import { PACKAGE_ROOT } from "#lib/native/addon.js";
+import { PACKAGE_ROOT } from "#lib/addon/addon.js";
+import { openWorkerDriver } from "#lib/backends/tenstorrent/driver/worker.js";
 
 const NO_WORDS = new Uint32Array();
 export const NO_ARGUMENTS = { buffers: [], common: NO_WORDS, perCore: NO_WORDS };
@@ -53,13 +52,4 @@ export async function addOnDevice(driver, program, bytes, amount) {
   await driver.read(buffer, result);
   driver.free(buffer);
   return result;
-}
-
-export async function expectFailure(promise, code, pattern = /./) {
-  const error = await promise.then(
-    () => expect.fail(`expected ${code}`),
-    (reason) => reason,
-  );
-  expect(error.message).to.match(pattern);
-  expect(error.code).to.equal(code);
 }

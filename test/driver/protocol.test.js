@@ -4,12 +4,15 @@ import fc from "fast-check";
 import {
   encodeBuild,
   encodeCommand,
+  encodeFill,
+  encodeKeepPlan,
   encodeLaunch,
   encodeRequest,
   parseAnswer,
-} from "#lib/drivers/protocol.js";
-import { TenstileError } from "#lib/errors.js";
-import { addOnDevice, buildAction, expectFailure, NO_ARGUMENTS, openMock } from "./mock.js";
+} from "#lib/backends/tenstorrent/driver/protocol.js";
+import { TenstileError } from "#lib/support/errors.js";
+import { expectRejection } from "../support/compare.js";
+import { addOnDevice, buildAction, NO_ARGUMENTS, openMock } from "./mock.js";
 import { SCALE, vectorProgram } from "./programs.js";
 
 const RUNS = { numRuns: 2000, seed: 1 };
@@ -42,9 +45,22 @@ describe("the worker's protocol", () => {
     const reader = { buffers: [1], common: Uint32Array.of(5), perCore: Uint32Array.of(6, 7) };
     const request = encodeRequest(1, [
       encodeCommand("attach"),
-      encodeCommand("allocate", 1, 4, 2),
-      encodeLaunch(2, { reader, writer: NO_ARGUMENTS }),
+      encodeCommand("allocate", 1, 4, 2, 0),
       encodeBuild(2, { ...layout, reader: "idle", writer: "", compute: { ...compute, source: "" } }),
+      encodeLaunch(2, { reader, writer: NO_ARGUMENTS }),
+      encodeFill(1, Uint32Array.of(0, 7)),
+      encodeKeepPlan(
+        3,
+        {
+          operands: 1,
+          temporaries: [{ pageBytes: 4, pages: 1 }],
+          launches: [[2, { reader, writer: NO_ARGUMENTS }]],
+        },
+        () => 4,
+      ),
+      encodeCommand("runPlan", 3, Uint32Array.of(0, 1)),
+      encodeCommand("peek", 1, 0),
+      encodeCommand("dropPlan", 3),
       ...["write", "read", "free"].map((name) => encodeCommand(name, 1)),
     ]);
     const codes = new Set();
@@ -58,7 +74,7 @@ describe("the worker's protocol", () => {
 
   it("runs none of a request whose end is malformed", async () => {
     const request = encodeRequest(0, [
-      encodeCommand("allocate", 1, 4, 1),
+      encodeCommand("allocate", 1, 4, 1, 0),
       encodeCommand("launch", 1, 2 ** 32 - 1),
     ]);
     expect(parseAnswer(await send(request)).error.message).to.match(/17179869180 bytes has only 0 left/);
@@ -85,6 +101,6 @@ describe("the worker's protocol", () => {
       command: "/bin/sh",
       args: ["-c", "head -c 24 <&3 >/dev/null; printf %016d 0 >&3; cat <&3"],
     };
-    await expectFailure(openMock(liar), "DEVICE_LOST", /answer was too long/);
+    await expectRejection(openMock(liar), "DEVICE_LOST", /answer was too long/);
   });
 });

@@ -2,9 +2,9 @@
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
-import { cacheFolder } from "#lib/cache.js";
-import { requireSdkWithoutCard } from "#lib/sdk/find.js";
-import { requireWorker } from "#lib/sdk/worker-build.js";
+import { requireSdkWithoutCard } from "#lib/backends/tenstorrent/sdk/find.js";
+import { requireWorker } from "#lib/backends/tenstorrent/sdk/worker-build.js";
+import { cacheFolder } from "#lib/files/cache.js";
 
 const VARIABLES = [
   ...["TENSTILE_CACHE", "TENSTILE_TTSIM", "XDG_CACHE_HOME", "CMAKE_PREFIX_PATH"],

@@ -14,13 +14,13 @@ import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
-import { cacheFolder, cachePath } from "#lib/cache.js";
-import { openCardDriver, openSimulatorDriver } from "#lib/drivers/metalium.js";
-import { tryLock } from "#lib/lock.js";
-import { findSdk, TEST_SDK } from "#lib/sdk/find.js";
-import { claimKernelCache, distrust } from "#lib/sdk/kernel-cache.js";
-import { findStored, store } from "#lib/sdk/store.js";
-import { expectFailure } from "./mock.js";
+import { openCardDriver, openSimulatorDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
+import { findSdk, TEST_SDK } from "#lib/backends/tenstorrent/sdk/find.js";
+import { claimKernelCache, distrust } from "#lib/backends/tenstorrent/sdk/kernel-cache.js";
+import { findStored, store } from "#lib/backends/tenstorrent/sdk/store.js";
+import { cacheFolder, cachePath } from "#lib/files/cache.js";
+import { tryLock } from "#lib/files/lock.js";
+import { expectRejection } from "../support/compare.js";
 import { addSdk, useScratch, writeFiles } from "./scratch.js";
 
 describe("finding the SDK", () => {
@@ -51,12 +51,12 @@ describe("finding the SDK", () => {
   });
 
   it("says what to do when ttsim, the worker or the card is missing", async () => {
-    await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /TENSTILE_TTSIM.*libttsim_wh.so/);
+    await expectRejection(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /TENSTILE_TTSIM.*libttsim_wh.so/);
     writeFiles(scratch.folder, { "libttsim_wh.so": "" });
     addSdk(scratch.folder, "0.81.1");
     Object.assign(process.env, { TENSTILE_TTSIM: scratch.folder, CMAKE_PREFIX_PATH: scratch.folder });
-    await expectFailure(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /not built.*npx tenstile sdk/);
-    await expectFailure(openCardDriver(99), "DEVICE_NOT_FOUND", /no tt:99.*doctor/);
+    await expectRejection(openSimulatorDriver("wormhole"), "NOT_INSTALLED", /not built.*npx tenstile sdk/);
+    await expectRejection(openCardDriver(99), "DEVICE_NOT_FOUND", /no tt:99.*doctor/);
   });
 });
 
@@ -102,12 +102,12 @@ describe("the SDK's caches", () => {
         "--input-type=module",
         "-e",
         script,
-        import.meta.resolve("#lib/sdk/store.js"),
+        import.meta.resolve("#lib/backends/tenstorrent/sdk/store.js"),
       ]),
       "exit",
     );
     expect([existsSync(cachePath("sdk/part/half")), findStored("part")]).to.deep.equal([true, undefined]);
-    await expectFailure(
+    await expectRejection(
       store("part", async () => writeFileSync("/dev/full", "x")),
       "IO_ERROR",
       /ENOSPC/,
@@ -146,6 +146,14 @@ describe("the SDK's caches", () => {
       expect(await survives(() => {})).to.equal(true);
     });
 
+    it("stay with the worker that has them, however long it has been running", async () => {
+      const { folder, lock } = await claimKernelCache("kind");
+      utimesSync(folder, 1, 1);
+      await (await claimKernelCache("other")).lock.release();
+      expect(existsSync(folder)).to.equal(true);
+      await lock.release();
+    });
+
     it("pass over a stray file beside them", async () => {
       expect(await survives((folder) => writeFileSync(join(folder, "..", ".DS_Store"), ""))).to.equal(true);
     });
@@ -164,7 +172,7 @@ describe("the SDK's caches", () => {
     it("are emptied when distrusted, too large or long unused", async () => {
       for (const nextKind of ["kind", "other"]) expect(await survives(distrust, nextKind)).to.equal(false);
       expect(await survives((folder) => truncateSync(join(folder, "kernel"), 2 ** 31 + 1))).to.equal(false);
-      expect(await survives((folder) => utimesSync(join(folder, ".trusted"), 1, 1), "other")).to.equal(false);
+      expect(await survives((folder) => utimesSync(folder, 1, 1), "other")).to.equal(false);
     });
   });
 });

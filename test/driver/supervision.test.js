@@ -8,8 +8,9 @@ import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { expect } from "chai";
 import fc from "fast-check";
+import { expectRejection } from "../support/compare.js";
 import { holdings, livingMembers, until } from "../support/leaks.js";
-import { addOnDevice, buildAction, expectFailure, mockPath, openMock, perform } from "./mock.js";
+import { addOnDevice, buildAction, mockPath, openMock, perform } from "./mock.js";
 import { useScratch } from "./scratch.js";
 
 const CLIENT = fileURLToPath(new URL("client.js", import.meta.url));
@@ -38,33 +39,33 @@ describe("supervision", () => {
   });
 
   it("passes on why a device did not open", async () => {
-    await expectFailure(openMock({ args: ["taken"] }), "DEVICE_BUSY", /^taken$/);
-    await expectFailure(openMock({ command: "/no/worker" }), "NOT_INSTALLED", /\/no\/worker: No such file/);
+    await expectRejection(openMock({ args: ["taken"] }), "DEVICE_BUSY", /^taken$/);
+    await expectRejection(openMock({ command: "/no/worker" }), "NOT_INSTALLED", /\/no\/worker: No such file/);
     const script = { command: "/bin/sh", args: ["-c", 'echo "$WHY"; exit 3'], env: { WHY: "no card" } };
-    await expectFailure(openMock(script), "DEVICE_LOST", /exited with code 3.*\nno card$/);
+    await expectRejection(openMock(script), "DEVICE_LOST", /exited with code 3.*\nno card$/);
     expect(holdings()).to.deep.equal(before);
   });
 
   it("rejects pending and later calls after a crash, with the end of the log", async () => {
     const driver = await openMock();
     const reason = /signal 6.*\nabout to crash$/;
-    await expectFailure(perform(driver, "crash"), "DEVICE_LOST", reason);
-    await expectFailure(driver.wait(), "DEVICE_LOST", reason);
+    await expectRejection(perform(driver, "crash"), "DEVICE_LOST", reason);
+    await expectRejection(driver.wait(), "DEVICE_LOST", reason);
     expect(holdings()).to.deep.equal(before);
     await driver.close();
   });
 
   it("ends a hung worker, and what it started, at the timeout", async () => {
     const driver = await openMock({ timeoutMs: 500 });
-    await expectFailure(perform(driver, "hang"), "DEVICE_TIMEOUT", /500 ms.*\nabout to hang$/);
-    await expectFailure(driver.wait(), "DEVICE_TIMEOUT");
+    await expectRejection(perform(driver, "hang"), "DEVICE_TIMEOUT", /500 ms.*\nabout to hang$/);
+    await expectRejection(driver.wait(), "DEVICE_TIMEOUT");
     await until(() => livingMembers(driver.processId).length === 0);
   });
 
   it("does not give a stopped worker the time of a compile", async () => {
     const driver = await openMock({ timeoutMs: 100 });
     process.kill(driver.processId, "SIGSTOP");
-    await expectFailure(buildAction(driver, "add"), "DEVICE_TIMEOUT", /100 ms/);
+    await expectRejection(buildAction(driver, "add"), "DEVICE_TIMEOUT", /100 ms/);
   });
 
   it("gives no wrong answer and leaks nothing over 100 kills at random moments", async () => {
@@ -78,7 +79,7 @@ describe("supervision", () => {
         for (; ; answers++) expect((await addOnDevice(driver, add, bytes, 3)).equals(sum)).to.equal(true);
       };
       const losses = [load(), load(), load()].map((stream) =>
-        expectFailure(stream, "DEVICE_LOST", /signal 9/),
+        expectRejection(stream, "DEVICE_LOST", /signal 9/),
       );
       await sleep(delay);
       process.kill(driver.processId, "SIGKILL");
@@ -169,12 +170,12 @@ describe("a board is closed", () => {
     const driver = await openMock();
     process.kill(driver.processId, "SIGTERM");
     await driver.connection.ended;
-    await expectFailure(driver.wait(), "DEVICE_LOST", /A signal asked the worker to end/);
+    await expectRejection(driver.wait(), "DEVICE_LOST", /A signal asked the worker to end/);
     expect(isClosed()).to.equal(true);
   });
 
   it("after an error that the worker did not expect", async () => {
-    await expectFailure(perform(await openMock(), "throw"), "DEVICE_LOST", /code 1.*unheard of/s);
+    await expectRejection(perform(await openMock(), "throw"), "DEVICE_LOST", /code 1.*unheard of/s);
     expect(isClosed()).to.equal(true);
   });
 });

@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { expect } from "chai";
-import { addOnDevice, buildAction, expectFailure, NO_ARGUMENTS, openMock, perform } from "./mock.js";
+import fc from "fast-check";
+import { expectRejection } from "../support/compare.js";
+import { addOnDevice, buildAction, NO_ARGUMENTS, openMock, perform } from "./mock.js";
 
 describe("a worker's driver", () => {
   let driver;
@@ -20,7 +22,10 @@ describe("a worker's driver", () => {
       nocColumns: [1, 2],
       nocRows: [5],
       l1Bytes: 1024,
+      l1Banks: 2,
       dramBytes: 2 ** 33,
+      dramBanks: 1,
+      coresNearDram: [{ column: 1, row: 0 }],
       sdkVersion: "mock",
     });
   });
@@ -37,6 +42,37 @@ describe("a worker's driver", () => {
     }
   });
 
+  it("fills small buffers and reads their starts, whatever their zeros", async () => {
+    const words = fc.array(fc.oneof(fc.constant(0), fc.constant(0), fc.nat(2 ** 32 - 1)), {
+      minLength: 1,
+      size: "medium",
+    });
+    for (const lists of fc.sample(fc.array(words, { minLength: 1, maxLength: 3 }), {
+      numRuns: 100,
+      seed: 1,
+    })) {
+      const parts = lists.map((list, index) => {
+        const buffer = driver.allocate(4, list.length);
+        driver.fill(buffer, new Uint32Array(list.length).fill(1));
+        driver.fill(buffer, Uint32Array.from(list));
+        return { buffer, bytes: 4 * list.slice(index).length };
+      });
+      const wanted = lists.flatMap((list, index) => list.slice(0, parts[index].bytes / 4));
+      expect([...new Uint32Array((await driver.peek(parts)).buffer)]).to.deep.equal(wanted);
+    }
+  });
+
+  it("refuses to fill or read past the end of a small buffer", async () => {
+    const buffer = driver.allocate(4, 2);
+    await expectRejection(
+      driver.peek([{ buffer, bytes: 9 }]),
+      "INVALID_ARGUMENT",
+      /9 bytes from a buffer of 8/,
+    );
+    driver.fill(buffer, Uint32Array.of(0, 0, 1));
+    await expectRejection(driver.wait(), "INVALID_ARGUMENT", /past its buffer of 8/);
+  });
+
   it("keeps overlapping calls in order", async () => {
     const amounts = Array.from({ length: 50 }, (_, index) => index);
     const results = await Promise.all(
@@ -51,14 +87,14 @@ describe("a worker's driver", () => {
     const skipped = driver.allocate(4, 1);
     driver.free(earlier);
     const into = Buffer.of(1, 2, 3, 4);
-    await expectFailure(driver.read(skipped, into), "OUT_OF_MEMORY", /The mock is full/);
+    await expectRejection(driver.read(skipped, into), "OUT_OF_MEMORY", /The mock is full/);
     expect([...into]).to.deep.equal([1, 2, 3, 4]);
-    expect(driver.counters()).to.deep.equal({ buffers: 0 });
+    expect(driver.counters().buffers).to.equal(0);
     expect([...(await addOnDevice(driver, add, into, 1))]).to.deep.equal([2, 3, 4, 5]);
   });
 
   it("refuses a transfer of the wrong size", async () => {
-    await expectFailure(
+    await expectRejection(
       driver.write(driver.allocate(4, 2), Buffer.alloc(9)),
       "INVALID_ARGUMENT",
       /9 bytes.* 8/,
@@ -74,7 +110,7 @@ describe("a worker's driver", () => {
       [add, { perCore: new Uint32Array(3) }, /3 run-time arguments.* 2 cores/],
     ]) {
       driver.launch(program, { reader: { ...NO_ARGUMENTS, ...reader }, writer: NO_ARGUMENTS });
-      await expectFailure(driver.wait(), "INVALID_ARGUMENT", reason);
+      await expectRejection(driver.wait(), "INVALID_ARGUMENT", reason);
     }
   });
 
@@ -84,12 +120,12 @@ describe("a worker's driver", () => {
 
   it("is not blocked by a long log", async () => {
     await perform(driver, "chatter");
-    await expectFailure(perform(driver, "crash"), "DEVICE_LOST", /^(?!.*line 40000).*line 49999\n/s);
+    await expectRejection(perform(driver, "crash"), "DEVICE_LOST", /^(?!.*line 40000).*line 49999\n/s);
   });
 
   it("finishes earlier calls at close, and refuses later ones", async () => {
     const earlier = driver.write(driver.allocate(4, 1), Buffer.alloc(4));
     await Promise.all([earlier, driver.close()]);
-    await expectFailure(driver.wait(), "DEVICE_CLOSED");
+    await expectRejection(driver.wait(), "DEVICE_CLOSED");
   });
 });

@@ -14,8 +14,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
-import { compileKernel } from "#lib/drivers/emulator/compiler.js";
-import { cachedFile } from "#lib/drivers/emulator/file-cache.js";
+import { compileKernel, libraries } from "#lib/backends/tenstorrent/driver/emulator/compiler.js";
 import { failureOf } from "./harness.js";
 
 const SOURCE = '#include "api/dataflow/dataflow_api.h"\nvoid kernel_main() {}';
@@ -69,7 +68,7 @@ describe("the emulator's cache of compiled kernels", () => {
   });
 
   it("lets several processes compile the same kernel at once", async () => {
-    const module = import.meta.resolve("#lib/drivers/emulator/compiler.js");
+    const module = import.meta.resolve("#lib/backends/tenstorrent/driver/emulator/compiler.js");
     const script = `import(process.argv[1]).then((it) => it.compileKernel("wormhole", "reader", process.argv[2])).then(console.log)`;
     const start = () => promisify(execFile)(process.execPath, ["-e", script, module, SOURCE]);
     const paths = (await Promise.all([start(), start(), start()])).map(({ stdout }) => stdout.trim());
@@ -82,11 +81,11 @@ describe("the emulator's cache of compiled kernels", () => {
       writeFileSync(path, "half");
       writeFileSync("/dev/full", "the rest");
     };
-    const error = await failureOf(cachedFile("kernel", fillUp));
+    const error = await failureOf(libraries.file("kernel", fillUp));
     expect(error.code).to.equal("IO_ERROR");
     expect(error.message).to.include(folder).and.include("no space left");
     expect(readdirSync(folder)).to.deep.equal([]);
-    const path = await cachedFile("kernel", async (to) => writeFileSync(to, "whole"));
+    const path = await libraries.file("kernel", async (to) => writeFileSync(to, "whole"));
     expect(readFileSync(path, "latin1")).to.match(/^whole/);
   });
 
@@ -101,7 +100,7 @@ describe("the emulator's cache of compiled kernels", () => {
     }
     for (const name of ["scratch-killed", "scratch-busy"]) mkdirSync(join(folder, name));
     age("scratch-killed", 2);
-    await cachedFile("new", async (to) => writeFileSync(to, "new"));
+    await libraries.file("new", async (to) => writeFileSync(to, "new"));
     expect(readdirSync(folder)).to.have.members(["new", "recent", "older", "scratch-busy"]);
   });
 

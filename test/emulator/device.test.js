@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { openEmulatorDriver } from "#lib/drivers/emulator.js";
+import { openEmulatorDriver } from "#lib/backends/tenstorrent/driver/emulator.js";
 import {
   bitsOf,
   CHIPS,
@@ -32,8 +32,18 @@ for (const chip of CHIPS) {
 
     it("counts bytes, vector instructions and packed tiles", async () => {
       expect(await countersOf(() => run(emulator.driver, DOUBLER))).to.deep.equal({
+        leastNocBytes: 8 * TILE_BYTES,
+        mostNocBytes: 8 * TILE_BYTES,
+        leastUnpackedBytes: 4 * TILE_BYTES,
+        mostUnpackedBytes: 4 * TILE_BYTES,
+        leastSweeps: 1,
+        mostSweeps: 1,
         dramReadBytes: 4 * TILE_BYTES,
         dramWrittenBytes: 4 * TILE_BYTES,
+        l1ReadBytes: 0,
+        l1WrittenBytes: 0,
+        plans: 0,
+        replays: 0,
         nocBytes: 8 * TILE_BYTES,
         reads: 4,
         readBarriers: 4,

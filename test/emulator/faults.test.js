@@ -386,9 +386,9 @@ describe("the emulator's faults", () => {
 
   describe("refusals", () => {
     const REFUSED = [
-      ["add_tiles", insertBefore("compute", COPY, "add_tiles(0, 0, 0, 0, 0);")],
+      ["cumsum_tile", insertBefore("compute", COPY, "cumsum_tile(0);")],
       ["noc_inline_dw_write", insertBefore("reader", READ, "noc_inline_dw_write(0, 0);")],
-      ["api/compute/reduce.h", insertBefore("compute", "#ifdef", '#include "api/compute/reduce.h"\n')],
+      ["api/compute/welford.h", insertBefore("compute", "#ifdef", '#include "api/compute/welford.h"\n')],
     ];
     for (const [name, spoil] of REFUSED) {
       it(`names ${name}`, async () => {

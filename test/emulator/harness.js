@@ -1,8 +1,8 @@
 // Runs small programs, written out in C++, straight on a driver.
 import { expect } from "chai";
 
-import { TILE_BYTES } from "#lib/drivers/driver.js";
-import { openEmulatorDriver } from "#lib/drivers/emulator.js";
+import { TILE_BYTES } from "#lib/backends/tenstorrent/driver/driver.js";
+import { openEmulatorDriver } from "#lib/backends/tenstorrent/driver/emulator.js";
 
 export const CHIPS = ["wormhole", "blackhole"];
 export const TILE = 1024;

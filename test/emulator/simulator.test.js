@@ -1,12 +1,13 @@
 // The emulator against the real SDK on Tenstorrent's simulator, bit for bit.
 import { expect } from "chai";
-import { TILE_BYTES } from "#lib/drivers/driver.js";
-import { openSimulatorDriver } from "#lib/drivers/metalium.js";
+import { TILE_BYTES } from "#lib/backends/tenstorrent/driver/driver.js";
+import { openSimulatorDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
 import { DEVICE_NAMES } from "../support/devices.js";
 import {
   bitsOf,
   CHIPS,
   COPY,
+  compute,
   floatsOf,
   MATMUL,
   OUTPUT,
@@ -93,9 +94,9 @@ function vectorOperands() {
 function sample(format, tiles, make, seed) {
   const next = randomWords(seed);
   if (format === "bf16") return Uint16Array.from(words(tiles, () => make(next) >>> 16));
-  if (format !== "bfp8_b") return words(tiles, () => make(next));
-  const isExponent = (at) => at % TILE_BYTES.bfp8_b < 64;
-  return Uint8Array.from({ length: tiles * TILE_BYTES.bfp8_b }, (_, at) =>
+  if (!format.startsWith("bfp")) return words(tiles, () => make(next));
+  const isExponent = (at) => at % TILE_BYTES[format] < 64;
+  return Uint8Array.from({ length: tiles * TILE_BYTES[format] }, (_, at) =>
     isExponent(at) ? make(next) >>> 23 : next(),
   );
 }
@@ -105,6 +106,44 @@ function input(format, seed, unpackToDst = false) {
   const halves = [modestFloat, anyFloat].map((make) => sample(format, 2, make, seed));
   return { format, unpackToDst, data: halves[0].constructor.of(...halves[0], ...halves[1]) };
 }
+
+const twice = (call) => `${call}(0, 1, 0, 0, 0); ${call}(0, 1, 0, 0, 0);`;
+const ELEMENTWISE_CALLS = [
+  ...["add", "sub", "mul"].map((op) => `${op}_init(0, 1); ${twice(`${op}_tiles`)}`),
+  `add_init(0, 1, true); ${twice("add_tiles")}`,
+  `mul_init(0, 1, false); ${twice("mul_tiles")}`,
+  `sub_bcast_cols_init(0, 1); ${twice("sub_tiles_bcast_cols")}`,
+  `mul_bcast_rows_init(0, 1); ${twice("mul_tiles_bcast_rows")}`,
+];
+const ELEMENTWISE = compute(
+  `compute_kernel_hw_startup(0, 1, ${OUTPUT});
+  for (uint32_t tile = 0; tile < argument(0); tile++) {
+    for (uint32_t input = 0; input < 2; input++) cb_wait_front(input, 1);
+    ${ELEMENTWISE_CALLS.map((calls) => `tile_regs_acquire(); ${calls} pack_first_tile();`).join("\n")}
+    for (uint32_t input = 0; input < 2; input++) cb_pop_front(input, 1);
+  }`,
+  { headers: ["eltwise_binary", "bcast"] },
+);
+
+/** Packs a tile of the first input, and adds one of the second to it. */
+const ACCUMULATE = compute(`
+  compute_kernel_hw_startup(0, ${OUTPUT});
+  copy_init(0);
+  for (uint32_t tile = 0; tile < argument(0); tile++) {
+    cb_reserve_back(${OUTPUT}, 1);
+    for (uint32_t input = 0; input < 2; input++) {
+      cb_wait_front(input, 1);
+      tile_regs_acquire();
+      copy_tile(input, 0, 0);
+      tile_regs_commit();
+      tile_regs_wait();
+      pack_reconfig_l1_acc(input);
+      pack_tile<true>(0, ${OUTPUT}, 0);
+      tile_regs_release();
+      cb_pop_front(input, 1);
+    }
+    cb_push_back(${OUTPUT}, 1);
+  }`);
 
 function expectSameBits(actual, wanted, what) {
   const differing = [...wanted.keys()].filter((at) => actual[at] !== wanted[at]);
@@ -129,12 +168,14 @@ for (const chip of CHIPS.filter((name) => DEVICE_NAMES.includes(`simulator:${nam
       expectSameBits(...(await onBoth((driver) => runCompute(driver, ...call))), "tiles");
 
     it("has a corner of the unharvested grid, and promises no more L1", () => {
-      const { chip, nocColumns, nocRows, l1Bytes } = simulator.info;
+      const { chip, nocColumns, nocRows, l1Bytes, dramBanks, coresNearDram } = simulator.info;
       const { columns, rows } = emulator.driver.info.grid;
       expect(emulator.driver.info).to.deep.include({
         chip,
         nocColumns: nocColumns.slice(0, columns),
         nocRows: nocRows.slice(0, rows),
+        dramBanks,
+        coresNearDram: coresNearDram.map(({ column, row }) => ({ column, row: Math.min(row, rows - 1) })),
       });
       expect(emulator.driver.info.l1Bytes).to.be.at.most(l1Bytes);
     });
@@ -158,6 +199,7 @@ for (const chip of CHIPS.filter((name) => DEVICE_NAMES.includes(`simulator:${nam
       ["f32", "bf16", { startUpOn: OUTPUT }],
       ["bf16", "f32", {}],
       ["bfp8_b", "f32", {}],
+      ["bfp4_b", "f32", {}],
       ["bf16", "bf16", { dst32: false }],
 
       ["bf16", "bfp8_b", { dst32: false, transpose: true }],
@@ -171,6 +213,21 @@ for (const chip of CHIPS.filter((name) => DEVICE_NAMES.includes(`simulator:${nam
           common: [transpose, startUpOn],
         });
       });
+    }
+
+    it("adds in L1 as it packs", () => agree(ACCUMULATE, [input("f32", 7, true), input("f32", 8, true)]));
+
+    const elementwise = [
+      ["f32", "f32", {}],
+      ["bf16", "f32", { fidelity: "HiFi2" }],
+      ["bf16", "bfp8_b", { fidelity: "HiFi3", dst32: false, output: "bf16" }],
+    ];
+    for (const [first, second, options] of elementwise) {
+      it(`combines the elements of ${first} and ${second} ${JSON.stringify(options)}`, () =>
+        agree(ELEMENTWISE, [input(first, 5), input(second, 6)], {
+          ...options,
+          outputsPerTile: ELEMENTWISE_CALLS.length,
+        }));
     }
 
     const products = [

@@ -5,8 +5,8 @@ import {
   headerOf,
   TILE_FUNCTIONS,
   toleranceOf,
-} from "#lib/backends/tenstorrent/expression/native.js";
-import { OPS } from "#lib/graph/ops.js";
+} from "#lib/backends/tenstorrent/codegen/tile-functions.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
 import { compute, exactInput, floatsOf, OUTPUT, runCompute, TILE, useEmulator } from "./harness.js";
 
 /** A model that stayed under this share of the recorded error would let code rely on accuracy that is not there. */
@@ -48,7 +48,7 @@ describe("the emulator's tile functions", () => {
       const options = { common: [index, operands.length] };
       const results = floatsOf(await runCompute(emulator.driver, KERNEL, operands.map(exactInput), options));
       const shares = Array.from(results, (result, at) => {
-        const exact = OPS[op].float(...operands.map((operand) => operand[at]));
+        const exact = ELEMENTWISE[op].float(...operands.map((operand) => operand[at]));
         return result === exact ? 0 : Math.abs(result - exact) / toleranceOf(tileFunction, exact);
       });
       expect(Math.max(...shares)).to.be.within(LEAST_SHARE, 1);

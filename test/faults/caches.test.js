@@ -4,7 +4,7 @@ import { existsSync, readdirSync, rmSync, statfsSync, writeFileSync } from "node
 import { join } from "node:path";
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { cacheFolder } from "#lib/cache.js";
+import { cacheFolder } from "#lib/files/cache.js";
 import { useScratch, useScratchWithSdk } from "../driver/scratch.js";
 import { expectRejection } from "../support/compare.js";
 import { livingMembers, until, workersOf } from "../support/leaks.js";
@@ -81,15 +81,15 @@ for (const name of WORKER_DEVICES) {
     const isCompiling = () => pathsIn(kind.folder()).some(kind.isUnfinished);
 
     /** Starts the script again if its compile went by unseen. It lives until its stdin ends. */
-    async function catchCompiling(prologue = "") {
-      const script = startScript(name, `${prologue}${SCRIPT}; process.stdin.resume()`);
+    async function catchCompiling(setUp = "") {
+      const script = startScript(name, `${setUp}${SCRIPT}; process.stdin.resume()`);
       const isOver = () => script.child.stdout.bytesRead > 0 || script.child.exitCode !== null;
       await until(() => isOver() || isCompiling());
       if (!isOver()) return script;
       script.child.stdin.end();
       expect(await script.outcome).to.deep.equal(SUCCESS);
       kind.forgetKernels();
-      return catchCompiling(prologue);
+      return catchCompiling(setUp);
     }
 
     it("finishes a compile through a Ctrl-C that Node handles", async () => {

@@ -4,9 +4,9 @@ import { expect } from "chai";
 import fc from "fast-check";
 import * as tt from "tenstile";
 import { tinyModel } from "../models/tiny.js";
-import { serve, until } from "../server/support.js";
+import { serve } from "../server/support.js";
 import { expectRejection } from "../support/compare.js";
-import { holdings, withWorker, workersOf } from "../support/leaks.js";
+import { holdings, until, withWorker, workersOf } from "../support/leaks.js";
 import { KILLS, WORKER_DEVICES } from "./support.js";
 
 const DEVICE = "emulator:wormhole";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { loadEmbedder } from "tenstile/models";
-import { WorkerDriver } from "#lib/drivers/worker.js";
+import { WorkerDriver } from "#lib/backends/tenstorrent/driver/worker.js";
 import { scratchFolder, tinyModel } from "../models/tiny.js";
 import { WORKER_DEVICES } from "./support.js";
 

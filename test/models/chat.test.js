@@ -162,6 +162,46 @@ const TEMPLATES = [
   ["a plus in a tag", "x {#- c #}\n {%+ if true %} a{% endif +%}\nb", "x  a\nb"],
   ["text that looks like a tag's end", "  {{- 'a' }}\n  {{ 'b' }}\n{# c #}\n100%}\nx", "a\n  b\n100%}\nx"],
   ["a method's range", "{{ 'abc'.startswith('b',1) }}", "True"],
+  [
+    "a raw block",
+    "{% raw %}{{ a }} \"it's\\n {% if %}{# c #}{% generation %}{% endraw %}{{ 1 }}",
+    "{{ a }} \"it's\\n {% if %}{# c #}{% generation %}1",
+  ],
+  [
+    "the space around a raw block",
+    "a\n  {% raw %}\n b\n  {% endraw %}\nc {%- raw -%} d {%- endraw -%} e\n {%+ raw %}f\n {%+ endraw +%}\ng",
+    "a\n\n b\ncde\n f\n \ng",
+  ],
+  [
+    "format",
+    "{{ '{} {}{{}}'.format('a', none) }} {{ '{1}{0!r} {m.role} {m[content]}'.format('a', [1], m=messages[0]) }}",
+    "a None{} [1]'a' user Hi",
+  ],
+  [
+    "format's specifications",
+    "{{ '{:*^5}|{:>{}}|{:.1}|{:+05d}|{:,}|{:X}|{:.2f}|{:.0f}|{:.0%}'.format('a🚀', 'b', 3, '🚀c', 7, 1234567, 255, 2.675, 2.5, 0.25) }}",
+    "*a🚀**|  b|🚀|+0007|1,234,567|FF|2.67|2|25%",
+  ],
+  [
+    "the % operator and the format filter",
+    "{{ '%s: %03d%%' % ('a', 7.9) }} {{ '%(role)-5s|' % messages[0] }} {{ '%r %.1f' | format('a', 0.25) }}",
+    "a: 007% user | 'a' 0.2",
+  ],
+  [
+    "searching",
+    "{{ '🚀aba'.find('a') }} {{ '🚀aba'.find('a', 2) }} {{ '🚀aba'.find('a', -2, -1) }} {{ '🚀aba'.rfind('a') }} {{ 'a'.find('', 2) }} {{ '🚀b'.index('b') }} {{ 'aaa'.count('aa') }}",
+    "1 3 -1 3 -1 1 1",
+  ],
+  [
+    "lines",
+    "{{ 'a\\r\\nb\\n\\nc\u2028d\\n'.splitlines() }} {{ 'a\\r\\nb'.splitlines(keepends=true) }} {{ ''.splitlines() }}",
+    "['a', 'b', '', 'c', 'd'] ['a\\r\\n', 'b'] []",
+  ],
+  [
+    "splitting by keywords or from the right, and removing affixes",
+    "{{ 'a b c'.split(maxsplit=1) }} {{ 'a,b,c'.rsplit(',', 1) }} {{ 'aab'.removeprefix('a') }} {{ 'ab'.removesuffix('') }}",
+    "['a', 'b c'] ['a,b', 'c'] ab ab",
+  ],
 ];
 
 describe("a chat template", () => {
@@ -170,6 +210,21 @@ describe("a chat template", () => {
       const variables = { messages: [user("Hi")], tools: null, documents: null };
       expect(new Template(source).render(variables)).to.equal(wanted);
     });
+
+  it("refuses a format or a search that Python refuses, and a format that it cannot write", () => {
+    for (const [expression, pattern] of [
+      ["'{} {}'.format(1)", /no argument/],
+      ["'{} {0}'.format(1)", /only some fields/],
+      ["'}'.format()", /single }/],
+      ["'{:d}'.format('a')", /does not fit 'a'/],
+      ["'%s' % (1, 2)", /more arguments/],
+      ["'a'.index('b')", /not found/],
+      ["'a'.find(sub='a')", /no keyword sub/],
+      ["'{:e}'.format(1)", /not supported/],
+      ["'{:999999999}'.format(1)", /not supported/],
+    ])
+      expect(() => new Template(`{{ ${expression} }}`).render({}), expression).to.throw(pattern);
+  });
 
   it("gets no tools, the day's name, and every token that the files name", async () => {
     const model = await withTemplate(
@@ -193,6 +248,7 @@ describe("a chat template", () => {
       ["{{ strftime_now('%Q') }}", "INVALID_ARGUMENT", /%Q is not supported/],
       ["{{ messages[1].role }}", "INVALID_ARGUMENT", /not defined/],
       ["{% if %}", "UNSUPPORTED", /cannot be read/],
+      ["{% raw %}", "UNSUPPORTED", /cannot be read/],
     ]) {
       const model = await withTemplate(source);
       await expectRejection(textOf(model.generate([user("a")])), code, pattern);

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { openDevice, setDefaultDevice } from "tenstile";
 import { loadEmbedder, loadReranker } from "tenstile/models";
-import { bucketOf, passesOf, TOKENS_PER_PASS } from "#lib/models/packing.js";
+import { batchesOf, bucketOf, TOKENS_PER_BATCH } from "#lib/engine/batching.js";
 import { expectRejection } from "../support/compare.js";
 import {
   counted,
@@ -69,7 +69,7 @@ onEachCard("an embedder's weights", (on) => {
     expect(uploaded.default).to.be.below(0.7 * uploaded.f32);
   });
 
-  it("stay packed in bfp8_b", async () => {
+  it("stay quantized in bfp8_b", async () => {
     const held = {};
     for (const dtype of ["bf16", "bfp8_b"]) {
       const model = await loadEmbedder(await tinyModel("bert"), { device: on.device, dtype });
@@ -89,7 +89,7 @@ describe("embedding", () => {
     model = await loadEmbedder(await tinyModel("bert"), { device });
   });
 
-  it("keeps the order of more texts than one pass holds, and of calls made at once", async () => {
+  it("keeps the order of more texts than one batch holds, and of calls made at once", async () => {
     const texts = Array.from({ length: 150 }, (_, i) => `text ${i} ${"x".repeat(i % 40)}`);
     const [all, ...alone] = await Promise.all(
       [texts, ...texts.map((text) => [text])].map((batch) => model.embed(batch)),
@@ -99,12 +99,12 @@ describe("embedding", () => {
     expect(await model.embed([])).to.deep.equal([]);
   });
 
-  it("bounds a pass, and wastes at most an eighth of it", async () => {
+  it("bounds a batch, and wastes at most an eighth of it", async () => {
     const sequences = [1000, 1000, 48, 1, 3000, 5].map((length) => ({ ids: Array(length) }));
     const sizes = [];
-    for await (const pass of passesOf(sequences)) sizes.push(pass.map(({ ids }) => ids.length));
+    for await (const batch of batchesOf(sequences)) sizes.push(batch.map(({ ids }) => ids.length));
     expect(sizes).to.deep.equal([[1000, 1000, 48], [1], [3000], [5]]);
-    const buckets = Array.from({ length: TOKENS_PER_PASS }, (_, i) => bucketOf(i + 1));
+    const buckets = Array.from({ length: TOKENS_PER_BATCH }, (_, i) => bucketOf(i + 1));
     for (const [i, bucket] of buckets.entries())
       expect(bucket).to.be.within(i + 1, Math.max(i + 4, (i + 1) * 1.125));
     expect(new Set(buckets).size).to.be.at.most(64);
@@ -164,13 +164,13 @@ describe("embedding", () => {
   it("stops at an abort, with its reason", async () => {
     const controller = new AbortController();
     const texts = Array(1000).fill(LONG_TEXT.slice(0, 100));
-    const onePass = await counted(device, () => model.embed(texts.slice(0, 1)));
+    const oneBatch = await counted(device, () => model.embed(texts.slice(0, 1)));
     const aborted = await counted(device, async () => {
       const embedding = model.embed(texts, { signal: controller.signal });
       controller.abort("enough");
       expect(await embedding.catch((reason) => reason)).to.equal("enough");
     });
-    expect(aborted.launches).to.be.at.most(2 * onePass.launches);
+    expect(aborted.launches).to.be.at.most(2 * oneBatch.launches);
   });
 
   it("refuses wrong arguments, and use after close", async () => {

@@ -1,5 +1,20 @@
-import { onEachDevice } from "../support/devices.js";
-import { expectEmbeddings, expectGreedyTokens, expectLogits, expectScores } from "./recorded.js";
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { concat, loadSafetensors, saveSafetensors } from "tenstile";
+import { loadEmbedder, loadGenerator } from "tenstile/models";
+import { expectRejection } from "../support/compare.js";
+import { onEachDevice, sharedDevice } from "../support/devices.js";
+import { ROOT, runNode } from "../support/process.js";
+import {
+  expectEmbeddings,
+  expectGreedyTokens,
+  expectLogits,
+  expectScores,
+  numbers,
+  recordOf,
+} from "./recorded.js";
+import { scratchFolder, tinyModel } from "./tiny.js";
 
 onEachDevice("tiny models beside PyTorch", (on) => {
   for (const name of ["bert", "bert-poolings", "distilbert", "roberta"])
@@ -21,4 +36,48 @@ onEachDevice("tiny models beside PyTorch", (on) => {
     it(`gives the logits of ${name}`, () => expectLogits(`tiny/${name}`, on, bounds));
     if (!on.isCard) it(`chooses the tokens of ${name}`, () => expectGreedyTokens(`tiny/${name}`, on));
   }
+});
+
+describe("the registry", () => {
+  it("finds XLM-RoBERTa, which computes what RoBERTa does", async () => {
+    const device = await sharedDevice("cpu");
+    const embed = async (model_type) =>
+      (await loadEmbedder(await tinyModel("roberta", { model_type }), { device })).embed(["a cat"]);
+    expect(await embed("xlm-roberta")).to.deep.equal(await embed("roberta"));
+  });
+
+  /** The tiny Llama, as the family of fixtures/models/joined-llama.js stores it. */
+  async function joinedCheckpoint() {
+    const folder = await tinyModel("llama", { model_type: "joined-llama" });
+    const path = join(folder, "model.safetensors");
+    const weights = await loadSafetensors(path, { device: await sharedDevice("cpu") });
+    const JOINS = { qkv: ["self_attn.q", "self_attn.k", "self_attn.v"], gate_up: ["mlp.gate", "mlp.up"] };
+    for (const layer of ["model.layers.0", "model.layers.1"])
+      for (const [whole, parts] of Object.entries(JOINS)) {
+        const names = parts.map((part) => `${layer}.${part}_proj.weight`);
+        weights[`${layer}.${whole}.weight`] = concat(names.map((name) => weights[name]));
+        for (const name of names) delete weights[name];
+      }
+    await saveSafetensors(path, weights);
+    return folder;
+  }
+
+  it("takes a new family from one new file", async () => {
+    const model = await joinedCheckpoint();
+    await expectRejection(loadGenerator(model, { device: "cpu" }), "UNSUPPORTED", /"joined-llama"/);
+
+    const copy = scratchFolder();
+    for (const name of ["dist", "package.json"])
+      cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+    for (const name of ["build", "node_modules"]) symlinkSync(join(ROOT, name), join(copy, name));
+    cpSync(
+      join(ROOT, "test/fixtures/models/joined-llama.js"),
+      join(copy, "dist/models/families/joined-llama.js"),
+    );
+
+    const { prompt, newIds, text } = recordOf("tiny/llama").continuations[0];
+    const flags = ["--model", model, "--device", "cpu", "--max-tokens", `${numbers(newIds).length}`];
+    const { stdout, stderr } = await runNode([join(copy, "dist/cli/main.js"), "generate", prompt, ...flags]);
+    expect([stdout, stderr]).to.deep.equal([`${text.replace(/\ufffd$/, "")}\n`, ""]);
+  });
 });

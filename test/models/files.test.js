@@ -217,7 +217,6 @@ describe("a model's files", () => {
       async function check([file, key], value) {
         const old = settings[file];
         await writeModel(folder, {
-          ...settings,
           [file]: Array.isArray(old) ? old.with(key, value) : { ...old, [key]: value },
         });
         const model = await loadModel(folder, { device }).catch((error) => {
@@ -226,6 +225,7 @@ describe("a model's files", () => {
         });
         if (model?.maxLength > 1) await USES[model.kind](model);
         await model?.close();
+        await writeModel(folder, { [file]: old });
       }
       await fc.assert(fc.asyncProperty(fc.constantFrom(...places), ODD_VALUES, check), {
         seed: 6,

@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { loadEmbedder, loadGenerator } from "tenstile/models";
-import { sampler } from "#lib/models/generation/sampling.js";
+import { Sampler } from "#lib/engine/sampling.js";
 import { Detokenizer, StopFilter } from "#lib/models/generation/text.js";
 import { expectRejection, expectThrow } from "../support/compare.js";
 import { countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
-import { numbers, piecesOf, recordOf, textOf } from "./recorded.js";
+import { collect, numbers, recordOf, textOf } from "./recorded.js";
 import { endlessModel, tinyModel } from "./tiny.js";
 import { bytes, withAdded } from "./tiny-tokenizers.js";
 
@@ -19,9 +19,9 @@ onEachDevice("decoding", (on) => {
     await cost("warm", 2);
     const [short, long] = [await cost("another", 2), await cost("another", 5)];
     expect(long).to.include({ compiles: 0, cpuFallbacks: 0, liveBytes: 0 });
-    // Three integers up and one down for each token. A card moves each in a tile.
+    // One short vector up and one integer down for each token. A card may move each in a tile.
     const unit = on.isCard ? 4096 : 4;
-    expect(long.uploadedBytes - short.uploadedBytes).to.be.at.most(3 * 3 * unit);
+    expect(long.uploadedBytes - short.uploadedBytes).to.be.at.most(3 * (on.isCard ? 4096 : 1024));
     expect(long.downloadedBytes - short.downloadedBytes).to.be.at.most(3 * unit);
     expect((long.launches - short.launches) / 3, "launches for a token").to.be.at.most(2 * 12 + 8);
     await model.close();
@@ -77,14 +77,15 @@ describe("generate", () => {
       await loadEmbedder(await tinyModel("bert"), { device }),
       await loadGenerator(await endlessModel(), { device }),
     ];
-    const { run } = writer.stepper;
+    const { runner } = writer.engine;
+    const run = runner.run.bind(runner);
     let steps = 0;
-    writer.stepper.run = (...args) => ++steps && run(...args);
-    const texts = [1, 2, 3, 4].map(() => textOf(writer.generate("a", { maxTokens: 12 })));
+    runner.run = (...args) => ++steps && run(...args);
+    const texts = [1, 2, 3, 4].map(() => textOf(writer.generate("a", { maxTokens: 100 })));
     await textOf(writer.generate("a", { maxTokens: 1 }));
     const before = steps;
     await embedder.embedTokens([{ ids: [2, 5, 3], fullLength: 3 }]);
-    expect(before).to.be.below(40);
+    expect(writer.engine.scheduler.sequences.size).to.equal(4);
     expect(steps - before).to.be.at.most(1);
     await Promise.all(texts);
     for (const each of [embedder, writer]) await each.close();
@@ -112,8 +113,8 @@ describe("generate", () => {
   });
 
   it("starts an empty prompt with the model's first token", async () => {
-    expect(await piecesOf(model.generate("", { maxTokens: 9 }))).to.deep.equal(
-      await piecesOf(model.generate("<s>", { maxTokens: 9 })),
+    expect(await collect(model.generate("", { maxTokens: 9 }))).to.deep.equal(
+      await collect(model.generate("<s>", { maxTokens: 9 })),
     );
   });
 
@@ -159,13 +160,15 @@ describe("a generator's files", () => {
   const place = ids.findIndex((id, at) => at > 1 && id > 132 && ids.indexOf(id) === at);
   const TURN = { "tokenizer.json": withAdded(bytes({ isWrapped: false }), { [ids[place]]: "<|turn|>" }) };
 
+  const models = new Map();
+  after(() => Promise.all([...models.values()].map((model) => model.close())));
+
   async function run(files, options, config = {}) {
-    const model = await loadGenerator(await tinyModel("llama", config, files), {
-      device: await sharedDevice("cpu"),
-    });
-    const generation = model.generate(prompt, options);
+    const [key, device] = [JSON.stringify([files, config]), await sharedDevice("cpu")];
+    if (!models.has(key))
+      models.set(key, await loadGenerator(await tinyModel("llama", config, files), { device }));
+    const generation = models.get(key).generate(prompt, options);
     const text = await textOf(generation);
-    await model.close();
     return { text, tokens: generation.completionTokens, reason: generation.finishReason };
   }
   const withDefaults = (defaults, options) =>
@@ -258,9 +261,9 @@ describe("sampling", () => {
   const PLAIN = { repetitionPenalty: 1, temperature: 1, topK: Infinity, topP: 1, minP: 0, seed: 7 };
   const logits = Float32Array.from([0.1, 0.4, 0, 0.2, 0.3], Math.log);
   function expectShares(options, weights) {
-    const [draws, draw] = [5000, sampler({ ...PLAIN, ...options }, [])];
+    const [draws, sampler] = [5000, new Sampler({ ...PLAIN, ...options }, 0, false)];
     const counts = weights.map(() => 0);
-    for (let i = 0; i < draws; i++) counts[draw(logits)]++;
+    for (let i = 0; i < draws; i++) counts[sampler.choose(logits, new Array(i))]++;
     const total = weights.reduce((a, b) => a + b);
     for (const [id, weight] of weights.entries())
       expect(counts[id] / draws).to.be.closeTo(weight / total, weight === 0 ? 0 : 0.025);
@@ -276,6 +279,10 @@ describe("sampling", () => {
   });
   it("drops what is under minP of the likeliest", () => expectShares({ minP: 0.6 }, [0, 4, 0, 0, 3]));
   it("refuses logits that are not numbers", () => {
-    expectThrow(() => sampler(PLAIN, [])(Float32Array.of(1, NaN)), "OUT_OF_RANGE", /NaN/);
+    expectThrow(
+      () => new Sampler(PLAIN, 0, false).choose(Float32Array.of(1, NaN), []),
+      "OUT_OF_RANGE",
+      /NaN/,
+    );
   });
 });

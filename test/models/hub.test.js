@@ -14,15 +14,16 @@ import { request as forward } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { loadEmbedder } from "tenstile/models";
-import { BACK_OFF } from "#lib/models/files/hub-http.js";
-import { proxyFor } from "#lib/models/files/hub-settings.js";
-import { drawProgress } from "#lib/models/files/progress.js";
+import { BACK_OFF } from "#lib/hub/http.js";
+import { drawingDownloads } from "#lib/hub/progress.js";
+import { proxyFor } from "#lib/hub/settings.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
-import { MockHub, MockServer, startRange } from "./mock-hub.js";
+import { until } from "../support/leaks.js";
+import { CLI, runScript } from "../support/process.js";
+import { MockHub, MockServer, MockSocks, startRange } from "./mock-hub.js";
 import { scratchFolder, tinyModel } from "./tiny.js";
 
 const WEIGHTS = "model.safetensors";
@@ -36,7 +37,7 @@ function replaceSettings(settings) {
 }
 
 describe("models from the Hub", () => {
-  const { minTimeout } = BACK_OFF;
+  const backOff = { ...BACK_OFF };
   let hub, commit, cache, outerSettings;
   beforeEach(async () => {
     hub = new MockHub();
@@ -44,12 +45,12 @@ describe("models from the Hub", () => {
     const HOME = scratchFolder();
     outerSettings = replaceSettings({ HOME, HF_HOME: HOME, HF_ENDPOINT: await hub.listen() });
     cache = join(HOME, "hub", "models--owner--model");
-    BACK_OFF.minTimeout = 1;
+    Object.assign(BACK_OFF, { minTimeout: 1, retries: 3 });
   });
   afterEach(() => {
     hub.close();
     replaceSettings(outerSettings);
-    BACK_OFF.minTimeout = minTimeout;
+    Object.assign(BACK_OFF, backOff);
   });
 
   const load = async (options) =>
@@ -100,11 +101,41 @@ describe("models from the Hub", () => {
     expect((await load({ onProgress: () => hub.publish(newer) })).dimensions).to.equal(64);
   });
 
-  it("draw a line of progress, and clear it", () => {
-    const written = [];
-    const draw = drawProgress({ write: (text) => written.push(text) });
-    for (const loaded of [1.1e6, 1.2e6, 3e6]) draw({ file: "weights", loaded, total: 3e6 });
-    expect(written).to.deep.equal(["\r\x1b[KDownloading weights: 1 of 3 MB", "\r\x1b[K"]);
+  describe("on a terminal", () => {
+    const CLEAR_LINE = "\x1b[2K";
+
+    /** What is written for a download that fails after these reports. */
+    async function drawn(reports, isTTY = true) {
+      let written = "";
+      const terminal = { isTTY, columns: 80, write: (text) => (written += text) };
+      async function fail(onProgress) {
+        for (const [file, loaded, total] of reports) onProgress({ file, loaded, total });
+        throw "broken off";
+      }
+      expect(await drawingDownloads(fail, terminal).catch((reason) => reason)).to.equal("broken off");
+      return written;
+    }
+
+    it("draw a bar for each large file, and clear it when the file is whole or the download fails", async () => {
+      const reports = [
+        ["small", 1, 2],
+        ["first", 1e6, 4e6],
+        ["first", 4e6, 4e6],
+        ["second", 1e6, 2e6],
+      ];
+      const [first, second, rest] = (await drawn(reports)).split(CLEAR_LINE);
+      expect(first)
+        .to.match(/25%.*first, 4 MB/)
+        .and.not.include("small");
+      expect(second).to.match(/50%.*second, 2 MB/);
+      expect(rest).to.equal("");
+    });
+
+    it("draw nothing elsewhere, or when told not to", async () => {
+      expect(await drawn([["large", 1e6, 4e6]], false)).to.equal("");
+      process.env.HF_HUB_DISABLE_PROGRESS_BARS = "1";
+      expect(await drawn([["large", 1e6, 4e6]])).to.equal("");
+    });
   });
 
   describe("through a mirror", () => {
@@ -312,19 +343,10 @@ describe("models from the Hub", () => {
     it("remove what a killed download left, but not while it runs", async () => {
       const { sendWeights } = hub;
       hub.sendWeights = (response, bytes) => response.write(bytes.subarray(0, PIECE));
-      const main = fileURLToPath(import.meta.resolve("#lib/cli/main.js"));
-      const child = spawn(process.execPath, [
-        main,
-        "embed",
-        "a",
-        "--model",
-        "owner/model",
-        "--device",
-        "cpu",
-      ]);
+      const child = spawn(process.execPath, [CLI, ..."embed a --model owner/model --device cpu".split(" ")]);
       const exit = once(child, "exit");
       try {
-        while (hub.store.requests.length === 0 && child.exitCode === null) await sleep(10);
+        await until(() => hub.store.requests.length > 0 || child.exitCode !== null);
         hub.sendWeights = sendWeights;
         await load();
         expect(strayBlobs()).to.have.length(1);
@@ -424,13 +446,31 @@ describe("models from the Hub", () => {
         expect(proxy.requests).to.deep.equal([]);
       });
 
+      it("but not to a host that NO_PROXY lists, or a subdomain of one", () => {
+        process.env.ALL_PROXY = proxy.url;
+        const isExempt = (list) => {
+          process.env.NO_PROXY = list;
+          return proxyFor(new URL("https://cdn.hub.example/file")) === "";
+        };
+        const exempting = [
+          "*",
+          "cdn.hub.example",
+          "a, HUB.example",
+          ".hub.example",
+          "*.example",
+          "hub.example:443",
+        ];
+        const others = ["", ",", "ub.example", "hub.example:80", "x.cdn.hub.example", "cdn.hub"];
+        expect([...exempting, ...others].filter(isExempt)).to.deep.equal(exempting);
+      });
+
       it("that is named as other clients take it", async () => {
         process.env.http_proxy = proxy.url.replace("//", "//me:50%off%40@");
         await load();
         expect(proxy.requests[0].headers["proxy-authorization"]).to.equal(`Basic ${btoa("me:50%off@")}`);
         for (const scheme of ["socks", "socks5", "socks5h"]) {
           process.env.ALL_PROXY = `${scheme}://127.0.0.1:1080`;
-          expect(proxyFor("https:")).to.equal("socks5://127.0.0.1:1080");
+          expect(proxyFor(new URL("https://hub.example"))).to.equal("socks5://127.0.0.1:1080");
         }
       });
 
@@ -444,6 +484,39 @@ describe("models from the Hub", () => {
         Object.assign(process.env, { https_proxy: proxy.url, HF_ENDPOINT, HF_HUB_ETAG_TIMEOUT: "0.1" });
         await expectRejection(load(), "IO_ERROR", /silent for 0.1 s/);
         expect(new Set(tunnels)).to.deep.equal(new Set([new URL(hub.url).host]));
+      });
+    });
+
+    describe("go through a SOCKS proxy", () => {
+      let socks;
+      beforeEach(async () => {
+        socks = new MockSocks();
+        process.env.ALL_PROXY = `socks5://me:50%off%40@${await socks.listen()}`;
+      });
+      afterEach(() => socks.close());
+
+      it("with its password", async () => {
+        await load();
+        expectWholeWeights();
+        expect(new Set(socks.logins)).to.deep.equal(new Set(["me:50%off@"]));
+      });
+
+      it("and hang up wherever its handshake falls silent", async () => {
+        await load();
+        const earlier = new Set(socks.sockets);
+        process.env.HF_HUB_ETAG_TIMEOUT = "0.05";
+        for (socks.answers of [0, 1, 2]) await load();
+        await until(() => [...socks.sockets].every((socket) => earlier.has(socket)));
+      });
+
+      it("and let a script end once a silent one has failed its download", async () => {
+        socks.answers = 0;
+        const script = `import { loadEmbedder } from "tenstile/models";
+          import { BACK_OFF } from "#lib/hub/http.js";
+          BACK_OFF.retries = 0;
+          await loadEmbedder("owner/model", { device: "cpu" }).catch(({ message }) => console.log(message));`;
+        const { status, stdout } = await runScript(script, { HF_HUB_ETAG_TIMEOUT: "0.1" });
+        expect([status, stdout.includes("silent for 0.1 s")]).to.deep.equal([0, true]);
       });
     });
   });

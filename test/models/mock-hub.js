@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
+import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 
 const hex = (algorithm, ...parts) =>
@@ -30,6 +31,45 @@ export class MockServer {
   close() {
     this.server.close();
     this.server.closeAllConnections();
+  }
+}
+
+/** A SOCKS5 proxy on loopback that asks for a password. It leads only to loopback, whatever host it is asked for. */
+export class MockSocks {
+  /** The name and password of each client. */
+  logins = [];
+  /** How many of the handshake's three messages it answers. */
+  answers = 3;
+  sockets = new Set();
+  server = createTcpServer((socket) => {
+    this.sockets.add(socket.on("close", () => this.sockets.delete(socket)).on("error", () => {}));
+    const steps = [() => socket.write(Buffer.of(5, 2)), this.#logIn, this.#tunnel].slice(0, this.answers);
+    socket.on("data", (message) => steps.shift()?.call(this, message, socket));
+  });
+
+  async listen() {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    return `127.0.0.1:${this.server.address().port}`;
+  }
+
+  close() {
+    this.server.close();
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  #logIn(message, socket) {
+    const nameEnd = 2 + message[1];
+    this.logins.push(`${message.subarray(2, nameEnd)}:${message.subarray(nameEnd + 1)}`);
+    socket.write(Buffer.of(1, 0));
+  }
+
+  #tunnel(message, socket) {
+    const host = connect(message.readUInt16BE(message.length - 2), "127.0.0.1").on("error", () => {});
+    socket.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
+    socket
+      .on("close", () => host.destroy())
+      .pipe(host)
+      .pipe(socket);
   }
 }
 

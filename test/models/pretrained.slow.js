@@ -2,7 +2,15 @@
 import { expect } from "chai";
 import { loadEmbedder, loadGenerator } from "tenstile/models";
 import { DEVICE_NAMES, onEachDevice, sharedDevice } from "../support/devices.js";
-import { expectEmbeddings, expectGreedyTokens, expectLogits, expectScores, textOf } from "./recorded.js";
+import {
+  expectEmbeddings,
+  expectGreedyTokens,
+  expectLogits,
+  expectScores,
+  readerOf,
+  relativePerplexity,
+  textOf,
+} from "./recorded.js";
 
 const ENCODERS = [
   "intfloat/e5-small-v2",
@@ -26,6 +34,29 @@ onEachDevice("larger pretrained models beside PyTorch", (on) => {
     const bounds = on.isCard ? { within: 0.25, prompts: 1 } : { within: 0.002 };
     it(`gives the logits of ${name}`, () => expectLogits(name, on, bounds));
     if (!on.isCard) it(`chooses the 32 tokens of ${name}`, () => expectGreedyTokens(name, on));
+  }
+
+  for (const name of on.isCard ? [] : DECODERS) {
+    it(`gives ${name} the same logits in a batch as alone`, async () => {
+      const model = await loadGenerator(name, { device: on.device });
+      const ids = Array.from({ length: 110 }, (_, i) => 300 + 7 * i);
+      const prefilled = await readerOf(model, "host")(ids);
+      const step = ids.slice(-12).map((id, i) => ({ ids: [id], start: 98 + i, blockTable: [1, 2, 3, 4] }));
+      for (const spans of [step, step.slice(-1)]) {
+        const decoded = await model.engine.runner.run(
+          spans,
+          spans.map(() => "host"),
+        );
+        expect(decoded.at(-1)).to.deep.equal(prefilled);
+      }
+      await model.close();
+    });
+  }
+
+  const bounds = on.isCard ? Object.entries({ bf16: 0.01, bfp8_b: 0.02 }).filter(isHere) : [["bf16", 0.0001]];
+  for (const [dtype, within] of on.isSimulator ? [] : bounds) {
+    it(`keeps SmolLM2's perplexity in ${dtype}`, async () =>
+      expect(await relativePerplexity(DECODERS[1], on, dtype)).to.be.closeTo(1, within));
   }
 });
 

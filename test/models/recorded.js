@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { loadEmbedder, loadGenerator, loadReranker } from "tenstile/models";
-import { Sequence, TOKENS_PER_STEP } from "#lib/models/generation/sequence.js";
+import { blocksFor } from "#lib/engine/block-manager.js";
+import { PREFILL_CHUNK } from "#lib/engine/scheduler.js";
 import { counted } from "../support/devices.js";
 import { tinyModel } from "./tiny.js";
 
@@ -22,13 +23,13 @@ const dot = (a, b) => a.reduce((sum, x, i) => sum + x * b[i], 0);
 export const lengthOf = (vector) => Math.sqrt(dot(vector, vector));
 export const cosine = (a, b) => dot(a, b) / (lengthOf(a) * lengthOf(b));
 
-export async function piecesOf(generation) {
-  const pieces = [];
-  for await (const piece of generation) pieces.push(piece);
-  return pieces;
+export async function collect(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
 }
 
-export const textOf = async (generation) => (await piecesOf(generation)).join("");
+export const textOf = async (generation) => (await collect(generation)).join("");
 
 async function withModel(load, name, options, work) {
   const model = await load(
@@ -82,10 +83,9 @@ export function expectGreedyTokens(name, { device }) {
     for (const { prompt, promptIds, newIds, text } of continuations) {
       expect(await model.tokenize(prompt)).to.deep.equal(numbers(promptIds));
       const exact = numbers(newIds);
-      const sequence = await afterAllButLastStep(model, numbers(promptIds));
-      const chosen = [await sequence.likeliestAfter(sequence.unread)];
-      while (chosen.length < exact.length) chosen.push(await sequence.likeliestAfter(chosen.slice(-1)));
-      sequence.dispose();
+      const read = readerOf(model, "likeliest");
+      const chosen = [await read(numbers(promptIds))];
+      while (chosen.length < exact.length) chosen.push(await read(chosen.slice(-1)));
       expect(chosen).to.deep.equal(exact);
 
       const end = exact.findIndex((id) => model.endIds.includes(id));
@@ -101,21 +101,54 @@ export function expectGreedyTokens(name, { device }) {
 export function expectLogits(name, { device }, { within, prompts, dtype }) {
   return withModel(loadGenerator, name, { device, dtype }, async (model, { continuations }) => {
     for (const { promptIds, newIds, steps } of continuations.slice(0, prompts)) {
-      const sequence = await afterAllButLastStep(model, numbers(promptIds));
-      const inputs = [sequence.unread, ...numbers(newIds).map((id) => [id])];
+      const read = readerOf(model, "host");
+      const inputs = [numbers(promptIds), ...numbers(newIds).map((id) => [id])];
       for (const [step, { ids, logits }] of steps.entries()) {
-        const [actual, exact] = [await sequence.logitsAfter(inputs[step]), floats(logits)];
+        const [actual, exact] = [await read(inputs[step]), floats(logits)];
         for (const [rank, id] of numbers(ids).entries())
           expect(actual[id], `step ${step}, token ${id}`).to.be.closeTo(exact[rank], within);
       }
-      sequence.dispose();
     }
   });
 }
 
-async function afterAllButLastStep(model, prompt) {
-  const sequence = Object.assign(new Sequence(model.stepper), { unread: [...prompt] });
-  while (sequence.unread.length > TOKENS_PER_STEP)
-    await sequence.likeliestAfter(sequence.unread.splice(0, TOKENS_PER_STEP));
-  return sequence;
+/** Over PyTorch's in f32. Each step decodes 32 tokens of the passage, which gives the logits after them all. */
+export async function relativePerplexity(name, { device }, dtype) {
+  const { ids, perplexity } = recordOf(name.replace(/.*\//, "perplexity-"));
+  const tokens = numbers(ids);
+  const blockTable = Array.from({ length: blocksFor(tokens.length - 1) }, (_, block) => block + 1);
+  const spans = tokens.slice(0, -1).map((id, start) => ({ ids: [id], start, blockTable }));
+  let loss = 0;
+  await withModel(loadGenerator, name, { device, dtype }, async ({ engine: { runner } }) => {
+    await runner.cache.reserve(blockTable.length);
+    for (let done = 0; done < spans.length; done += 32) {
+      const step = spans.slice(done, done + 32);
+      for (const [row, logits] of (
+        await runner.run(
+          step,
+          step.map(() => "host"),
+        )
+      ).entries()) {
+        const next = logits[tokens[done + row + 1]];
+        loss += Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit - next), 0));
+      }
+    }
+  });
+  return Math.exp(loss / spans.length) / perplexity;
+}
+
+/** Feeds one sequence to a model, and gives what `choice` makes of the logits after each part. */
+export function readerOf({ engine: { runner } }, choice) {
+  let start = 0;
+  return async (tokens) => {
+    const blockTable = Array.from({ length: blocksFor(start + tokens.length) }, (_, block) => block + 1);
+    await runner.cache.reserve(blockTable.length);
+    let result;
+    for (let done = 0; done < tokens.length; done += PREFILL_CHUNK) {
+      const ids = tokens.slice(done, done + PREFILL_CHUNK);
+      [result] = await runner.run([{ ids, start, blockTable }], [choice]);
+      start += ids.length;
+    }
+    return result;
+  };
 }

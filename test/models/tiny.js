@@ -1,6 +1,6 @@
 // Tiny models with seeded random weights, as Hugging Face would store them. They need no download.
 // `node test/models/tiny.js FOLDER` writes them all, for scripts/record-models.py.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -228,16 +228,30 @@ function randomWeights(shapes, device) {
   );
 }
 
+/** By the list of shapes. Most tests change only a model's settings, and saving flushes the disk. */
+const checkpoints = new WeakMap();
+
+async function checkpointOf(shapes) {
+  if (!checkpoints.has(shapes)) {
+    const [device, path] = [await openDevice("cpu"), join(scratchFolder(), "weights")];
+    await saveSafetensors(path, randomWeights(shapes, device));
+    await device.close();
+    checkpoints.set(shapes, readFileSync(path));
+  }
+  return checkpoints.get(shapes);
+}
+
 /** `files` maps names to JSON values, or to strings that are written as they are. An undefined one is left out. */
 export async function writeModel(folder, { shapes, ...files }) {
   for (const [name, contents] of Object.entries(files)) {
     if (contents === undefined) continue;
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof contents === "string" ? contents : JSON.stringify(contents));
+    const path = join(folder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    // ext4 flushes a file that is overwritten.
+    rmSync(path, { force: true });
+    writeFileSync(path, typeof contents === "string" ? contents : JSON.stringify(contents));
   }
-  const device = await openDevice("cpu");
-  if (shapes) await saveSafetensors(join(folder, "model.safetensors"), randomWeights(shapes, device));
-  await device.close();
+  if (shapes) writeFileSync(join(folder, "model.safetensors"), await checkpointOf(shapes));
   return folder;
 }
 

@@ -120,6 +120,74 @@ describe("CPU attention", () => {
     }
   });
 
+  it("gives NaN where every score that a query sees is -Infinity, and zeros where it sees none", async () => {
+    const [keys, finiteFrom] = [230, 200];
+    const k = cpu.tensor(new Float32Array(keys).fill(-Infinity).fill(1, finiteFrom), { shape: [keys, 1] });
+    const v = cpu.tensor(new Float32Array(keys).fill(2), { shape: [keys, 1] });
+    const cases = [
+      { sees: [0, finiteFrom], result: NaN },
+      { sees: [3, 4], result: NaN },
+      { sees: [0, finiteFrom + 1], result: 2 },
+      { sees: [5, 5], result: 0 },
+    ];
+    for (const queries of [...cases.map((one) => [one]), cases, Array(9).fill(cases).flat()]) {
+      const q = cpu.tensor(queries.map(() => [1]));
+      const [keyStart, keyEnd] = [0, 1].map((side) => queries.map(({ sees }) => sees[side]));
+      const mask = cpu.tensor(
+        queries.map((_, i) =>
+          Array.from({ length: keys }, (_, j) => seenIf(j >= keyStart[i] && j < keyEnd[i])),
+        ),
+      );
+      for (const options of [{ keyStart, keyEnd }, { mask }]) {
+        const actual = await tt.attention(q, k, v, options).data();
+        expect([...actual]).to.eql(queries.map(({ result }) => result));
+      }
+    }
+  });
+
+  describe("with a block table", () => {
+    const TABLE = [5, 6, 2, 0, 7, 8, 9];
+    const KEYS = 32 * TABLE.length;
+    const rowsOf = (table) => table.flatMap((block) => Array.from({ length: 32 }, (_, i) => 32 * block + i));
+
+    for (const dtype of ["f32", "bf16"]) {
+      it(`gives what gathering ${dtype} keys would`, async () => {
+        for (const queries of [1, 3, 70]) {
+          const q = await cpu.random([6, queries, 24]);
+          const pools = [await cpu.random([2, 320, 24], dtype), await cpu.random([2, 320, 70], dtype)];
+          const gathered = pools.map((pool) => pool.gather(rowsOf(TABLE), 1));
+          const mask = (await cpu.random([6, queries, KEYS])).greater(-0.5);
+          for (const options of [
+            {},
+            { causal: true },
+            { keyStart: 37, keyEnd: 201 },
+            { mask, keyStart: 3 },
+          ]) {
+            const actual = await tt.attention(q, ...pools, { ...options, blockTable: TABLE }).data();
+            const expected = await tt.attention(q, ...gathered, options).data();
+            expect(firstMismatch(actual, expected, () => 2e-6)).to.equal(undefined);
+          }
+        }
+      });
+    }
+
+    it("gives a query the same bits alone as among others", async () => {
+      const [q, k, v] = [
+        await cpu.random([6, 150, 64]),
+        await cpu.random([2, 320, 64]),
+        await cpu.random([2, 320, 64]),
+      ];
+      const keyEnd = Array.from({ length: 150 }, (_, i) => 70 + i);
+      for (const keyStart of [keyEnd.map(() => 0), keyEnd.map((end) => Math.max(end - 120, 0))]) {
+        const together = tt.attention(q, k, v, { keyStart, keyEnd, blockTable: TABLE });
+        const [starts, ends] = [keyStart, keyEnd].map((bounds) => bounds.map((bound) => [[bound]]));
+        const each = q.transpose(0, 1).reshape([150, 6, 1, 64]);
+        const alone = tt.attention(each, k, v, { keyStart: starts, keyEnd: ends, blockTable: TABLE });
+        expect(await alone.data()).to.deep.equal(await together.transpose(0, 1).data());
+      }
+    });
+  });
+
   it("takes more tokens than a score matrix could hold", async () => {
     const [length, sentences] = [10, 40_000];
     const x = await cpu.random([length * sentences, 4]);

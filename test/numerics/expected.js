@@ -1,7 +1,7 @@
 // The values that scripts/record-expected.py took from mpmath and NumPy, and how results are judged by them.
 import { readFileSync } from "node:fs";
-import { OPS } from "#lib/graph/ops.js";
-import { ulpError, ulpOf } from "#lib/graph/reference/ulp.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
+import { ulpError, ulpOf } from "#lib/ir/reference/ulp.js";
 
 const partsOf = (value) => (typeof value === "number" ? [value] : [value.re, value.im]);
 const isNegative = (x) => x < 0 || Object.is(x, -0);
@@ -14,7 +14,7 @@ function readTable(name, toValues) {
     const [op, ...fields] = line.split(" ");
     const values = toValues(fields.map(Number));
     table[op] ??= [];
-    table[op].push({ operands: values.slice(0, OPS[op].arity), result: values.at(-1) });
+    table[op].push({ operands: values.slice(0, ELEMENTWISE[op].arity), result: values.at(-1) });
   }
   return table;
 }

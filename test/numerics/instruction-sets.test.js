@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
-import { instructionSets } from "#lib/native/instruction-sets.js";
+import { instructionSets } from "#lib/addon/instruction-sets.js";
 
 const MOCHA = createRequire(import.meta.url).resolve("mocha/bin/mocha.js");
 const FILES = ["math", "matmul", "attention"].map((name) =>

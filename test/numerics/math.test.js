@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { OPS } from "#lib/graph/ops.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
 import { doubleBound, expectedValues, mismatches } from "./expected.js";
 import { randomValues, useCpu } from "./support.js";
 
@@ -46,7 +46,7 @@ describe("CPU math", () => {
   const upTo = (reach) => randomValues(SWEEP).map((x) => x * reach);
 
   for (const op of Object.keys(expectedValues("f32"))) {
-    const { arity, float } = OPS[op];
+    const { arity, float } = ELEMENTWISE[op];
     const rowOf = (...operands) => ({ operands, result: float(...operands) });
 
     it(`${op} in f32 keeps its bound over the whole range`, () => {
@@ -67,7 +67,7 @@ describe("CPU math", () => {
 
   it("gelu keeps its bound where its roundings add up the most", () => {
     const hardest = [-0.065931417, -0.333363414, -0.0628160387, 0.000232809194].map(Math.fround);
-    const rows = hardest.map((x) => ({ operands: [x], result: OPS.gelu.float(x) }));
+    const rows = hardest.map((x) => ({ operands: [x], result: ELEMENTWISE.gelu.float(x) }));
     return check("gelu", rows, "f32");
   });
 });

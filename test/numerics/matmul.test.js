@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { sizeOf } from "#lib/graph/shape.js";
+import { sizeOf } from "#lib/ir/shape.js";
 import { firstMismatch, randomValues, useCpu } from "./support.js";
 
 /** For row-major batches. `b` is one matrix, or one for each of `a`. */
@@ -152,6 +152,31 @@ describe("CPU matmul", () => {
         const expected = await exactProduct(a, weights);
         expect(firstMismatch(await a.matmul(weights).data(), expected, () => 1e-4)).to.equal(undefined);
       }
+    }
+  });
+
+  it("gives a row the same bits among any others, with weights that are stored by columns", async () => {
+    for (const [columns, depth, dtype] of [
+      [192, 576, "bf16"],
+      [530, 1100, "f16"],
+      [131, 2100, "f32"],
+      [320, 160, "f32"],
+      [70, 48, "bf16"],
+    ]) {
+      const [a, weights] = [await cpu.random([300, depth]), await cpu.random([columns, depth], dtype)];
+      const all = await a.matmul(weights.transpose()).data();
+      // Weights that can be packed are packed from the second run on.
+      for (const rows of [1, 2, 3, 4, 17, 33, 150]) {
+        for (const stored of [weights, await weights.mul(1).add(0).eval()]) {
+          const some = await a.slice([0, rows]).matmul(stored.transpose()).data();
+          expect(
+            firstMismatch(some, all.subarray(0, some.length), () => 0),
+            `${rows} rows`,
+          ).to.equal(undefined);
+        }
+      }
+      const last = await exactProduct(a.slice([-3]), weights.transpose());
+      expect(firstMismatch(all.subarray(-last.length), last, () => 1e-4)).to.equal(undefined);
     }
   });
 

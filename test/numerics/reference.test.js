@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { OPS } from "#lib/graph/ops.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
 import { doubleBound, expectedValues, mismatches } from "./expected.js";
 
 for (const [category, dtype] of [
@@ -11,13 +11,15 @@ for (const [category, dtype] of [
 
     it("has recorded values for every op that computes a number", () => {
       const onlyMovesParts = ["complex", "real", "imag", "equal", "notEqual"];
-      const ops = Object.keys(OPS).filter((op) => OPS[op][category] && OPS[op].gives !== "bool");
+      const ops = Object.keys(ELEMENTWISE).filter(
+        (op) => ELEMENTWISE[op][category] && ELEMENTWISE[op].gives !== "bool",
+      );
       expect(Object.keys(table)).to.have.members(ops.filter((op) => !onlyMovesParts.includes(op)));
     });
 
     for (const [op, rows] of Object.entries(table)) {
       it(op, () => {
-        const actuals = rows.map(({ operands }) => OPS[op][category](...operands));
+        const actuals = rows.map(({ operands }) => ELEMENTWISE[op][category](...operands));
         expect(mismatches(rows, actuals, dtype, doubleBound(op))).to.deep.equal([]);
       });
     }

@@ -1,7 +1,9 @@
 // Every op on floats against the f64 reference, with a row of operands at each scale.
 import * as tt from "tenstile";
 import { reference } from "tenstile/passes";
-import { NORMALIZATIONS, OPS, REDUCTIONS } from "#lib/graph/ops.js";
+import { ELEMENTWISE } from "#lib/ir/ops/elementwise.js";
+import { NORMALIZATIONS } from "#lib/ir/ops/normalize.js";
+import { REDUCTIONS } from "#lib/ir/ops/reduce.js";
 import { expectElements, expectReference, randomValues } from "../support/compare.js";
 import { DEVICE_NAMES, onEachDevice } from "../support/devices.js";
 
@@ -30,7 +32,7 @@ for (const [dtype, scales, devices] of [
         await expectReference(y, { absolute });
       }
 
-      for (const [op, { arity }] of Object.entries(OPS).filter(
+      for (const [op, { arity }] of Object.entries(ELEMENTWISE).filter(
         ([op, { float }]) => float && op !== "complex",
       )) {
         it(op, async () => {

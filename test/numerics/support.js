@@ -1,5 +1,5 @@
 import * as tt from "tenstile";
-import { sizeOf } from "#lib/graph/shape.js";
+import { sizeOf } from "#lib/ir/shape.js";
 
 /** Opens the CPU for the enclosing `describe`. */
 export function useCpu(threads = 3) {

@@ -2,14 +2,14 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "chai";
-import { cachePath } from "#lib/cache.js";
-import { findCards } from "#lib/drivers/cards.js";
-import { boardWorker } from "#lib/drivers/metalium.js";
-import { attachDriver, openWorkerDriver } from "#lib/drivers/worker.js";
-import { findTestSdk } from "#lib/sdk/find.js";
-import { requireWorker } from "#lib/sdk/worker-build.js";
-import { expectFailure } from "../driver/mock.js";
+import { findCards } from "#lib/backends/tenstorrent/driver/cards.js";
+import { boardWorker } from "#lib/backends/tenstorrent/driver/metalium.js";
+import { attachDriver, openWorkerDriver } from "#lib/backends/tenstorrent/driver/worker.js";
+import { findTestSdk } from "#lib/backends/tenstorrent/sdk/find.js";
+import { requireWorker } from "#lib/backends/tenstorrent/sdk/worker-build.js";
+import { cachePath } from "#lib/files/cache.js";
 import { addBoard, useScratch, writeFiles } from "../driver/scratch.js";
+import { expectRejection } from "../support/compare.js";
 
 const sdk = findTestSdk();
 const command = requireWorker(sdk);
@@ -91,7 +91,7 @@ describe("the SDK's worker for a board", () => {
 
   it("opens one chip of a p300, which the SDK refuses unless it is told the mesh", async () => {
     addBoard(scratch.folder, 0, "01", "p300c");
-    await expectFailure(
+    await expectRejection(
       gridsOn(p300([0]), { TT_MESH_GRAPH_DESC_PATH: undefined }),
       "DEVICE_LOST",
       /CUSTOM cluster/,
@@ -113,7 +113,7 @@ describe("the SDK's worker for a board", () => {
 
     it("refuses the test SDK's root, and no root", async () => {
       for (const env of [{}, { TT_METAL_SIMULATOR: "" }, { TT_METAL_RUNTIME_ROOT: undefined }])
-        await expectFailure(start(env), "UNSUPPORTED", /A card needs a runtime root that was not changed/);
+        await expectRejection(start(env), "UNSUPPORTED", /A card needs a runtime root that was not changed/);
     });
 
     it("refuses a chip whose lock in the kernel driver is taken", async () => {
@@ -121,7 +121,7 @@ describe("the SDK's worker for a board", () => {
       execFileSync(process.env.CXX ?? "c++", ["-shared", "-fPIC", "-xc++", "-", "-o", library], {
         input: KERNEL_DRIVER,
       });
-      await expectFailure(
+      await expectRejection(
         start({ LD_PRELOAD: library }),
         "DEVICE_BUSY",
         /device is in use by another program/,

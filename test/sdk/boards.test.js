@@ -3,14 +3,19 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { cachePath } from "#lib/cache.js";
+import { openCardDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
+import {
+  requireSdk,
+  requireSdkWithoutCard,
+  TEST_ROOT_MARKER,
+  TEST_SDK,
+} from "#lib/backends/tenstorrent/sdk/find.js";
+import { store } from "#lib/backends/tenstorrent/sdk/store.js";
+import { buildWorker } from "#lib/backends/tenstorrent/sdk/worker-build.js";
 import { sdk as sdkCommand } from "#lib/cli/sdk.js";
-import { openCardDriver } from "#lib/drivers/metalium.js";
-import { requireSdk, requireSdkWithoutCard, TEST_ROOT_MARKER, TEST_SDK } from "#lib/sdk/find.js";
-import { store } from "#lib/sdk/store.js";
-import { buildWorker } from "#lib/sdk/worker-build.js";
-import { expectFailure } from "../driver/mock.js";
+import { cachePath } from "#lib/files/cache.js";
 import { addBoard, addSdk, replacePrograms, useScratch, writeFiles } from "../driver/scratch.js";
+import { expectRejection } from "../support/compare.js";
 import { ROOT } from "../support/process.js";
 
 /** It "builds" a worker that says how it was started, and ends. */
@@ -40,25 +45,25 @@ describe("a made-up box", () => {
     await buildWorker(requireSdk());
     process.env.TT_MESH_GRAPH_DESC_PATH = "/the/whole/box";
     process.env.TT_METAL_ENABLE_L1_DATA_CACHE_RISCVS = "BR";
-    await expectFailure(open(1), "DEVICE_LOST", /\n2 \S+tenstorrent.0 sees 0000:01:00.0 as \[]$/);
-    await expectFailure(open(2), "DEVICE_LOST", /\n2 \S+1 \S+2 sees 0000:02:00.0,0000:03:00.0 as \[]$/);
+    await expectRejection(open(1), "DEVICE_LOST", /\n2 \S+tenstorrent.0 sees 0000:01:00.0 as \[]$/);
+    await expectRejection(open(2), "DEVICE_LOST", /\n2 \S+1 \S+2 sees 0000:02:00.0,0000:03:00.0 as \[]$/);
     process.env.TT_VISIBLE_DEVICES = "2";
-    await expectFailure(open(0), "DEVICE_LOST", /\n1 \S+2 sees 0000:03:00.0 as \[\S+p150_mesh\S+]$/);
+    await expectRejection(open(0), "DEVICE_LOST", /\n1 \S+2 sees 0000:03:00.0 as \[\S+p150_mesh\S+]$/);
   });
 
   it("names the packages to install, and uses no SDK that an earlier tenstile left in the cache", async () => {
     await store("tt-metalium-0.50.0", async (prefix) => addSdk(prefix, "0.50.0"));
     const packages =
       /not found.* tt-metalium, tt-metalium-dev and tt-metalium-jit, 0.81.1 .*sfpi.*openmpi-ulfm/;
-    await expectFailure(sdkCommand(), "NOT_INSTALLED", packages);
-    await expectFailure(open(0), "NOT_INSTALLED", packages);
+    await expectRejection(sdkCommand(), "NOT_INSTALLED", packages);
+    await expectRejection(open(0), "NOT_INSTALLED", packages);
     expect(requireSdkWithoutCard).to.throw(packages);
   });
 
   it("names the version needed in place of an older one", async () => {
     install("0.9.0");
     for (const attempt of [sdkCommand, () => open(0)])
-      await expectFailure(attempt(), "UNSUPPORTED", /needs TT-Metalium 0.81.1 or later.* is 0.9.0/);
+      await expectRejection(attempt(), "UNSUPPORTED", /needs TT-Metalium 0.81.1 or later.* is 0.9.0/);
   });
 
   it("names the MPI and the SFPI that the packages do not bring", async () => {
@@ -66,16 +71,16 @@ describe("a made-up box", () => {
     replacePrograms(scratch.folder, {
       cmake: `[ "$1" = -S ] || ! echo "undefined reference to 'MPIX_Comm_revoke'"`,
     });
-    await expectFailure(buildWorker(requireSdk()), "NOT_INSTALLED", /Install openmpi-ulfm/);
+    await expectRejection(buildWorker(requireSdk()), "NOT_INSTALLED", /Install openmpi-ulfm/);
     rmSync(join(root, "runtime"), { recursive: true });
-    await expectFailure(sdkCommand(), "NOT_INSTALLED", /package sfpi 7.89.0/);
+    await expectRejection(sdkCommand(), "NOT_INSTALLED", /package sfpi 7.89.0/);
   });
 
   it("never drives a card with the test SDK, nor with its root or its libraries alone", async () => {
     const markRoot = async (prefix) => writeFiles(addSdk(prefix, "0.81.1"), { [TEST_ROOT_MARKER]: "" });
     const prefix = await store(TEST_SDK, markRoot);
     expect(requireSdkWithoutCard()).to.include({ prefix });
-    await expectFailure(open(0), "NOT_INSTALLED", /TT-Metalium was not found/);
+    await expectRejection(open(0), "NOT_INSTALLED", /TT-Metalium was not found/);
 
     writeFiles(scratch.folder, { "clean/tt_metal/file": "", "marked/tt_metal/file": "" });
     writeFiles(scratch.folder, { [`marked/${TEST_ROOT_MARKER}`]: "" });
@@ -86,7 +91,7 @@ describe("a made-up box", () => {
       [scratch.folder, join(scratch.folder, "marked")],
     ]) {
       Object.assign(process.env, { CMAKE_PREFIX_PATH: libraries, TT_METAL_RUNTIME_ROOT: root });
-      await expectFailure(open(0), "UNSUPPORTED", /must not drive a card/);
+      await expectRejection(open(0), "UNSUPPORTED", /must not drive a card/);
     }
   });
 

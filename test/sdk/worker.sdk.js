@@ -2,11 +2,12 @@
 import { mkdtempSync, readdirSync, readFileSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { kernelCacheOf, openMockDriver } from "#lib/drivers/metalium.js";
-import { expectFailure, NO_ARGUMENTS } from "../driver/mock.js";
+import { kernelCacheOf, openMockDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
+import { NO_ARGUMENTS } from "../driver/mock.js";
 import { copyProgram, fillDram, SCALE, vectorProgram } from "../driver/programs.js";
 import { useScratchWithSdk } from "../driver/scratch.js";
 import { namedSharedMemory, socketsOf } from "../driver/traces.js";
+import { expectRejection } from "../support/compare.js";
 import { livingMembers, until } from "../support/leaks.js";
 import { ROOT, runScript } from "../support/process.js";
 
@@ -35,10 +36,10 @@ describe("the worker on the SDK's mock device", () => {
       const loads = rows.map((row) => `vFloat v${row} = dst_reg[${row}];`).join("");
       const stores = rows.map((row) => `dst_reg[${row}] = v${8 - row};`).join("");
       const compile = (statement) => driver.build(vectorProgram(ONE_CORE, statement));
-      await expectFailure(compile("undeclared();"), "COMPILE_FAILED", /undeclared/);
-      await expectFailure(compile("undeclared();"), "COMPILE_FAILED", /undeclared/);
-      await expectFailure(compile(loads + stores), "COMPILE_FAILED", /too few lregs/);
-      await expectFailure(compile('asm volatile(".fill 71000");'), "COMPILE_FAILED", /overflow|too large/);
+      await expectRejection(compile("undeclared();"), "COMPILE_FAILED", /undeclared/);
+      await expectRejection(compile("undeclared();"), "COMPILE_FAILED", /undeclared/);
+      await expectRejection(compile(loads + stores), "COMPILE_FAILED", /too few lregs/);
+      await expectRejection(compile('asm volatile(".fill 71000");'), "COMPILE_FAILED", /overflow|too large/);
       await compile(SCALE);
     }));
 
@@ -48,7 +49,7 @@ describe("the worker on the SDK's mock device", () => {
       driver.free(ballast[0]);
       const [refused, buffer] = [await driver.build(copyProgram(ONE_CORE)), driver.allocate(4096, 1)];
       for (let attempt = 0; attempt < 2; attempt++)
-        await expectFailure(launchCopy(driver, refused, buffer, 20_000), "COMPILE_FAILED", /runtime args/i);
+        await expectRejection(launchCopy(driver, refused, buffer, 20_000), "COMPILE_FAILED", /runtime args/i);
       await launchCopy(driver, await driver.build(copyProgram(ONE_CORE)), buffer);
     }));
 
@@ -63,7 +64,7 @@ describe("the worker on the SDK's mock device", () => {
     await build().then(() => expect.fail("the damage went unnoticed"), build);
   });
 
-  const OPEN = `import { openMockDriver } from "#lib/drivers/metalium.js";
+  const OPEN = `import { openMockDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
     const driver = await openMockDriver("wormhole", ${JSON.stringify(N150)});
     const { copyProgram } = await import("./test/driver/programs.js");
     process.stdout.write(String(driver.processId));`;
@@ -106,7 +107,7 @@ describe("the worker on the SDK's mock device", () => {
     const { TENSTILE_CACHE } = process.env;
     process.env.TENSTILE_CACHE = `${TENSTILE_CACHE}$(false)`;
     symlinkSync(TENSTILE_CACHE, process.env.TENSTILE_CACHE);
-    await expectFailure(open(), "UNSUPPORTED", /no spaces or symbols/).finally(() => {
+    await expectRejection(open(), "UNSUPPORTED", /no spaces or symbols/).finally(() => {
       process.env.TENSTILE_CACHE = TENSTILE_CACHE;
     });
   });

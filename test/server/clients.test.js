@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
+import { mock } from "node:test";
 import { expect } from "chai";
 import { DEFAULT_LIMITS } from "#lib/server/limits.js";
 import { startServer } from "#lib/server/server.js";
 import { tinyModel } from "../models/tiny.js";
-import { until } from "./support.js";
+import { until } from "../support/leaks.js";
 
 const HOST = "127.0.0.1";
 const MAX_QUEUE = 3;
@@ -20,16 +21,19 @@ function textOfPost(path, body) {
 }
 
 describe("the server's clients", () => {
-  const patience = { unreadMs: 1000, drainMs: 300, farewellMs: 1500 };
+  const patience = { unreadMs: 3_600_000, drainMs: 300, farewellMs: 1500 };
   const logged = [];
-  let server, port;
+  let server, port, lookForUnread;
   const sockets = [];
 
   before(async () => {
     const models = [await tinyModel("bert"), await tinyModel("llama", { eos_token_id: null })];
     const limits = { ...DEFAULT_LIMITS, maxQueue: MAX_QUEUE, truncate: true };
     const log = (line) => logged.push(line);
+    const intervals = mock.method(globalThis, "setInterval");
     server = await startServer({ ...limits, models, devices: ["cpu"], host: HOST, port: 0, patience, log });
+    [lookForUnread] = intervals.mock.calls.find((call) => call.arguments[1] === patience.unreadMs).arguments;
+    intervals.mock.restore();
     port = new URL(server.url).port;
   });
   afterEach(async () => {
@@ -39,7 +43,14 @@ describe("the server's clients", () => {
   });
   after(() => server.close());
 
-  const queueReaches = (length) => until(() => server.engine.admitted === length);
+  const queueReaches = (length) => until(() => server.dispatcher.admitted === length);
+
+  /** Runs the server's timer for unread answers at once, until it has cut every client off. */
+  const outlastPatience = () =>
+    until(() => {
+      lookForUnread();
+      return server.dispatcher.admitted === 0;
+    });
 
   /** Writes to a new connection, and reads nothing from it. */
   function open(data) {
@@ -61,10 +72,10 @@ describe("the server's clients", () => {
 
   /** Gives answers far larger than the system's buffers, for little computing. */
   async function withBulkyAnswers(use) {
-    const { engine } = server;
+    const { dispatcher } = server;
     const outputs = Array(2048).fill(new Float32Array(4096).fill(Math.PI));
-    engine.encode = async () => ({ outputs, tokens: 1, truncated: 0 });
-    await use(textOfPost("/embed", { inputs: "a" })).finally(() => delete engine.encode);
+    dispatcher.encode = async () => ({ outputs, tokens: 1, truncated: 0 });
+    await use(textOfPost("/embed", { inputs: "a" })).finally(() => delete dispatcher.encode);
   }
 
   it("are refused under a foreign Host, when there is no key", async () => {
@@ -88,23 +99,23 @@ describe("the server's clients", () => {
     withBulkyAnswers(async (post) => {
       for (let client = 0; client < MAX_QUEUE; client++) await once(open(post), "readable");
       expect((await call("/embed", { inputs: "a" })).status).to.equal(429);
-      await queueReaches(0);
+      await outlastPatience();
     }));
 
   it("get no further prompt of a stream run until they have read the last", async () => {
-    const { engine } = server;
+    const { dispatcher } = server;
     let prompts = 0;
-    engine.generate = async (_prompt, _signal, onText) => {
+    dispatcher.generate = async (_prompt, _signal, onText) => {
       prompts++;
       onText("a".repeat(2 ** 16));
       return { completionTokens: 1, finishReason: "length" };
     };
     try {
       await once(open(textOfPost("/v1/completions", { ...ENDLESS, stream: true })), "readable");
-      await queueReaches(0);
+      await outlastPatience();
       expect(prompts).to.be.within(1, ENDLESS.prompt.length / 2);
     } finally {
-      delete engine.generate;
+      delete dispatcher.generate;
     }
   });
 
@@ -134,7 +145,7 @@ describe("the server's clients", () => {
   });
 
   it("have embeddings and generations run on different threads of a CPU", () => {
-    const [{ threads }] = server.engine.replicas;
+    const [{ threads }] = server.dispatcher.replicas;
     expect(threads.batch).not.to.equal(threads.generation);
   });
 

@@ -1,6 +1,8 @@
 import { expect } from "chai";
+import { collect } from "../models/recorded.js";
 import { endlessModel, tinyModel } from "../models/tiny.js";
-import { collect, serve, until } from "./support.js";
+import { until } from "../support/leaks.js";
+import { serve } from "./support.js";
 
 const KEY = "the-key";
 const headers = { authorization: `Bearer ${KEY}` };
@@ -108,13 +110,13 @@ describe("the server's limits", () => {
     expect(await exit).to.equal(0);
   });
 
-  for (const [flags, problem] of [
-    [["--api-key", ""], "--api-key"],
-    [["--max-queue", "0"], "Expected a whole number from 1 up"],
-    [["--device", "gpu"], "--device: expected a device's name"],
-  ]) {
-    it(`does not start with ${flags.join(" ")}`, async () => {
+  it("does not start with an empty key, a limit of 0 or an unknown device", async () => {
+    const expectRefusal = async (flags, problem) =>
       expect(await serve([...models, ...flags]).catch(({ message }) => message)).to.include(problem);
-    });
-  }
+    await Promise.all([
+      expectRefusal(["--api-key", ""], "--api-key"),
+      expectRefusal(["--max-queue", "0"], "Expected a whole number from 1 up"),
+      expectRefusal(["--device", "gpu"], "--device: expected a device's name"),
+    ]);
+  });
 });

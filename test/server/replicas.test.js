@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { expect } from "chai";
 import { tinyModel } from "../models/tiny.js";
-import { workersOf } from "../support/leaks.js";
-import { serve, until } from "./support.js";
+import { until, workersOf } from "../support/leaks.js";
+import { serve } from "./support.js";
 
 const TEXTS = ["a cat", "a dog", "a cow", "a hen", "a fox", "a bee"];
-const TIMEOUT_MS = 4000;
+const TIMEOUT_MS = 2000;
 
 describe("a server on several emulated chips", () => {
   let server, model, wanted;

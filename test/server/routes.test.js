@@ -1,9 +1,10 @@
 import { expect } from "chai";
 import OpenAI from "openai";
 import { loadEmbedder, loadGenerator, loadReranker } from "tenstile/models";
+import { collect, textOf } from "../models/recorded.js";
 import { tinyModel } from "../models/tiny.js";
 import { sharedDevice } from "../support/devices.js";
-import { collect, largestGap, serve } from "./support.js";
+import { largestGap, serve } from "./support.js";
 
 const TEXTS = ["a cat sat", "", "naïve café 猫 🐈", "the quick brown fox jumps over it"];
 const LONG_TEXT = "one two three ".repeat(40);
@@ -12,7 +13,7 @@ const MESSAGES = [{ role: "user", content: "Hello" }];
 describe("tenstile serve", () => {
   const ids = {};
   let server, openai, embedder, unnormalized, reranker, generator;
-  const generated = async (prompt, options) => (await collect(generator.generate(prompt, options))).join("");
+  const generated = (prompt, options) => textOf(generator.generate(prompt, options));
 
   before(async () => {
     for (const name of ["bert", "roberta", "bert-reranker", "llama", "gpt2"])
@@ -59,7 +60,7 @@ describe("tenstile serve", () => {
     it("completes each prompt, whole and streamed", async () => {
       const request = { model: ids.llama, prompt: ["Once", "Twice"], temperature: 0, max_tokens: 12 };
       const generations = request.prompt.map((prompt) => generator.generate(prompt, { maxTokens: 12 }));
-      const wanted = (await Promise.all(generations.map(collect))).map((pieces) => pieces.join(""));
+      const wanted = await Promise.all(generations.map(textOf));
       const written = generations[0].completionTokens + generations[1].completionTokens;
       const { choices, usage } = await openai.completions.create(request);
       expect(choices.map(({ text }) => text)).to.deep.equal(wanted);

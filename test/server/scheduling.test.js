@@ -5,7 +5,7 @@ import { TenstileError } from "tenstile";
 import { Batcher } from "#lib/server/batcher.js";
 import { Pool } from "#lib/server/pool.js";
 import { Replica } from "#lib/server/replica.js";
-import { until } from "./support.js";
+import { until } from "../support/leaks.js";
 
 const lost = () => new TenstileError("DEVICE_LOST", "The device's worker died");
 
@@ -60,11 +60,11 @@ describe("the server's scheduling", () => {
       submit({ c: 4, d: 3 }),
       submit({ e: 30 }),
     ];
-    expect(await finishAll(threads[0])).to.deep.equal(["bac", "x", "e", "d"]);
+    expect(await finishAll(threads[0])).to.deep.equal(["abc", "x", "e", "d"]);
     expect(await Promise.all(answers)).to.deep.equal([["a", "b"], ["x"], ["c", "d"], ["e"]]);
   });
 
-  it("lets a small request pass a large one", async () => {
+  it("lets a small request overtake a large one", async () => {
     await start(1);
     submit({ a: 10, b: 10, c: 10 });
     submit({ x: 10 });

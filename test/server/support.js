@@ -1,14 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-
-const MAIN = fileURLToPath(import.meta.resolve("#lib/cli/main.js"));
+import { CLI } from "../support/process.js";
 
 /** Runs `tenstile serve` on a free port of 127.0.0.1, and resolves once it listens. */
 export async function serve(flags, env = {}) {
-  const child = spawn(process.execPath, [MAIN, "serve", "--port", "0", "--json", ...flags], {
+  const child = spawn(process.execPath, [CLI, "serve", "--port", "0", "--json", ...flags], {
     env: { ...process.env, TENSTILE_DEVICE: "cpu", TENSTILE_API_KEY: undefined, ...env },
   });
   const exited = once(child, "close");
@@ -51,22 +48,7 @@ export async function serve(flags, env = {}) {
   };
 }
 
-/** Polls until `read` gives something truthy. */
-export async function until(read) {
-  for (const deadline = Date.now() + 100_000; Date.now() < deadline; await sleep(10)) {
-    const value = await read();
-    if (value) return value;
-  }
-  throw new Error(`It never came true: ${read}`);
-}
-
 export function largestGap(actual, wanted) {
   if (actual.length !== wanted.length) return Infinity;
   return Math.max(...Array.from(actual, (value, index) => Math.abs(value - wanted[index])));
-}
-
-export async function collect(iterable) {
-  const items = [];
-  for await (const item of iterable) items.push(item);
-  return items;
 }

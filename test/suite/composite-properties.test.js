@@ -1,46 +1,17 @@
 // Random shapes and views, against loops over plain arrays. The values are whole, so the order of a sum does not show.
+
 import { expect } from "chai";
 import fc from "fast-check";
 import * as tt from "tenstile";
 import { graphOf } from "tenstile/passes";
-import { nodesOf } from "#lib/graph/node.js";
-import { sizeOf } from "#lib/graph/shape.js";
+import { nodesOf } from "#lib/ir/node.js";
+import { sizeOf } from "#lib/ir/shape.js";
 import { expectElements, randomValues } from "../support/compare.js";
-import { onEachDevice, sharedDevice } from "../support/devices.js";
-
-/** Every index of a shape, in row-major order. */
-const indicesOf = (shape) =>
-  shape.reduce((all, length) => all.flatMap((at) => Array.from({ length }, (_, i) => [...at, i])), [[]]);
-const positionOf = (at, shape) => at.reduce((position, i, axis) => position * shape[axis] + i, 0);
+import { onEachDevice } from "../support/devices.js";
+import { expectEach, indicesOf, positionOf, randomCases } from "../support/samples.js";
 
 onEachDevice("random composite ops", (on) => {
-  let device;
-  before(async () => {
-    device = await sharedDevice(on.name, { strict: true });
-  });
-
-  function holds(arbitraries, check) {
-    const numRuns = Number(process.env.TENSTILE_TEST_RUNS) || (on.isCard ? 2 : 150);
-    const seed = Number(process.env.TENSTILE_TEST_SEED ?? 1) + on.name.length;
-    const property = fc.asyncProperty(...arbitraries, fc.nat(), (...args) => tt.scope(() => check(...args)));
-    return fc.assert(property, { seed, numRuns, endOnFailure: on.isCard });
-  }
-
-  /** A tensor, which for an odd seed is a transposed view, and its element at any index. */
-  function sample(shape, seed, { dtype = "f32", low = -3, high = 4 } = {}) {
-    const stored = seed % 2 ? shape.toReversed() : shape;
-    const values = randomValues(sizeOf(shape), { low, high, seed, whole: true });
-    const x = tt.tensor(values, { shape: stored, dtype, device });
-    return {
-      x: seed % 2 ? x.transpose() : x,
-      at: (index) => values[positionOf(seed % 2 ? index.toReversed() : index, stored)],
-    };
-  }
-
-  async function expectEach(y, shape, element, bound = { absolute: Number.MIN_VALUE }) {
-    expect(y.shape).to.deep.equal(shape);
-    await expectElements(y, indicesOf(shape).map(element), bound);
-  }
+  const { holds, sample } = randomCases(on);
 
   const length = fc.constantFrom(2, 3, 1, 4, 5);
   const shapes = (minLength) => fc.array(length, { minLength, maxLength: 4 });

@@ -1,16 +1,11 @@
 // The ops of lib/tensor/composite/, under `strict`. The recorded values are from scripts/record-tensors.py.
 
-import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { DTYPES } from "#lib/graph/dtype.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { elementsOf, expectElements, expectRejection, randomValues } from "../support/compare.js";
 import { counted, countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
-
-const CASES = JSON.parse(readFileSync(new URL("../fixtures/numpy/composite.json", import.meta.url)));
-
-const parsed = ({ dtype, values }) =>
-  Array.from(values.matchAll(/\S+/g), ([text]) => (dtype.endsWith("64") ? BigInt(text) : Number(text)));
+import { itGivesRecordedResults } from "../support/recorded.js";
 
 onEachDevice("composite ops", (on) => {
   let device;
@@ -19,25 +14,11 @@ onEachDevice("composite ops", (on) => {
   });
   const tensor = (values, dtype, shape) => tt.tensor(values, { dtype, shape, device });
 
-  for (const name of new Set(CASES.map(({ op }) => op))) {
-    // A view needs no program, so a card takes all of those.
-    const rows = CASES.filter(
-      ({ op, card }) => op === name && (card || !on.isCard || /split|squeeze/.test(op)),
-    );
-    it(`${name} gives the recorded results`, async () => {
-      for (const row of rows) {
-        const [x, ...rest] = row.arguments.map((given) =>
-          given?.tensor ? tensor(parsed(given.tensor), given.tensor.dtype, given.tensor.shape) : given,
-        );
-        const [results, recorded] = [[x[name](...rest)].flat(), [row.result].flat()];
-        const typeOf = ({ dtype, shape }) => [dtype, shape];
-        expect(results.map(typeOf)).to.deep.equal(recorded.map(typeOf));
-        // A card's zero has no sign, and nor has a sum of products.
-        const bound = name === "norm" ? { ulps: 4 } : { absolute: Number.MIN_VALUE };
-        for (const [i, y] of results.entries()) await expectElements(y, parsed(recorded[i]), bound);
-      }
-    });
-  }
+  // A view needs no program, so a card takes all of those.
+  itGivesRecordedResults(on, "composite", {
+    isFree: (op) => /split|squeeze/.test(op),
+    bounds: { norm: { ulps: 4 } },
+  });
 
   it("argmin takes the zeros of both signs for a tie", async () => {
     const zeros = [0, -0, 1, -0, 0, 1];

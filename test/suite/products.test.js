@@ -1,7 +1,13 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { graphOf, printGraph, reference } from "tenstile/passes";
-import { expectElements, expectReference, randomTensor } from "../support/compare.js";
+import {
+  expectElements,
+  expectReference,
+  expectRejection,
+  expectThrow,
+  randomTensor,
+} from "../support/compare.js";
 import { counted, onEachDevice } from "../support/devices.js";
 
 const SHAPES = [
@@ -172,6 +178,31 @@ onEachDevice("attention", (on) => {
     );
     await expectElements(tt.attention(random([2, 2], 1), kv, kv, { keyEnd: [1, 0] }), [1, 2, 0, 0], {
       absolute: 1e-6,
+    });
+  });
+
+  describe("with a block table", () => {
+    const pools = () => [random([2, 160, 20], 2), random([2, 160, 33], 3)];
+
+    it("finds each sequence's keys in a pool, by its block table", async () => {
+      const blockTable = [[[[4, 0, 2]]], [[[1, -1, 99]]], [[[3, 4, 7]]]];
+      const keyEnd = [[[70]], [[32]], [[33]]];
+      await expectAttention(tt.attention(random([3, 4, 1, 20], 1), ...pools(), { blockTable, keyEnd }));
+      const prefill = { blockTable: [9, 3, 1], causal: true, keyStart: 35 };
+      await expectAttention(tt.attention(random([4, 37, 20], 1), ...pools(), prefill));
+    });
+
+    it("refuses a block outside the pool, and a pool that is not whole blocks", async () => {
+      const q = random([4, 1, 20], 1);
+      for (const block of [5, -1])
+        await expectRejection(
+          tt.attention(q, ...pools(), { blockTable: [0, block] }).data(),
+          "OUT_OF_RANGE",
+          new RegExp(`received ${block}`),
+        );
+      expectThrow(() => tt.attention(...inputs(), { blockTable: [0] }), "INVALID_SHAPE", /whole blocks/);
+      for (const blockTable of [0, [[0], [1]]])
+        expectThrow(() => tt.attention(q, ...pools(), { blockTable }), "INVALID_SHAPE", /blockTable/);
     });
   });
 

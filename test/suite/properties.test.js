@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import * as tt from "tenstile";
 import { checkGraph, graphOf, reference } from "tenstile/passes";
-import { passesFor, runPasses } from "#lib/passes/pipeline.js";
+import { passesFor, runPasses } from "#lib/compiler/passes/pipeline.js";
 import { targetOf } from "#lib/runtime/open.js";
 import { expectElements } from "../support/compare.js";
 import { deviceWithTarget, onEachDevice } from "../support/devices.js";

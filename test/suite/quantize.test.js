@@ -90,6 +90,17 @@ onEachDevice("quantize", (on) => {
     });
   }
 
+  it("keeps a sign and three bits in bfp4_b", async () => {
+    const given = [7.9, -7.5, 0.5, 1.5, 2.5, -3.5, 0.6, -0.4, 4];
+    const wanted = [7, -7, 0, 2, 2, -4, 1, 0, 4];
+    expect(await tt.tensor(given, { device: on.device }).quantize("bfp4_b").toArray()).to.deep.equal(wanted);
+    const packed = weights([2, 37, 50], on.device).quantize("bfp4_b");
+    const pair = [packed, tt.tensor(await reference(packed), { shape: packed.shape, device: on.device })];
+    await expectSame((w) => w, pair);
+    await expectSame((w) => w.slice(null, null, [3, 44]).neg(), pair);
+    await expectSame((w) => weights([3, 50], on.device).matmul(w.slice(1).transpose(), HIGH), pair);
+  });
+
   it("takes a scalar, nothing, and f64", async () => {
     const { device } = on;
     expect(await quantize(tt.tensor(1.01, { device })).toArray()).to.equal(65 / 64);
@@ -100,7 +111,7 @@ onEachDevice("quantize", (on) => {
 
   it("refuses other formats and dtypes", () => {
     const x = tt.ones([2, 2], { device: on.device });
-    expect(() => x.quantize("bfp4_b")).to.throw(tt.TenstileError, /bfp8_b.*bfp4_b/);
+    expect(() => x.quantize("bfp2_b")).to.throw(tt.TenstileError, /bfp8_b.*bfp4_b.*bfp2_b/);
     expect(() => quantize(x.cast("i32"))).to.throw(tt.TenstileError, /floats.*i32/);
     expect(["bf16", "i32"].map((dtype) => on.device.supports("quantize", dtype))).to.deep.equal([
       true,
@@ -174,6 +185,28 @@ onEachCard("quantized weights", (on) => {
     }
   });
 
+  for (const format of ["bfp8_b", "bfp4_b"]) {
+    it(`are made ${format} by the host as they move, just as the card would`, async () => {
+      const cpu = await sharedDevice("cpu");
+      const edges = Object.values(BLOCKS).map(([block]) => [
+        ...block,
+        ...new Array(16 - block.length).fill(0),
+      ]);
+      const sources = [
+        tt.tensor(edges, { device: cpu }),
+        weights([2, 37, 50], cpu),
+        weights([22 * 32 - 3, 40], cpu, "bf16"),
+      ];
+      for (const source of sources) {
+        const packed = source.to(on.device).quantize(format);
+        expect(await counted(on.device, () => packed.eval())).to.include({ launches: 0 });
+        const wanted = await reference(source.quantize(format));
+        await expectElements(packed, wanted);
+        await expectElements((await source.to(on.device).eval()).quantize(format), wanted);
+      }
+    });
+  }
+
   it("are said to be slow where the matrix unit cannot take them as they are", async () => {
     const [x, packed] = [tt.ones([3, 40], { device: on.device }), quantize(weights([40, 70], on.device))];
     expect(String(await tt.explain(x.matmul(packed))))
@@ -184,11 +217,14 @@ onEachCard("quantized weights", (on) => {
 
   if (on.isSimulator) return;
   it("reach the matrix unit at that size", async () => {
-    const [packed] = await twins(weights([96, 96], on.device));
+    const [[tall], [wide]] = [
+      await twins(weights([96, 32], on.device)),
+      await twins(weights([32, 96], on.device)),
+    ];
     const x = await weights([32, 96], on.device).eval();
-    for (const right of [packed, packed.transpose()]) {
+    for (const right of [tall, wide.transpose()]) {
       const { launches, dramReadBytes } = await counted(on.device, () => x.matmul(right).eval());
-      expect([launches, dramReadBytes]).to.deep.equal([1, 3 * 4096 + 9 * TILE_BYTES]);
+      expect([launches, dramReadBytes]).to.deep.equal([1, 3 * 4096 + 3 * TILE_BYTES]);
     }
   });
 });

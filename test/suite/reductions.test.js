@@ -89,7 +89,8 @@ onEachDevice("reductions", (on) => {
 
   for (const op of ["softmax", "logSoftmax", "layerNorm", "rmsNorm"]) {
     it(`${op} is one launch, even for a row too long for L1`, async () => {
-      for (const shape of [[1], [3, 37, 45], [2, 13000]]) {
+      // With fewer rows, a card would spread a softmax over several.
+      for (const shape of [[1], [3, 37, 45], [9, 2, 7000]]) {
         await expectOneLaunch(random(shape, { low: -4, high: 4 })[op](), {
           ulps: 16,
           absolute: op === "softmax" ? 0 : 1e-6,

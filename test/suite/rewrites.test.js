@@ -48,7 +48,7 @@ onEachDevice("rewrites between the bases", (on) => {
     function base2Device(allowBase2) {
       return deviceWithTarget(on.name, (target) => ({
         allowBase2,
-        cost: (op, lane) => (op === "exp" || op === "log" ? undefined : target.cost(op, lane)),
+        cost: (op, computeType) => (op === "exp" || op === "log" ? undefined : target.cost(op, computeType)),
       }));
     }
 

@@ -3,9 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { scratchFolder } from "../models/tiny.js";
 import { DEVICE_NAMES } from "../support/devices.js";
-import { ROOT, runNode } from "../support/process.js";
-
-const CLI = join(ROOT, "dist/cli/main.js");
+import { CLI, runNode } from "../support/process.js";
 
 async function fullReportOf(device) {
   const cwd = scratchFolder();

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
-import { DTYPES } from "#lib/graph/dtype.js";
+import { DTYPES } from "#lib/ir/dtype.js";
 import { expectElements, randomValues } from "../support/compare.js";
 import { onEachDevice } from "../support/devices.js";
 

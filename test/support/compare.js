@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { expect } from "chai";
 import { TenstileError, tensor } from "tenstile";
 import { reference } from "tenstile/passes";
-import { ulpError } from "#lib/graph/reference/ulp.js";
+import { ulpError } from "#lib/ir/reference/ulp.js";
 
 const SMALLEST_NORMAL = 2 ** -126;
 
@@ -47,7 +47,7 @@ export function expectThrow(work, code, pattern) {
   expect(work).to.throw(TenstileError, pattern).with.property("code", code);
 }
 
-export async function expectRejection(promise, code, pattern) {
+export async function expectRejection(promise, code, pattern = /./) {
   const error = await promise.then(
     () => expect.fail(`expected ${code}, but it succeeded`),
     (reason) => reason,

@@ -41,7 +41,11 @@ export function holdings(owner = process.pid) {
   };
 }
 
-/** The test's own timeout ends a wait that never would. */
-export async function until(condition) {
-  while (!condition()) await sleep(10, undefined, { ref: false });
+/** Polls until `read` gives something truthy. The test's own timeout ends a wait that never would. */
+export async function until(read) {
+  for (;;) {
+    const value = await read();
+    if (value) return value;
+    await sleep(10, undefined, { ref: false });
+  }
 }

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const CLI = fileURLToPath(import.meta.resolve("#lib/cli/main.js"));
 
 /** Runs Node in the package's folder, where "tenstile" can be imported by name. */
 export function runNode(args, env = {}) {

@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { scratchFolder } from "../models/tiny.js";
-import { ROOT } from "./process.js";
+import { CLI } from "./process.js";
 
 export const SERVER_URL = "http://127.0.0.1:8080";
 
@@ -25,10 +25,9 @@ let project;
 function inProject() {
   if (!project) {
     project = scratchFolder();
-    const command = join(ROOT, "dist/cli/main.js");
-    chmodSync(command, 0o755);
+    chmodSync(CLI, 0o755);
     mkdirSync(join(project, "node_modules/.bin"), { recursive: true });
-    symlinkSync(command, join(project, "node_modules/.bin/tenstile"));
+    symlinkSync(CLI, join(project, "node_modules/.bin/tenstile"));
     writeFileSync(join(project, "package.json"), "{}");
     writeFileSync(join(project, "texts.txt"), "A first text\nA second\n");
   }

@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { broadcastView, permuteView, reshapeView, sliceView } from "#lib/graph/view.js";
+import { broadcastView, permuteView, reshapeView, sliceView } from "#lib/ir/view.js";
 import { expectClose, largestOf, noise, onEachBackend } from "./card.js";
-import { justHead, viewed, whole } from "./kernels.js";
+import { justAnchor, viewed, whole } from "./kernels.js";
 
 const HEADS = 2;
 const SCALE = 0.2;
@@ -22,21 +22,17 @@ function kernelFor(problem) {
   const forEachHead = (slot, dtype, columns) =>
     viewed(whole(slot, dtype, [tokens, columns]), (view) => broadcastView(view, [HEADS, tokens, columns]));
   const [q, k, v] = [0, 1, 2].map((part) => headsOf(0, problem, part, 3));
-  const bounds = { keyStart: forEachHead(1, "i32", 1), keyEnd: forEachHead(2, "i32", 1) };
-  const head = {
-    kind: "attention",
-    q,
-    k,
-    v,
-    scale: SCALE,
-    precision,
-    ...bounds,
-    mask: mask && forEachHead(3, "f32", tokens),
+  const extras = {
+    ...(mask && { mask: forEachHead(3, "f32", tokens) }),
+    keyStart: forEachHead(1, "i32", 1),
+    keyEnd: forEachHead(2, "i32", 1),
   };
+  const operands = [q, k, v, ...Object.values(extras)];
+  const anchor = { op: "attention", operands, scale: SCALE, precision, extras: Object.keys(extras) };
   return {
     shape: [HEADS, tokens, width],
-    head,
-    body: justHead("f32"),
+    anchor,
+    body: justAnchor("f32"),
     output: headsOf(mask ? 4 : 3, problem),
   };
 }

@@ -1,12 +1,14 @@
 // Runs hand-built kernels on the backend, on each emulated or simulated card under test.
 import { expect } from "chai";
+import { tilize } from "#lib/addon/layout.js";
 import { createTenstorrentBackend } from "#lib/backends/tenstorrent/backend.js";
+import { openEmulatorDriver } from "#lib/backends/tenstorrent/driver/emulator.js";
+import { openSimulatorDriver } from "#lib/backends/tenstorrent/driver/metalium.js";
 import { storageOf } from "#lib/backends/tenstorrent/storage.js";
-import { openEmulatorDriver } from "#lib/drivers/emulator.js";
-import { openSimulatorDriver } from "#lib/drivers/metalium.js";
-import { bytesOf, sizeOf } from "#lib/graph/shape.js";
-import { tilize } from "#lib/native/layout.js";
-import { readsOf } from "#lib/schedule/kernel.js";
+import { readsOf } from "#lib/compiler/kernel.js";
+import { bytesOf, sizeOf } from "#lib/ir/shape.js";
+import { Device } from "#lib/runtime/device.js";
+import { Session } from "#lib/runtime/session.js";
 import { DEVICE_NAMES } from "../support/devices.js";
 
 const DRIVERS = { emulator: openEmulatorDriver, simulator: openSimulatorDriver };
@@ -16,6 +18,19 @@ function slotsOf(kernel) {
   const slots = [];
   for (const { slot, buffer } of [...readsOf(kernel), kernel.output]) slots[slot] = buffer;
   return slots;
+}
+
+/** The counters of the last launch, with the running totals taken from `before`. */
+function countedSince(before, after) {
+  const totals = [
+    "dramReadBytes",
+    "dramWrittenBytes",
+    "l1ReadBytes",
+    "l1WrittenBytes",
+    "reads",
+    "readBarriers",
+  ];
+  return { ...after, ...Object.fromEntries(totals.map((name) => [name, after[name] - before[name]])) };
 }
 
 export class Card {
@@ -47,13 +62,8 @@ export class Card {
       const executable = await this.prepare(kernel, inputs.length);
       const before = this.driver.counters();
       const [output] = await executable.run(buffers);
-      const after = this.driver.counters();
-      const totals = ["dramReadBytes", "dramWrittenBytes", "reads", "readBarriers"];
-      this.counted = {
-        ...after,
-        ...Object.fromEntries(totals.map((name) => [name, after[name] - before[name]])),
-      };
-      return new ARRAYS[output.type.dtype](await backend.surrender(output));
+      this.counted = countedSince(before, this.driver.counters());
+      return new ARRAYS[output.type.dtype](await backend.take(output));
     } finally {
       for (const buffer of buffers) backend.free(buffer);
     }
@@ -83,6 +93,56 @@ export function onEachBackend(title, define, only = /^(emulator|simulator):/) {
       after(() => card.backend?.close());
       define(card);
     });
+  }
+}
+
+/** Launches one of a plan's launches by itself, with these buffers for its table. */
+function launchAlone(driver, [program, { reader, writer, compute, name, outputs }], table) {
+  const bind = ({ buffers, perCore, addressesAt = [], ...rest }) => {
+    const bound = perCore.slice();
+    for (const at of addressesAt) bound[at] = table[perCore[at]];
+    return { ...rest, buffers: buffers.map((place) => table[place]), perCore: bound, addressesAt };
+  };
+  const kernels = { reader: bind(reader), writer: bind(writer), compute: compute && bind(compute) };
+  driver.launch(program, { ...kernels, name, outputs: outputs?.map((place) => table[place]) });
+}
+
+/** The plans that were sent within `launchesOf`, by id. */
+const WATCHED_PLANS = new Map();
+
+/** Runs `work` on the card as a device, and gives what the emulator counts for each launch. */
+export async function launchesOf({ driver, backend }, work) {
+  const { keepPlan, runPlan, peek } = driver;
+  const [queued, launches] = [[], []];
+  driver.keepPlan = (plan) => {
+    const id = keepPlan.call(driver, plan);
+    WATCHED_PLANS.set(id, plan);
+    return id;
+  };
+  driver.runPlan = (id, operands) => queued.push([WATCHED_PLANS.get(id), operands]);
+  driver.peek = async (parts) => {
+    for (const [plan, operands] of queued.splice(0)) {
+      const temporaries = plan.temporaries.map(({ pageBytes, pages, memory }) =>
+        driver.allocate(pageBytes, pages, memory),
+      );
+      try {
+        for (const launch of plan.launches) {
+          const before = driver.counters();
+          launchAlone(driver, launch, [...operands, ...temporaries]);
+          await driver.wait();
+          launches.push(countedSince(before, driver.counters()));
+        }
+      } finally {
+        for (const buffer of temporaries) driver.free(buffer);
+      }
+    }
+    return peek.call(driver, parts);
+  };
+  try {
+    await work(new Device(new Session("card", async () => backend)));
+    return launches;
+  } finally {
+    Object.assign(driver, { keepPlan, runPlan, peek });
   }
 }
 

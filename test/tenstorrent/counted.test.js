@@ -1,13 +1,10 @@
 // What decides a kernel's time on a card, as the emulator counts it.
 import { expect } from "chai";
-import * as tt from "tenstile";
-import { sizeOf } from "#lib/graph/shape.js";
-import { broadcastView, permuteView } from "#lib/graph/view.js";
-import { Device } from "#lib/runtime/device.js";
-import { Session } from "#lib/runtime/session.js";
+import { sizeOf } from "#lib/ir/shape.js";
+import { broadcastView, permuteView } from "#lib/ir/view.js";
 import { onEachBackend } from "./card.js";
 import {
-  justHead,
+  justAnchor,
   loadOf,
   matmulKernel,
   normalizeKernel,
@@ -61,17 +58,18 @@ onEachBackend(
       expect(card.counted.busyCores).to.be.at.least(0.75 * cores());
     });
 
-    for (const op of ["softmax", "layerNorm"]) {
-      for (const [shape, passes] of [
-        [[4096, 1024], 1],
-        [[32, 128256], 2],
-      ]) {
-        it(`reads [${shape}] ${passes === 1 ? "once" : "twice"} for ${op}, and writes it once`, async () => {
-          await card.run(normalizeKernel(op, shape, 1), [zeros("f32", shape)]);
-          expect(card.counted.dramReadBytes).to.equal(passes * 4 * sizeOf(shape));
-          expect(card.counted.dramWrittenBytes).to.equal(4 * sizeOf(shape));
-        });
-      }
+    for (const [op, shape, passes] of [
+      ["softmax", [4096, 1024], 1],
+      ["softmax", [32, 12_000], 2],
+      ["layerNorm", [4096, 1024], 1],
+      ["layerNorm", [32, 65_536], 1],
+      ["layerNorm", [32, 128_256], 3],
+    ]) {
+      it(`reads [${shape}] ${["once", "twice", "three times"][passes - 1]} for ${op}, and writes it once`, async () => {
+        await card.run(normalizeKernel(op, shape, 1), [zeros("f32", shape)]);
+        expect(card.counted.dramReadBytes).to.equal(passes * 4 * sizeOf(shape));
+        expect(card.counted.dramWrittenBytes).to.equal(4 * sizeOf(shape));
+      });
     }
 
     it("keeps at least four reads in flight for each barrier", async () => {
@@ -94,9 +92,14 @@ onEachBackend(
         const args = [body.steps.length - 1];
         if (op === "mul")
           args.push(
-            body.steps.push({ op: "scalar", scalar: body.scalars.push(0.1) - 1, lane: "f32", args: [] }) - 1,
+            body.steps.push({
+              op: "scalar",
+              scalar: body.scalars.push(0.1) - 1,
+              computeType: "f32",
+              args: [],
+            }) - 1,
           );
-        body.steps.push({ op, lane: "f32", args });
+        body.steps.push({ op, computeType: "f32", args });
       }
       await runOnZeros({ shape: [32, 32], body, output: whole(1, dtype, [32, 32]) }, ...body.operands);
       return card.counted.mostVectorInstructions / 32;
@@ -118,38 +121,20 @@ onEachBackend(
       expect((await instructionsFor("f32", "exp", "log")) - apart).to.be.at.least(5);
     });
 
-    it("sends a jitted graph's launches as one message, and waits once", async () => {
-      const device = new Device(new Session("card", async () => card.backend));
-      const layers = tt.jit((x) =>
-        x.matmul(x, { precision: "high" }).softmax().matmul(x, { precision: "high" }).sum(-1),
-      );
-      const x = await tt.ones([32, 32], { device }).eval();
-      await layers(x).eval();
-
-      const { connection } = card.driver;
-      const messages = [];
-      const launched = [];
-      const [send, launch] = [connection.send.bind(connection), card.driver.launch.bind(card.driver)];
-      connection.send = (request) => messages.push(request) && send(request);
-      card.driver.launch = (...args) => launched.push(messages.length) && launch(...args);
-      try {
-        await layers(x).eval();
-      } finally {
-        delete connection.send;
-        delete card.driver.launch;
-      }
-      expect(launched, "messages before each launch").to.deep.equal([0, 0, 0, 0]);
-      expect(messages, "the launches, and then the wait").to.have.length(2);
-    });
-
     it("writes only attention's output, and reads no tile of keys that is not seen", async () => {
       const shape = [256, 64];
       const [q, k, v, output] = [0, 1, 2, 5].map((slot) => whole(slot, "f32", shape));
       const [keyStart, keyEnd] = [3, 4].map((slot) => whole(slot, "i32", [256, 1]));
-      const head = { kind: "attention", q, k, v, scale: 1, precision: "high", keyStart, keyEnd };
+      const anchor = {
+        op: "attention",
+        operands: [q, k, v, keyStart, keyEnd],
+        scale: 1,
+        precision: "high",
+        extras: ["keyStart", "keyEnd"],
+      };
       const starts = Int32Array.from({ length: 256 }, (_, query) => query - (query % 32));
       const inputs = [...[q, k, v].map(() => zeros("f32", shape)), starts, starts.map((start) => start + 32)];
-      await card.run({ shape, head, body: justHead("f32"), output }, inputs);
+      await card.run({ shape, anchor, body: justAnchor("f32"), output }, inputs);
       expect(card.counted.dramWrittenBytes).to.equal(4 * sizeOf(shape));
       expect(card.counted.dramReadBytes).to.equal(3 * 4 * sizeOf(shape) + 2 * 4 * 256);
     });

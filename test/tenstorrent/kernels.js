@@ -1,18 +1,18 @@
 // Builds fused kernels by hand, for tests below the scheduler.
-import { laneOf } from "#lib/graph/dtype.js";
-import { contiguousView } from "#lib/graph/view.js";
+import { computeTypeOf } from "#lib/ir/dtype.js";
+import { contiguousView } from "#lib/ir/view.js";
 
 export function whole(slot, dtype, shape) {
   return { slot, buffer: { dtype, shape }, view: contiguousView(shape) };
 }
 
 export function loadOf(access) {
-  const step = { op: "load", operand: 0, lane: laneOf(access.buffer.dtype), args: [] };
+  const step = { op: "load", operand: 0, computeType: computeTypeOf(access.buffer.dtype), args: [] };
   return { steps: [step], operands: [access], scalars: [] };
 }
 
-export function justHead(lane) {
-  return { steps: [{ op: "head", lane, args: [] }], operands: [], scalars: [] };
+export function justAnchor(computeType) {
+  return { steps: [{ op: "anchor", computeType, args: [] }], operands: [], scalars: [] };
 }
 
 export function viewed(access, change) {
@@ -36,41 +36,48 @@ export function elementsOf(values, view) {
   return Array.from(coordinatesOf(view.shape), (coordinates) => values[offsetIn(view, coordinates)]);
 }
 
-export function reduceKernel(op, dtype, shape, axes) {
-  const head = { kind: "reduce", op, shape, axes, correction: 0, input: loadOf(whole(0, dtype, shape)) };
+export function reduceKernel(kind, dtype, shape, axes) {
+  const anchor = { op: "reduce", kind, axes, correction: 0, shape, prologue: loadOf(whole(0, dtype, shape)) };
   const kept = shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
-  const gives = op === "argmax" ? "i32" : dtype;
-  return { shape: kept, head, body: justHead(laneOf(gives)), output: whole(1, gives, kept) };
+  const gives = kind === "argmax" ? "i32" : dtype;
+  return { shape: kept, anchor, body: justAnchor(computeTypeOf(gives)), output: whole(1, gives, kept) };
 }
 
-export function normalizeKernel(op, shape, axis) {
-  const head = { kind: "normalize", op, axis, epsilon: 1e-5, input: loadOf(whole(0, "f32", shape)) };
-  return { shape, head, body: justHead("f32"), output: whole(1, "f32", shape) };
+export function normalizeKernel(kind, shape, axis) {
+  const anchor = {
+    op: "normalize",
+    kind,
+    axis,
+    epsilon: 1e-5,
+    shape,
+    prologue: loadOf(whole(0, "f32", shape)),
+  };
+  return { shape, anchor, body: justAnchor("f32"), output: whole(1, "f32", shape) };
 }
 
 export function matmulKernel(a, b, precision = "high") {
   const shape = [...a.view.shape.slice(0, -1), b.view.shape.at(-1)];
-  const lane = laneOf(a.buffer.dtype);
-  const head = { kind: "matmul", a, b, precision };
-  return { shape, head, body: justHead(lane), output: whole(2, lane, shape) };
+  const computeType = computeTypeOf(a.buffer.dtype);
+  const anchor = { op: "matmul", operands: [a, b], precision };
+  return { shape, anchor, body: justAnchor(computeType), output: whole(2, computeType, shape) };
 }
 
-/** Adds an operand to a kernel's head. */
+/** Adds an operand to a kernel's anchor. */
 export function plus(kernel, operand) {
   const steps = [
-    ...justHead("f32").steps,
+    ...justAnchor("f32").steps,
     ...loadOf(operand).steps,
-    { op: "add", lane: "f32", args: [0, 1] },
+    { op: "add", computeType: "f32", args: [0, 1] },
   ];
   return { ...kernel, body: { steps, operands: [operand], scalars: [] } };
 }
 
 /** Adds up operands and a scalar. */
 export function sumKernel(operands, output, scalar = 0) {
-  const steps = [{ op: "scalar", scalar: 0, lane: "f32", args: [] }];
+  const steps = [{ op: "scalar", scalar: 0, computeType: "f32", args: [] }];
   for (const operand of operands.keys()) {
-    steps.push({ op: "load", operand, lane: "f32", args: [] });
-    steps.push({ op: "add", lane: "f32", args: [steps.length - 2, steps.length - 1] });
+    steps.push({ op: "load", operand, computeType: "f32", args: [] });
+    steps.push({ op: "add", computeType: "f32", args: [steps.length - 2, steps.length - 1] });
   }
   return { shape: output.view.shape, body: { steps, operands, scalars: [scalar] }, output };
 }

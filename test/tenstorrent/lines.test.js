@@ -1,5 +1,5 @@
-import { sizeOf } from "#lib/graph/shape.js";
-import { broadcastView, contiguousView } from "#lib/graph/view.js";
+import { sizeOf } from "#lib/ir/shape.js";
+import { broadcastView, contiguousView } from "#lib/ir/view.js";
 import { expectClose, noise, onEachBackend } from "./card.js";
 import { coordinatesOf, normalizeKernel, offsetIn, reduceKernel } from "./kernels.js";
 
@@ -27,6 +27,12 @@ const GEOMETRIES = [
   [[45], [0]],
   [[2, 1, 1120], [2]],
 ];
+
+/** On one core, split over a crew with a ragged last part, several lines to a core, and parts that are longer than L1. */
+const ROWS = [[37, 30], [45], [20, 1100], [2, 1, 1120], [140, 3, 40], [1, 100_003]].map((shape) => [
+  shape,
+  [shape.length - 1],
+]);
 
 /** The indices of each line's elements. */
 function linesOf(shape, axes) {
@@ -75,8 +81,7 @@ onEachBackend("Folding lines", (card) => {
     );
   });
 
-  async function checkNormalization(op, valuesFor, normalize, tolerance) {
-    const geometries = [...GEOMETRIES.filter(([, axes]) => axes.length === 1), [[2, 12_000], [1]]];
+  async function checkNormalization(op, geometries, valuesFor, normalize, tolerance) {
     for (const [shape, [axis]] of geometries) {
       const [values, wanted] = [valuesFor(shape), []];
       for (const line of linesOf(shape, [axis])) {
@@ -97,7 +102,8 @@ onEachBackend("Folding lines", (card) => {
       const total = sum(weights);
       return weights.map((weight) => weight / total);
     };
-    return checkNormalization("softmax", logits, softmax, (wanted) => 2e-6 * wanted);
+    const geometries = [...GEOMETRIES.filter(([, axes]) => axes.length === 1), [[2, 12_000], [1]]];
+    return checkNormalization("softmax", geometries, logits, softmax, (wanted) => 2e-6 * wanted);
   });
 
   it("takes a layer norm beside a large mean", () => {
@@ -107,9 +113,20 @@ onEachBackend("Folding lines", (card) => {
     };
     return checkNormalization(
       "layerNorm",
+      ROWS,
       (shape) => noise(shape).map((value) => value + 1e4),
       layerNorm,
       () => 2e-6,
     );
+  });
+
+  it("takes an RMS norm of rows whose parts differ in scale", () => {
+    const rmsNorm = (line) => {
+      const root = Math.sqrt(sum(line.map((value) => value ** 2)) / line.length + 1e-5);
+      return line.map((value) => value / root);
+    };
+    const growing = (shape) =>
+      noise(shape).map((value, at) => value * 10 ** ((30 * (at % shape.at(-1))) / shape.at(-1)));
+    return checkNormalization("rmsNorm", ROWS, growing, rmsNorm, (wanted) => 1e-6 * Math.abs(wanted) + 1e-37);
   });
 });

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { broadcastView, permuteView } from "#lib/graph/view.js";
+import { broadcastView, permuteView } from "#lib/ir/view.js";
 import { encoded, expectClose, largestOf, noise, onEachBackend } from "./card.js";
 import { elementsOf, matmulKernel, plus, viewed, whole } from "./kernels.js";
 
@@ -41,6 +41,12 @@ onEachBackend("Matmul", (card) => {
       right: { shared: true, transposed: true },
     },
     "several panels deep": { sizes: [40, 2100, 70] },
+    "a deep, transposed left operand, which is packed first": {
+      batch: [2],
+      sizes: [20, 600, 40],
+      left: { transposed: true, shared: true },
+      launches: 2,
+    },
     "over the whole grid": { sizes: [290, 100, 390] },
   };
   for (const [name, problem] of Object.entries(cases)) {
@@ -54,7 +60,9 @@ onEachBackend("Matmul", (card) => {
       const bare = matmulKernel(a, b);
       const biases = viewed(whole(2, "f32", [bias.length]), (view) => broadcastView(view, bare.shape));
       const kernel = { ...plus(bare, biases), output: { ...bare.output, slot: 3 } };
+      const { launches } = card.backend.stats();
       const actual = await card.run(kernel, [left, encoded(right, "bf16"), bias]);
+      expect(card.backend.stats().launches - launches).to.equal(problem.launches ?? 1);
       const wanted = product(elementsOf(left, a.view), elementsOf(right, b.view), problem.sizes);
       const tolerance = 2e-3 * largestOf(wanted);
       expectClose(
@@ -64,6 +72,24 @@ onEachBackend("Matmul", (card) => {
       );
     });
   }
+
+  it("sums blocks of uneven sub-blocks from several panels", async () => {
+    const { rows: down, columns: across } = card.driver.info.grid;
+    const [rows, depth, columns] = [96 * down - 40, 750, 96 * across - 5];
+    const [a, b] = factorsOf({ sizes: [rows, depth, columns], right: { transposed: true } }, "bf16", "bf16");
+    // Sums of small whole numbers are exact.
+    const [left, right] = [rows, columns].map((length) =>
+      Float32Array.from({ length: length * depth }, (_, at) => ((at * at + length) % 1009) % 5),
+    );
+    const actual = await card.run(matmulKernel(a, b, "low"), [encoded(left, "bf16"), encoded(right, "bf16")]);
+    for (let row = 0; row < rows; row += 31) {
+      for (let column = 0; column < columns; column += 29) {
+        let sum = 0;
+        for (let k = 0; k < depth; k++) sum += left[row * depth + k] * right[column * depth + k];
+        expect(actual[row * columns + column], `[${row}, ${column}]`).to.equal(sum);
+      }
+    }
+  });
 
   for (const transposed of [false, true]) {
     it(`is true f32 at the highest precision${transposed ? ", with stored weights" : ""}`, async () => {

@@ -1,9 +1,17 @@
 import { expect } from "chai";
-import { placeSlots } from "#lib/backends/tenstorrent/placement.js";
-import { DTYPES } from "#lib/graph/dtype.js";
-import { bytesOf } from "#lib/graph/shape.js";
-import { broadcastView } from "#lib/graph/view.js";
-import { Card, onEachBackend } from "./card.js";
+import * as tt from "tenstile";
+import { reference } from "tenstile/passes";
+import { shareL1 } from "#lib/backends/tenstorrent/runtime/l1.js";
+import { placeSlots } from "#lib/backends/tenstorrent/runtime/placement.js";
+import { DTYPES } from "#lib/ir/dtype.js";
+import { bytesOf } from "#lib/ir/shape.js";
+import { broadcastView } from "#lib/ir/view.js";
+import { Weights } from "#lib/nn/weights.js";
+import { Device } from "#lib/runtime/device.js";
+import { Session } from "#lib/runtime/session.js";
+import { ADD } from "../support/custom-kernels.js";
+import { onEachCard, sharedDevice } from "../support/devices.js";
+import { Card, expectClose, onEachBackend } from "./card.js";
 import { loadOf, viewed, whole } from "./kernels.js";
 
 const MEGABYTE = { dtype: "f32", shape: [512, 512] };
@@ -17,7 +25,7 @@ onEachBackend("A card's memory", (card) => {
         const bytes = new Uint8Array(patterns.buffer)
           .slice(0, patterns.length)
           .map((byte) => (dtype === "bool" ? byte & 1 : byte));
-        const back = await backend.surrender(await backend.upload(bytes.slice().buffer, { dtype, shape }));
+        const back = await backend.take(await backend.upload(bytes.slice().buffer, { dtype, shape }));
         expect(Buffer.from(back).equals(bytes), `${dtype}[${shape}]`).to.equal(true);
       }
     }
@@ -63,14 +71,82 @@ describe("A card that fills up", () => {
   });
 });
 
+describe("A model's weights", () => {
+  const card = new Card();
+  before(() => card.open("emulator:wormhole", { hostBytes: bytesOf(MEGABYTE) / 2 }));
+  after(() => card.backend.close());
+
+  for (const dtype of ["bfp8_b", "bfp4_b"]) {
+    it(`load in ${dtype} on a card with no room for them in f32`, async () => {
+      const device = new Device(new Session("card", async () => card.backend));
+      const stored = tt.ones(MEGABYTE.shape, { device: await sharedDevice("cpu") });
+      const weights = Weights.of("model", [["weight", stored]], { device, dtype });
+      const weight = await weights.take("weight", MEGABYTE.shape).eval();
+      expect(await weight.gather([511]).data()).to.deep.equal(new Float32Array(512).fill(1));
+      weight.dispose();
+    });
+  }
+});
+
+onEachBackend("Temporaries in L1", (card) => {
+  it("are read and written through any view, and in products", async () => {
+    const device = new Device(new Session("card", async () => card.backend));
+    const values = Float32Array.from({ length: 70 * 90 }, (_, at) => (at * at) % 7);
+    const work = (x) => {
+      const square = x.matmul(x.transpose(), { precision: "high" });
+      const rows = square.gather([69, 3, 40]).matmul(x, { precision: "high" });
+      return rows
+        .transpose()
+        .slice([5])
+        .max(0)
+        .add(square.slice([1], [3]).max());
+    };
+    const x = tt.tensor(values, { shape: [70, 90], device });
+    const wanted = await reference(work(x));
+    const before = card.driver.counters().l1ReadBytes;
+    expectClose(await work(x).data(), wanted, (at) => 2e-3 * wanted[at]);
+    if (before !== undefined) expect(card.driver.counters().l1ReadBytes).to.be.above(before);
+  });
+});
+
+onEachCard("A custom kernel that takes nearly all of L1", (on) => {
+  it("runs between kernels whose temporaries would lie there", async () => {
+    const add = tt.customKernel({
+      name: "add",
+      compute: ADD,
+      circularBuffers: { 0: { tiles: 335 } },
+      fallback: (a, b) => a.add(b),
+    });
+    const x = tt.ones([1024, 512], { device: on.device });
+    const total = x.cumsum(0).max(1, { keepDims: true });
+    expect(await add(total, total).max().toArray()).to.equal(2048);
+  });
+});
+
 describe("Placing a plan's slots", () => {
-  it("lets the temporaries of a long chain take turns in two buffers", () => {
-    const slots = new Array(100).fill(MEGABYTE);
-    const at = (slot) => whole(slot, MEGABYTE.dtype, MEGABYTE.shape);
-    const kernels = slots
+  const chain = (types) => {
+    const at = (slot) => whole(slot, types[slot].dtype, types[slot].shape);
+    const kernels = types
       .slice(1)
       .map(({ shape }, slot) => ({ shape, body: loadOf(at(slot)), output: at(slot + 1) }));
-    const { allocations, allocationOf } = placeSlots({ slots, inputs: 1, kernels, outputs: [50, 99] });
+    return { slots: types, inputs: 1, kernels, outputs: [types.length - 1] };
+  };
+
+  it("shares L1 between temporaries of several sizes, as far as it reaches", () => {
+    const tiles = (count, dtype = "bf16") => ({ dtype, shape: [32, 32 * count] });
+    const plan = chain([1, 6, 2, 8, 2, 8, 11, 1].map((count) => tiles(count)).with(5, tiles(3, "f32")));
+    const shared = (room) =>
+      shareL1(plan, room * 2048, 1).map(({ slots, storage }) => [storage.pages, ...slots.toSorted()]);
+    expect(shared(10)).to.have.deep.members([
+      [2, 2, 4],
+      [8, 1, 3],
+    ]);
+    expect(shared(1)).to.deep.equal([]);
+  });
+
+  it("lets the temporaries of a long chain take turns in two buffers", () => {
+    const plan = chain(new Array(100).fill(MEGABYTE));
+    const { allocations, allocationOf } = placeSlots({ ...plan, outputs: [50, 99] });
     expect(allocations).to.have.length(3);
     for (let slot = 51; slot < 100; slot++) {
       expect(allocationOf.get(slot)).to.not.be.oneOf([allocationOf.get(50), allocationOf.get(slot - 1)]);

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { sizeOf } from "#lib/graph/shape.js";
-import { broadcastView, contiguousView, permuteView, reshapeView, sliceView } from "#lib/graph/view.js";
+import { sizeOf } from "#lib/ir/shape.js";
+import { broadcastView, contiguousView, permuteView, reshapeView, sliceView } from "#lib/ir/view.js";
 import { decoded, encoded, expectClose, noise, onEachBackend } from "./card.js";
 import { coordinatesOf, elementsOf, loadOf, offsetIn, sumKernel, viewed, whole } from "./kernels.js";
 

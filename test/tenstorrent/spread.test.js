@@ -87,15 +87,27 @@ onEachCard("A long reduction", (on) => {
     }
   });
 
+  it("finds the first largest of each of several rows, and of columns", async () => {
+    const tied = await random([3, 8201], { low: -2000, high: 2000 }).round().eval();
+    await expectReference(tied.argmax(1), { ulps: 0 });
+    await expectReference((await tied.transpose().eval()).argmax(0), { ulps: 0 });
+  });
+
+  it("takes a softmax and its logarithm, of a row that one value rules too", async () => {
+    const x = await random([3, 2100], { low: -8, high: 8 }).eval();
+    await expectReference(x.softmax(), { ulps: 16 });
+    await expectReference(x.logSoftmax(), { ulps: 4 });
+    const ruled = tt.tensor(Object.assign(new Float32Array(2100).fill(-40), { 3: -Infinity, 2000: 0 }), {
+      device: on.device,
+    });
+    await expectReference(ruled.logSoftmax(), { ulps: 16 });
+  });
+
   it("takes a small part of the modelled time of one that stays on a core", async () => {
-    const [square, logits, pair] = [
-      [4096, 4096],
-      [1, 50257],
-      [2, 50257],
-    ].map((shape) => tt.tensor(new Float32Array(shape[0] * shape[1]), { shape, device: on.device }));
+    const of = (shape) => tt.tensor(new Float32Array(shape[0] * shape[1]), { shape, device: on.device });
+    const [square, logits] = [of([4096, 4096]), of([32, 50257])];
     expect(await modelledSeconds(square.sum())).to.be.below((await modelledSeconds(square.var())) / 16);
-    expect(await modelledSeconds(logits.argmax(-1))).to.be.below(
-      (await modelledSeconds(pair.argmax(-1))) / 16,
-    );
+    for (const spread of [logits.argmax(-1), logits.softmax(), logits.layerNorm()])
+      expect(await modelledSeconds(spread)).to.be.below((await modelledSeconds(logits.var(-1))) / 4);
   });
 });

@@ -1,15 +1,15 @@
-import { TenstileError } from "../../errors.js";
-import { bytesOf, formatType, type TensorType } from "../../graph/shape.js";
-import { instructionSets } from "../../native/instruction-sets.js";
-import { allocateHost, releaseHost } from "../../native/memory.js";
-import { type HostBytes, runPlan, runPlanAtOnce } from "../../native/plan.js";
-import { usableProcessors } from "../../native/processors.js";
-import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
-import type { Plan, Slot } from "../../schedule/kernel.js";
-import type { Backend, Executable, Stats } from "../backend.js";
+import { instructionSets } from "../../addon/instruction-sets.js";
+import { allocateHost, releaseHost } from "../../addon/memory.js";
+import { type HostBytes, runPlan, runPlanAtOnce } from "../../addon/plan.js";
+import { usableProcessors } from "../../addon/processors.js";
+import { type Kernel, type Plan, readsOf, type Slot, writesOf } from "../../compiler/kernel.js";
+import { copyKernel, wholeBuffer } from "../../compiler/schedule/build-kernel.js";
+import { bytesOf, formatType, type TensorType } from "../../ir/shape.js";
+import { TenstileError } from "../../support/errors.js";
+import type { Backend, Executable, KernelDescription, Stats } from "../backend.js";
 import { Buffers, type CpuBuffer } from "./buffers.js";
-import { describeKernel } from "./describe.js";
 import { type EncodedPlan, encodePlan, encodeRepacking } from "./encode.js";
+import { lowerKernel } from "./kernels/index.js";
 import { weightsOf } from "./packed-weights.js";
 import { CPU_TARGET } from "./target.js";
 
@@ -41,7 +41,6 @@ export function createCpuBackend({ threads = usableProcessors() }: CpuOptions = 
 class CpuBackend implements Backend<CpuBuffer> {
   readonly target = CPU_TARGET;
   readonly canRunInto = true;
-  readonly describe = describeKernel;
   readonly #threads: number;
   readonly #buffers = new Buffers();
   readonly #counts = { launches: 0, uploadedBytes: 0, downloadedBytes: 0 };
@@ -73,7 +72,7 @@ class CpuBackend implements Backend<CpuBuffer> {
     return copy;
   }
 
-  async surrender(buffer: CpuBuffer): Promise<ArrayBuffer> {
+  async take(buffer: CpuBuffer): Promise<ArrayBuffer> {
     await this.#makeRowMajor(buffer);
     const bytes = this.#buffers.giveUp(buffer.contents);
     this.#counts.downloadedBytes += bytes.byteLength;
@@ -90,6 +89,12 @@ class CpuBackend implements Backend<CpuBuffer> {
       run: (inputs) => this.#run(prepared, inputs),
       runInto: (inputs, output) => this.#runInto(prepared, inputs, output),
     };
+  }
+
+  describe(kernel: Kernel): KernelDescription {
+    let unusedSlot = Math.max(...[...writesOf(kernel), ...readsOf(kernel)].map(({ slot }) => slot)) + 1;
+    const listing = lowerKernel(kernel, () => unusedSlot++).flatMap((stage) => stage.list());
+    return { sources: [listing.join("\n")], tileFunctions: [], notes: [] };
   }
 
   stats(): Stats {

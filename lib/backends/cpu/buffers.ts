@@ -1,6 +1,6 @@
-import { TenstileError } from "../../errors.js";
-import type { TensorType } from "../../graph/shape.js";
-import { releaseHost } from "../../native/memory.js";
+import { releaseHost } from "../../addon/memory.js";
+import type { TensorType } from "../../ir/shape.js";
+import { TenstileError } from "../../support/errors.js";
 import type { DeviceBuffer } from "../backend.js";
 import { Packing } from "./packed-weights.js";
 

@@ -1,18 +1,24 @@
 // The Tenstorrent backend: fused kernels become reader, compute and writer programs for a driver to run.
-import type { Driver, ProgramId } from "../../drivers/driver.js";
-import { bytesOf, type TensorType, unpacked } from "../../graph/shape.js";
-import type { Target } from "../../graph/target.js";
-import { releaseHost } from "../../native/memory.js";
-import { copyKernel, wholeBuffer } from "../../schedule/build-kernel.js";
-import type { Kernel, Plan } from "../../schedule/kernel.js";
-import type { Backend, Executable, KernelDescription, MathMode, Stats } from "../backend.js";
-import { type Built, CardExecutable } from "./executable.js";
-import { FaultReport } from "./faults.js";
+
+import { releaseHost } from "../../addon/memory.js";
+import type { Kernel, Plan } from "../../compiler/kernel.js";
+import { copyKernel, wholeBuffer } from "../../compiler/schedule/build-kernel.js";
+import type { Target } from "../../compiler/target.js";
+import { bytesOf, dequantized, type TensorType } from "../../ir/shape.js";
+import type { Backend, Executable, KernelDescription, MathMode, PlanUse, Stats } from "../backend.js";
+import type { BufferId, Driver, ProgramId } from "./driver/driver.js";
+import { buildFailure } from "./lower/custom/errors.js";
 import { lower } from "./lower/index.js";
-import { type CardBuffer, CardMemory } from "./memory.js";
-import { modelTime } from "./model/time.js";
-import { placeSlots } from "./placement.js";
-import { type Context, type Lowered, withWholeSources } from "./program.js";
+import { type Context, type Lowered, withWholeSources } from "./lower/program.js";
+import { modelTime } from "./roofline/time.js";
+import { type Card, CardExecutable } from "./runtime/executable.js";
+import { FaultReport } from "./runtime/faults.js";
+import { KeptPlans } from "./runtime/kept-plans.js";
+import { lowerPlan, type PlacedLaunch } from "./runtime/lowered-plan.js";
+import { type CardBuffer, CardMemory } from "./runtime/memory.js";
+import { elementsIn, isSmallInput } from "./runtime/small-tensors.js";
+import type { Built } from "./runtime/worker-plan.js";
+import { storageOf } from "./storage.js";
 import { CARD_TARGET, NATIVE_CARD_TARGET } from "./target.js";
 
 /** The backend takes the driver over, and closes it. */
@@ -27,7 +33,9 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   readonly #memory: CardMemory;
   readonly #programs = new Map<string, ProgramId>();
   readonly #counts = { launches: 0, uploadedBytes: 0, downloadedBytes: 0 };
-  #faults: FaultReport | undefined;
+  readonly #readAhead = new Map<BufferId, Uint8Array>();
+  readonly #described = new WeakMap<Plan, readonly PlacedLaunch[]>();
+  #card: Card | undefined;
 
   constructor(driver: Driver, math: MathMode) {
     this.target = math === "native" ? NATIVE_CARD_TARGET : CARD_TARGET;
@@ -43,14 +51,22 @@ class TenstorrentBackend implements Backend<CardBuffer> {
     return buffer;
   }
 
+  stage(bytes: ArrayBuffer, type: TensorType): CardBuffer | undefined {
+    if (!isSmallInput(type)) return undefined;
+    this.#counts.uploadedBytes += bytes.byteLength;
+    return { id: undefined, type, unsent: bytes };
+  }
+
   async download(buffer: CardBuffer): Promise<ArrayBuffer> {
-    if (buffer.type.isBfp8) return this.#downloadPacked(buffer);
-    const bytes = await this.#memory.download(buffer);
+    if (buffer.type.format) return this.#downloadQuantized(buffer);
+    const start = buffer.id !== undefined && this.#readAhead.get(buffer.id);
+    const atHand = start ? elementsIn(start, buffer.type) : buffer.unsent?.slice(0);
+    const bytes = atHand ?? (await this.#memory.download(buffer));
     this.#counts.downloadedBytes += bytes.byteLength;
     return bytes;
   }
 
-  async surrender(buffer: CardBuffer): Promise<ArrayBuffer> {
+  async take(buffer: CardBuffer): Promise<ArrayBuffer> {
     const bytes = await this.download(buffer);
     this.free(buffer);
     return bytes;
@@ -60,20 +76,40 @@ class TenstorrentBackend implements Backend<CardBuffer> {
     this.#memory.free(buffer);
   }
 
-  async prepare(plan: Plan): Promise<Executable<CardBuffer>> {
-    const placement = placeSlots(plan);
-    this.#faults ??= await FaultReport.create(this.#driver);
+  async prepare(plan: Plan, use: PlanUse = "once"): Promise<Executable<CardBuffer>> {
+    // A tensor that is too large is refused as that, before a kernel is for walking it.
+    for (const type of plan.slots) storageOf(type);
+    const { launches, placement } = lowerPlan(plan, this.#context);
+    this.#card ??= {
+      driver: this.#driver,
+      memory: this.#memory,
+      plans: new KeptPlans(this.#driver),
+      faults: await FaultReport.create(this.#driver),
+      readAhead: this.#readAhead,
+      counts: this.#counts,
+    };
     const kernels: Built[] = [];
-    for (const kernel of plan.kernels) kernels.push(await this.#build(lower(kernel, this.#context)));
-    const card = { driver: this.#driver, memory: this.#memory, faults: this.#faults, counts: this.#counts };
-    return new CardExecutable(card, plan, placement, kernels);
+    for (const { lowered, workspace } of launches)
+      kernels.push({ ...(await this.#build(lowered)), workspace });
+    return new CardExecutable(this.#card, plan, use, placement, kernels);
   }
 
-  describe(kernel: Kernel): KernelDescription {
-    const { program, tileFunctions, notes, work } = lower(kernel, this.#context);
-    const { reader, compute, writer } = withWholeSources(program);
-    const sources = compute ? [reader, compute.source, writer] : [reader, writer];
-    return { sources, tileFunctions, notes, model: modelTime(work(), this.#driver.info.chip) };
+  describe(kernel: Kernel, plan?: Plan): KernelDescription {
+    const launches = plan ? this.#launchesIn(plan, kernel) : lower(kernel, this.#context);
+    const distinct = (each: (launch: Lowered) => string[]): string[] => [...new Set(launches.flatMap(each))];
+    const works = launches.flatMap(({ work }) => work?.() ?? []);
+    return {
+      sources: distinct(({ program, custom }) => {
+        const { reader, compute, writer } = custom ? program : withWholeSources(program);
+        return compute ? [reader, compute.source, writer] : [reader, writer];
+      }),
+      tileFunctions: distinct(({ tileFunctions }) => tileFunctions),
+      notes: [
+        ...distinct(({ notes }) => notes),
+        ...(launches.length > 1 ? [`it takes ${launches.length} launches`] : []),
+      ],
+      model: works.length > 0 ? modelTime(works, this.#driver.info.chip) : undefined,
+    };
   }
 
   stats(): Stats {
@@ -88,8 +124,14 @@ class TenstorrentBackend implements Backend<CardBuffer> {
     return this.#driver.close();
   }
 
-  async #downloadPacked(buffer: CardBuffer): Promise<ArrayBuffer> {
-    const slots = [buffer.type, unpacked(buffer.type)];
+  #launchesIn(plan: Plan, kernel: Kernel): Lowered[] {
+    const launches = this.#described.get(plan) ?? lowerPlan(plan, this.#context).launches;
+    this.#described.set(plan, launches);
+    return launches.filter((launch) => launch.kernel === kernel).map(({ lowered }) => lowered);
+  }
+
+  async #downloadQuantized(buffer: CardBuffer): Promise<ArrayBuffer> {
+    const slots = [buffer.type, dequantized(buffer.type)];
     const kernels = [copyKernel(wholeBuffer(0, slots[0]), wholeBuffer(1, slots[1]))];
     const [copy] = await (await this.prepare({ slots, inputs: 1, kernels, outputs: [1] })).run([buffer]);
     try {
@@ -100,10 +142,25 @@ class TenstorrentBackend implements Backend<CardBuffer> {
   }
 
   /** A program is built for one number of arguments, which its number of views decides. */
-  async #build({ program, reader, writer, compute }: Lowered): Promise<Built> {
-    const key = JSON.stringify([program, reader.slots.length, writer.slots.length, compute?.common.length]);
-    const id = this.#programs.get(key) ?? (await this.#driver.build(withWholeSources(program)));
+  async #build(lowered: Lowered): Promise<Built> {
+    const { program, reader, writer, compute, custom } = lowered;
+    const perCore = [reader, writer, compute].map((args) => args?.perCore.length);
+    const key = JSON.stringify([
+      program,
+      reader.slots.length,
+      writer.slots.length,
+      compute?.common.length,
+      perCore,
+    ]);
+    const id = this.#programs.get(key) ?? (await this.#compile(lowered));
     this.#programs.set(key, id);
-    return { program: id, reader, writer, compute };
+    return { program: id, reader, writer, compute, custom };
+  }
+
+  #compile({ program, custom }: Lowered): Promise<ProgramId> {
+    if (!custom) return this.#driver.build(withWholeSources(program));
+    return this.#driver
+      .build(program)
+      .catch((error) => Promise.reject(buildFailure(custom.name, program, error)));
   }
 }

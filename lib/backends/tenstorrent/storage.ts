@@ -1,10 +1,10 @@
-// How a tensor lies in a card's DRAM.
-import { TILE_BYTES } from "../../drivers/driver.js";
-import { TenstileError } from "../../errors.js";
-import type { DType } from "../../graph/dtype.js";
-import { formatType, sizeOf, type TensorType, TILE_SIDE } from "../../graph/shape.js";
-import { contiguousView, sameWalk } from "../../graph/view.js";
-import type { Access } from "../../schedule/kernel.js";
+// How a tensor lies in a card's memory.
+
+import type { Access } from "../../compiler/kernel.js";
+import type { DType } from "../../ir/dtype.js";
+import { formatType, sizeOf, type TensorType, TILE_SIDE } from "../../ir/shape.js";
+import { TenstileError } from "../../support/errors.js";
+import { type Memory, TILE_BYTES, type TileFormat } from "./driver/driver.js";
 
 /** The dtype inside the tiles, for each that a card holds. */
 const STORED_AS: Partial<Record<DType, DType>> = {
@@ -25,16 +25,35 @@ const STORED_AS: Partial<Record<DType, DType>> = {
 /** Kernels count elements and tiles in 32 bits, with a sign. */
 export const MAX_COUNT = 2 ** 31 - 1;
 
+/** Of the banks of an n150's DRAM, and of a p150's. As in kernels/dataflow/access.h. */
+const BANK_MULTIPLE = 24;
+const MOST_PADDING = 1 / 4;
+
+/** The type of a plan's slot, with what the card has decided for it. */
+export interface PlacedType extends TensorType {
+  readonly memory?: Memory;
+  /** Of a copy that keeps its pages row by row, whatever its size. */
+  readonly isByRows?: boolean;
+}
+
 /** A stack of matrices, each padded to whole tiles, a page to a tile. */
 export interface Storage {
   readonly stored: DType;
   /** Of its tiles in L1. Integers travel as f32 tiles too: nothing on their way looks at the bits. */
   readonly format: "f32" | "bf16";
+  /** Of its tiles in DRAM. */
+  readonly pageFormat: TileFormat;
   readonly matrices: number;
   readonly rows: number;
   readonly columns: number;
   readonly pageBytes: number;
   readonly pages: number;
+  /**
+   * 0 if the pages go row by row. Those of a large quantized matrix go column by column, this many to each. That is a
+   * multiple of the banks, so each row of tiles lies in one bank, and a bank's share of a column in one piece.
+   */
+  readonly pagesDown: number;
+  readonly memory: Memory;
 }
 
 export function holds(dtype: DType): boolean {
@@ -46,7 +65,7 @@ export function tilesIn(length: number): number {
 }
 
 /** The last two axes are tiled. A vector is wrapped into rows of 32, so that it fills its tiles. */
-export function storageOf(type: TensorType): Storage {
+export function storageOf(type: PlacedType): Storage {
   const stored = STORED_AS[type.dtype];
   if (!stored) throw new TenstileError("UNSUPPORTED", `A Tenstorrent card cannot hold ${type.dtype}`);
   const size = sizeOf(type.shape);
@@ -58,20 +77,14 @@ export function storageOf(type: TensorType): Storage {
     type.shape.length < 2 ? [tilesIn(size), Math.min(size, TILE_SIDE)] : type.shape.slice(-2);
   const matrices = sizeOf(type.shape.slice(0, -2));
   const format = stored === "bf16" ? "bf16" : "f32";
-  const pages = sizeOf([matrices, tilesIn(rows), tilesIn(columns)]);
-  const pageBytes = TILE_BYTES[type.isBfp8 ? "bfp8_b" : format];
-  return { stored, format, matrices, rows, columns, pageBytes, pages };
-}
-
-/** Whether each tile of the view is a page of its buffer, and ends where that does. */
-export function isWholeMatrices({ buffer, view: { shape, strides, offset }, lookup }: Access): boolean {
-  const { rows, columns } = storageOf(buffer);
-  const matrix = { shape: shape.slice(-2), strides: strides.slice(-2), offset: 0 };
-  return (
-    !lookup &&
-    sameWalk(matrix, contiguousView([rows, columns])) &&
-    [offset, ...strides.slice(0, -2)].every((distance) => distance % (rows * columns) === 0)
-  );
+  const padded = Math.ceil(tilesIn(rows) / BANK_MULTIPLE) * BANK_MULTIPLE;
+  const isWeight = type.format !== undefined && !type.isByRows && matrices === 1 && columns >= TILE_SIDE;
+  const pagesDown = isWeight && padded <= (1 + MOST_PADDING) * tilesIn(rows) ? padded : 0;
+  const pages = sizeOf([matrices, pagesDown || tilesIn(rows), tilesIn(columns)]);
+  // A `quantize` to a format that the card lacks is decomposed, so no buffer has one.
+  const pageFormat = (type.format ?? format) as TileFormat;
+  const [pageBytes, memory] = [TILE_BYTES[pageFormat], type.memory ?? "dram"];
+  return { stored, format, pageFormat, matrices, rows, columns, pageBytes, pages, pagesDown, memory };
 }
 
 export function travelsAsBf16({ buffer }: Access): boolean {

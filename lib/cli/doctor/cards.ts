@@ -1,7 +1,13 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Board, type Card, chipsOnBus, findCards, findEndpoints } from "../../drivers/cards.js";
-import { describeHolders } from "../../drivers/holders.js";
+import {
+  type Board,
+  type Card,
+  chipsOnBus,
+  findCards,
+  findEndpoints,
+} from "../../backends/tenstorrent/driver/cards.js";
+import { describeHolders } from "../../backends/tenstorrent/driver/holders.js";
 import {
   firmwareLack,
   hasIommu,
@@ -11,7 +17,7 @@ import {
   kernelDriverLack,
   kernelDriverVersion,
   type Lack,
-} from "../../drivers/requirements.js";
+} from "../../backends/tenstorrent/driver/requirements.js";
 import { type Check, missing, type Outcome, ok, warning } from "./check.js";
 
 function isAccessible(path: string): boolean {

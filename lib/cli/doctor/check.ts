@@ -1,4 +1,4 @@
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../support/errors.js";
 
 export interface Outcome {
   /** "missing" is a part that only some devices need. "error" is one that is there but broken. */

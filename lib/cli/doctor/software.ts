@@ -1,5 +1,5 @@
-import { compilerCommand } from "../../drivers/emulator/compiler.js";
-import { instructionSets } from "../../native/instruction-sets.js";
+import { instructionSets } from "../../addon/instruction-sets.js";
+import { compilerCommand } from "../../backends/tenstorrent/driver/emulator/compiler.js";
 import {
   findSdk,
   findSfpiTool,
@@ -9,11 +9,11 @@ import {
   requireSdk,
   sfpiAdvice,
   sfpiVersionOf,
-} from "../../sdk/find.js";
-import { findTtsim } from "../../sdk/simulator.js";
-import { runTool } from "../../sdk/tool.js";
-import { SDK_VERSION } from "../../sdk/version.js";
-import { buildCommand, findWorker } from "../../sdk/worker-build.js";
+} from "../../backends/tenstorrent/sdk/find.js";
+import { findTtsim } from "../../backends/tenstorrent/sdk/simulator.js";
+import { runTool } from "../../backends/tenstorrent/sdk/tool.js";
+import { SDK_VERSION } from "../../backends/tenstorrent/sdk/version.js";
+import { buildCommand, findWorker } from "../../backends/tenstorrent/sdk/worker-build.js";
 import { type Check, missing, type Outcome, ok, warning } from "./check.js";
 
 /** The first line of what a program says of its version, or undefined if it does not run. */

@@ -3,9 +3,9 @@ import {
   describeError,
   type TileFunction,
   toleranceOf,
-} from "../../backends/tenstorrent/expression/native.js";
-import type { DType } from "../../graph/dtype.js";
-import { ulpOf } from "../../graph/reference/ulp.js";
+} from "../../backends/tenstorrent/codegen/tile-functions.js";
+import type { DType } from "../../ir/dtype.js";
+import { ulpOf } from "../../ir/reference/ulp.js";
 
 export interface Bound {
   /** What it is and where it comes from, for a person. */

@@ -1,32 +1,34 @@
-// What `smoke --full` adds: every op that a card has, in each kind of lane, and a tiny model.
-import type { DType } from "../../graph/dtype.js";
-import { OPS, type UniformOp } from "../../graph/ops.js";
-import { type Interval, PROMISED_ACCURACY } from "../../graph/reference/accuracy.js";
+// What `smoke --full` adds: every op that a card has, in each kind of compute type, and a tiny model.
+
 import * as tt from "../../index.js";
+import type { DType } from "../../ir/dtype.js";
+import { ELEMENTWISE, infoOf, opsOn, type UniformOp } from "../../ir/ops/elementwise.js";
+import { type Interval, PROMISED_ACCURACY } from "../../ir/reference/accuracy.js";
+import { STORAGE_FORMAT_NAMES } from "../../ir/storage-formats.js";
 import { type Bound, EXACT, F32_SUMS, MATRIX_UNIT, shareOfLargest, ulps } from "./bounds.js";
 import type { Check, Input } from "./check.js";
 
 const FUNCTIONS = tt as unknown as Record<UniformOp, (...operands: tt.Tensor[]) => tt.Tensor>;
 const ONE_ROUNDING = "as it rounds once";
-const COMPARISONS = ["equal", "notEqual", "less", "lessEqual", "greater", "greaterEqual"] as const;
-const EXACT_ON_NUMBERS = ["neg", "abs", "relu", "maximum", "minimum", ...COMPARISONS] as const;
 const RANGES = { f32: [-9, 9], i32: [-1e9, 1e9], u32: [0, 4e9], bool: [0, 2] } as const;
 const FEW_BITS = shareOfLargest(0.1, "as the matrix unit then multiplies only the leading bits");
 
-type Lane = keyof typeof RANGES;
+type ComputeType = keyof typeof RANGES;
 
-function operandsOf(op: UniformOp, lane: Lane, input: Input): tt.Tensor[] {
-  return Array.from({ length: OPS[op].arity }, () => input(RANGES[lane], { dtype: lane }));
+function operandsOf(op: UniformOp, computeType: ComputeType, input: Input): tt.Tensor[] {
+  return Array.from({ length: ELEMENTWISE[op].arity }, () =>
+    input(RANGES[computeType], { dtype: computeType }),
+  );
 }
 
 /** Exact ops share a kernel, which adds up their results as integers. A wrong one spoils the total. */
-function exactOps(lane: Lane, ops: readonly UniformOp[]): Check {
+function exactOps(computeType: ComputeType, ops: readonly UniformOp[]): Check {
   const build = (input: Input): tt.Tensor => {
-    const operands = operandsOf("maximum", lane, input);
-    const results = ops.map((op) => FUNCTIONS[op](...operands.slice(0, OPS[op].arity)).cast("i32"));
+    const operands = operandsOf("maximum", computeType, input);
+    const results = ops.map((op) => FUNCTIONS[op](...operands.slice(0, ELEMENTWISE[op].arity)).cast("i32"));
     return results.reduce((total, result) => total.mul(3).add(result));
   };
-  return { name: `${lane}: ${ops.join(", ")}`, bound: EXACT, build };
+  return { name: `${computeType}: ${ops.join(", ")}`, bound: EXACT, build };
 }
 
 /** Results stay well inside the normal numbers, and inside the domains of the SDK's tile functions. */
@@ -40,24 +42,28 @@ const NARROWER_RANGES: Partial<Record<string, readonly Interval[]>> = {
   ],
 };
 
+/** But for `complex`, whose result a card cannot hold. */
+function floatOpsThatAre(accuracy: "exact" | "rounded"): UniformOp[] {
+  return opsOn("float").filter((op) => op !== "complex" && infoOf(op).accuracy === accuracy);
+}
+
 function elementwiseChecks(): Check[] {
   const approximations = PROMISED_ACCURACY.map(({ name, ulps: count, focus }): Check => {
     const ranges = NARROWER_RANGES[name] ?? focus;
     const build = (input: Input) => FUNCTIONS[name](...ranges.map((range) => input(range)));
     return { name, op: name, bound: ulps(count, "as promised"), build };
   });
-  const arithmetic = (["add", "sub", "mul"] as const).map((op): Check => {
+  const arithmetic = floatOpsThatAre("rounded").map((op): Check => {
     const build = (input: Input) => FUNCTIONS[op](...operandsOf(op, "f32", input));
     return { name: op, bound: ulps(1, ONE_ROUNDING), build };
   });
-  const integerOps = ["add", "sub", "mul", "floorDivide", "remainder", ...EXACT_ON_NUMBERS] as const;
   return [
     ...approximations,
     ...arithmetic,
-    exactOps("f32", ["ceil", "floor", "round", ...EXACT_ON_NUMBERS]),
-    exactOps("i32", integerOps),
-    exactOps("u32", integerOps),
-    exactOps("bool", ["logicalAnd", "logicalOr", "logicalXor", "logicalNot", ...COMPARISONS]),
+    exactOps("f32", floatOpsThatAre("exact")),
+    exactOps("i32", opsOn("integer")),
+    exactOps("u32", opsOn("integer")),
+    exactOps("bool", opsOn("bool")),
     {
       name: "powi",
       bound: ulps(8, "as it rounds at each product"),
@@ -87,28 +93,34 @@ function castChecks(): Check[] {
       bound: ulps(1, "as promised", "bf16"),
       build: (input) => input([-9, 9], { dtype: "bf16" }).exp(),
     },
-    { name: "quantize", bound: EXACT, build: (input) => input([-9, 9]).quantize("bfp8_b") },
+    ...STORAGE_FORMAT_NAMES.map(
+      (format): Check => ({
+        name: `quantize to ${format}`,
+        bound: EXACT,
+        build: (input) => input([-9, 9]).quantize(format),
+      }),
+    ),
   ];
 }
 
 function lineChecks(): Check[] {
   const along = (
     op: "sum" | "prod" | "mean" | "var" | "std" | "max" | "min" | "argmax",
-    lane: Lane,
+    computeType: ComputeType,
     range: Interval,
     bound: Bound,
   ): Check[] =>
     [0, 1].map((axis) => ({
-      name: `${op} of ${lane} along axis ${axis}`,
+      name: `${op} of ${computeType} along axis ${axis}`,
       bound,
-      build: (input) => input(range, { dtype: lane })[op](axis),
+      build: (input) => input(range, { dtype: computeType })[op](axis),
     }));
   return [
     ...(["sum", "prod", "mean", "var", "std"] as const).flatMap((op) =>
       along(op, "f32", [0.8, 1.25], F32_SUMS),
     ),
-    ...(["f32", "i32", "u32"] as const).flatMap((lane) =>
-      (["max", "min", "argmax"] as const).flatMap((op) => along(op, lane, RANGES[lane], EXACT)),
+    ...(["f32", "i32", "u32"] as const).flatMap((computeType) =>
+      (["max", "min", "argmax"] as const).flatMap((op) => along(op, computeType, RANGES[computeType], EXACT)),
     ),
     ...along("sum", "i32", [-1e6, 1e6], EXACT),
     {
@@ -119,6 +131,48 @@ function lineChecks(): Check[] {
     ...(["softmax", "logSoftmax", "layerNorm", "rmsNorm"] as const).map(
       (op): Check => ({ name: op, bound: F32_SUMS, build: (input) => input([-9, 9])[op]() }),
     ),
+  ];
+}
+
+function orderingChecks(): Check[] {
+  const row = (input: Input) => input([0, 1], { shape: [5000] });
+  return [
+    ...(["f32", "i32", "u32"] as const).map(
+      (dtype): Check => ({
+        name: `sort of ${dtype}`,
+        bound: EXACT,
+        build: (input) => input(RANGES[dtype], { dtype }).sort(),
+      }),
+    ),
+    { name: "argsort over the grid", bound: EXACT, build: (input) => row(input).argsort() },
+    { name: "topK over the grid", bound: EXACT, build: (input) => row(input).topK(50).indices },
+    ...[0, 1].map(
+      (axis): Check => ({
+        name: `cumsum along axis ${axis}`,
+        bound: F32_SUMS,
+        build: (input) => input([0, 1]).cumsum(axis),
+      }),
+    ),
+    { name: "cumsum over the grid", bound: F32_SUMS, build: (input) => row(input).cumsum(0) },
+  ];
+}
+
+function convolutionChecks(): Check[] {
+  const options = { stride: [1, 2], padding: 1 };
+  const check = (op: "conv2d" | "convTranspose2d", dtype: DType, bound: Bound): Check => ({
+    name: `${op} of ${dtype}`,
+    bound,
+    build: (input) =>
+      input([-9, 9], { shape: [1, 4, 9, 40], dtype })[op](
+        input([-9, 9], { shape: [4, 4, 3, 3], dtype }),
+        options,
+      ),
+  });
+  return [
+    check("conv2d", "f32", F32_SUMS),
+    check("conv2d", "bf16", MATRIX_UNIT),
+    check("conv2d", "i32", EXACT),
+    check("convTranspose2d", "f32", F32_SUMS),
   ];
 }
 
@@ -135,16 +189,18 @@ function productChecks(): Check[] {
         build: (input) => input([-1, 1]).matmul(input([-1, 1]).transpose(), { precision }),
       }),
     ),
-    {
-      name: "matmul over the grid, by bfp8_b",
-      bound: MATRIX_UNIT,
-      build: (input) =>
-        input([-1, 1], { shape: [330, 96] }).matmul(
-          input([-1, 1], { shape: [360, 96] })
-            .quantize("bfp8_b")
-            .transpose(),
-        ),
-    },
+    ...STORAGE_FORMAT_NAMES.map(
+      (format): Check => ({
+        name: `matmul over the grid, by ${format}`,
+        bound: MATRIX_UNIT,
+        build: (input) =>
+          input([-1, 1], { shape: [330, 96] }).matmul(
+            input([-1, 1], { shape: [360, 96] })
+              .quantize(format)
+              .transpose(),
+          ),
+      }),
+    ),
     {
       name: "matmul of i32",
       bound: EXACT,
@@ -186,6 +242,14 @@ const MOVEMENT_CHECKS: readonly Check[] = [
   },
 ];
 
+const seededBy = (input: Input) => ({ seed: input([0, 4e9], { shape: [1], dtype: "u32" }) });
+const DRAWN = [33, 40];
+
+const RANDOM_CHECKS: readonly Check[] = [
+  { name: "rand", bound: EXACT, build: (input) => tt.rand(DRAWN, seededBy(input)) },
+  { name: "randn", bound: F32_SUMS, build: (input) => tt.randn(DRAWN, seededBy(input)) },
+];
+
 /** A decoder of two layers, with bf16 weights. It gives the logits of 40 tokens. */
 function tinyModel(input: Input): tt.Tensor {
   const [tokens, vocabulary, heads, depth] = [40, 200, 2, 32];
@@ -199,11 +263,11 @@ function tinyModel(input: Input): tt.Tensor {
   );
   for (let layer = 0; layer < 2; layer++) {
     const normal = x.rmsNorm();
-    const mixed = tt.attention(project(normal), project(normal), project(normal), {
+    const attended = tt.attention(project(normal), project(normal), project(normal), {
       causal: true,
       precision: "high",
     });
-    x = x.add(linear(mixed.transpose(0, 1).reshape([tokens, width]), width));
+    x = x.add(linear(attended.transpose(0, 1).reshape([tokens, width]), width));
     x = x.add(linear(linear(x.layerNorm(), 4 * width).gelu(), width));
   }
   return linear(x.rmsNorm(), vocabulary);
@@ -215,8 +279,11 @@ export function catalogue(): Check[] {
     ...elementwiseChecks(),
     ...castChecks(),
     ...lineChecks(),
+    ...orderingChecks(),
     ...productChecks(),
+    ...convolutionChecks(),
     ...MOVEMENT_CHECKS,
+    ...RANDOM_CHECKS,
     model,
   ];
 }

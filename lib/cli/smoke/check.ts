@@ -1,12 +1,12 @@
 // One check: a small program, from the graph to the device and back, judged by the f64 reference.
 import type { MathMode } from "../../backends/backend.js";
-import { TILE_FUNCTIONS } from "../../backends/tenstorrent/expression/native.js";
-import { categoryOf, type DType } from "../../graph/dtype.js";
-import type { UniformOp } from "../../graph/ops.js";
-import type { Interval } from "../../graph/reference/accuracy.js";
-import { ulpError } from "../../graph/reference/ulp.js";
-import { sizeOf } from "../../graph/shape.js";
+import { TILE_FUNCTIONS } from "../../backends/tenstorrent/codegen/tile-functions.js";
 import { type Device, explain, type Shape, scope, type Tensor, tensor } from "../../index.js";
+import { categoryOf, type DType } from "../../ir/dtype.js";
+import type { UniformOp } from "../../ir/ops/elementwise.js";
+import type { Interval } from "../../ir/reference/accuracy.js";
+import { ulpError } from "../../ir/reference/ulp.js";
+import { sizeOf } from "../../ir/shape.js";
 import { reference } from "../../passes.js";
 import { type Bound, recordedFor } from "./bounds.js";
 

@@ -43,8 +43,8 @@ export const QUICK_CHECKS: readonly Check[] = [
     name: "attention(q, k, v)",
     bound: MATRIX_UNIT,
     build(input) {
-      const head = () => input([-1, 1], { shape: [2, 40, 64] });
-      return attention(head(), head(), head(), { causal: true, precision: "high" });
+      const heads = () => input([-1, 1], { shape: [2, 40, 64] });
+      return attention(heads(), heads(), heads(), { causal: true, precision: "high" });
     },
   },
   {

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { cpus, machine, release } from "node:os";
 import { resolve } from "node:path";
-import { messageOf, TenstileError } from "../../errors.js";
+import { messageOf, TenstileError } from "../../support/errors.js";
 import { examine } from "../doctor.js";
 
 /** Adds the versions of everything beneath tenstile, and gives the file's path. */

@@ -1,10 +1,16 @@
-import { expected, messageOf, TenstileError } from "../../errors.js";
-import { Config } from "../files/config.js";
-import type { ModelFiles } from "../files/model-files.js";
+import { Config } from "../../hub/config.js";
+import type { ModelFiles } from "../../hub/model-files.js";
+import { expected, messageOf, TenstileError } from "../../support/errors.js";
 
+/** One turn of a chat. Any other field reaches the model's chat template as JSON. */
 export interface Message {
-  /** Such as "system", "user" or "assistant". */
+  /** Who speaks, such as "system", "user" or "assistant". */
   readonly role: string;
+  /**
+   * What is said.
+   *
+   * It stays text: the name of a control token in it is not read as that token.
+   */
   readonly content: string;
 }
 

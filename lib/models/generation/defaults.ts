@@ -1,7 +1,7 @@
 // How a model's own files say that it should generate.
-import { expected } from "../../errors.js";
-import type { Config } from "../files/config.js";
-import type { Sampling } from "./sampling.js";
+
+import type { Sampling } from "../../engine/sampling.js";
+import type { Config } from "../../hub/config.js";
 
 export interface Defaults extends Sampling {
   readonly maxTokens: number;
@@ -49,14 +49,8 @@ export function readDefaults(file: Config): Defaults {
     stop: (stop ?? file.strings("stop_strings", [])).filter(Boolean),
     temperature: samples && file.values.temperature !== 0 ? file.positive("temperature", 1) : 0,
     topK: file.index("top_k", samples ? TOP_K : 0) || Infinity,
-    topP: shareIn(file, "top_p", 1),
-    minP: shareIn(file, "min_p", 0),
+    topP: file.fraction("top_p", 1),
+    minP: file.fraction("min_p", 0),
     repetitionPenalty: file.positive("repetition_penalty", 1),
   };
-}
-
-function shareIn(file: Config, key: string, fallback: number): number {
-  const share = file.values[key] ?? fallback;
-  if (typeof share === "number" && share >= 0 && share <= 1) return share;
-  throw expected(file.where, `${key} to be a number from 0 to 1`, share, "INVALID_FILE");
 }

@@ -1,32 +1,29 @@
-import { A_COUNT, A_NON_NEGATIVE, checkOptions } from "../../arguments.js";
-import { TenstileError } from "../../errors.js";
-import { A_SIGNAL } from "../model.js";
-import { sharingOf } from "../sharing.js";
+import type { Engine } from "../../engine/engine.js";
+import { A_COUNT, A_FRACTION, A_NON_NEGATIVE, A_SIGNAL, checkOptions } from "../../support/arguments.js";
+import { TenstileError } from "../../support/errors.js";
 import type { Tokenizer } from "../tokenizer.js";
 import type { Defaults } from "./defaults.js";
-import { isGreedy, sampler } from "./sampling.js";
-import { Sequence, type Stepper, TOKENS_PER_STEP } from "./sequence.js";
 import { Detokenizer, StopFilter } from "./text.js";
 
-/** Where one is not given, the model's generation_config.json decides. */
+/** The options of `generate`. Where one is not given, the model's generation_config.json decides. */
 export interface GenerateOptions {
-  /** 256 if the model does not say. */
+  /** The most tokens to generate, which is 256 if the model does not say. A full context also ends the text. */
   readonly maxTokens?: number;
   /** Divides the logits. With 0, as for a model that does not ask for sampling, the likeliest token is always taken. */
   readonly temperature?: number;
   /** Draws only from the fewest likeliest tokens whose probabilities add up to this. */
   readonly topP?: number;
-  /** The same seed draws the same tokens from the same logits. */
+  /** A whole number. The same seed gives the same text on the same device. By default it is random. */
   readonly seed?: number;
-  /** The text ends before the first of these. */
+  /** The text ends before the first of these strings that turns up. */
   readonly stop?: string | readonly string[];
   /** Stops the work, and makes the iteration reject with the signal's reason. */
   readonly signal?: AbortSignal;
 }
 
 /** What a generation needs of its model. */
-export interface Author {
-  readonly stepper: Stepper;
+export interface LanguageModel {
+  readonly engine: Engine;
   readonly tokenizer: Tokenizer;
   readonly endIds: readonly number[];
   readonly defaults: Defaults;
@@ -40,29 +37,32 @@ const isStop = (stop: unknown): boolean => typeof stop === "string" && stop !== 
 const CHECKS = {
   maxTokens: A_COUNT,
   temperature: A_NON_NEGATIVE,
-  topP: ["a number from 0 to 1", (value: unknown) => typeof value === "number" && value >= 0 && value <= 1],
+  topP: A_FRACTION,
   seed: ["a whole number", Number.isInteger],
   stop: ["a string or an array of strings, none empty", (value: unknown) => [value].flat().every(isStop)],
   signal: A_SIGNAL,
 } as const;
 
-/** New text, piece by piece. Nothing is computed until it is iterated, and leaving the loop frees what it holds. */
+/**
+ * The new text of one `generate` call, to be read once with `for await`. Nothing is computed until the loop begins, and
+ * leaving the loop frees what it holds.
+ */
 export class Generation implements AsyncIterable<string> {
-  /** Known once the loop has begun. */
+  /** How many tokens the prompt has. It is 0 until the loop has begun. */
   promptTokens = 0;
-  /** So far, an end-of-text token included. */
+  /** How many tokens have been generated so far, an end-of-text token included. */
   completionTokens = 0;
-  /** Once it has ended: "stop" for an end-of-text token or a stop string, "length" for `maxTokens` or a full context. */
+  /** Why it ended, once it has: "stop" at an end-of-text token or a stop string, and otherwise "length". */
   finishReason?: "stop" | "length";
-  readonly #author: Author;
+  readonly #model: LanguageModel;
   readonly #tokenizePrompt: TokenizePrompt;
   readonly #options: Defaults & GenerateOptions;
-  readonly #pieces = this.#write();
+  readonly #pieces = this.#stream();
 
   /** @internal */
-  constructor(author: Author, tokenizePrompt: TokenizePrompt, options: GenerateOptions) {
-    author.checkOpen("generate");
-    const { defaults } = author;
+  constructor(model: LanguageModel, tokenizePrompt: TokenizePrompt, options: GenerateOptions) {
+    model.checkOpen("generate");
+    const { defaults } = model;
     const {
       maxTokens = defaults.maxTokens,
       temperature = defaults.temperature,
@@ -72,16 +72,17 @@ export class Generation implements AsyncIterable<string> {
       signal,
     } = checkOptions("generate", options, CHECKS);
     this.#options = { ...defaults, maxTokens, temperature, topP, stop: [stop].flat(), seed, signal };
-    this.#author = author;
+    this.#model = model;
     this.#tokenizePrompt = tokenizePrompt;
   }
 
+  /** Gives pieces of whole characters, with no special tokens. A prompt that fills the context throws `OUT_OF_RANGE`. */
   [Symbol.asyncIterator](): AsyncIterator<string> {
     return this.#pieces;
   }
 
-  async *#write(): AsyncGenerator<string> {
-    const { tokenizer, endIds } = this.#author;
+  async *#stream(): AsyncGenerator<string> {
+    const { tokenizer, endIds } = this.#model;
     const prompt = await this.#readPrompt();
     const detokenizer = new Detokenizer(tokenizer, prompt);
     const filter = new StopFilter(this.#options.stop);
@@ -102,42 +103,17 @@ export class Generation implements AsyncIterable<string> {
 
   async #readPrompt(): Promise<readonly number[]> {
     const prompt = await this.#tokenizePrompt(this.#options.signal);
-    const { positions } = this.#author.stepper.spec;
+    const { maxPositions } = this.#model.engine.runner.shape;
     this.promptTokens = prompt.length;
-    if (prompt.length > 0 && prompt.length < positions) return prompt;
-    const message = `generate: the prompt has ${prompt.length} tokens, and this model takes 1 to ${positions - 1}`;
+    if (prompt.length > 0 && prompt.length < maxPositions) return prompt;
+    const message = `generate: the prompt has ${prompt.length} tokens, and this model takes 1 to ${maxPositions - 1}`;
     throw new TenstileError("OUT_OF_RANGE", message);
   }
 
-  async *#tokensAfter(prompt: readonly number[]): AsyncGenerator<number> {
-    const { stepper } = this.#author;
+  #tokensAfter(prompt: readonly number[]): AsyncIterable<number> {
     const { maxTokens, signal } = this.#options;
-    const draw = isGreedy(this.#options) ? undefined : sampler(this.#options, prompt);
-    const sequence = new Sequence(stepper);
-    const inTurn = <Result>(step: () => Promise<Result>): Promise<Result> =>
-      sharingOf(stepper.device).step(() => {
-        this.#author.checkOpen("generate");
-        signal?.throwIfAborted();
-        return step();
-      });
-    try {
-      sequence.reserve(this.promptTokens + 1);
-      let unread = prompt;
-      for (let left = Math.min(maxTokens, stepper.spec.positions - this.promptTokens); left > 0; ) {
-        const ids = unread.slice(0, TOKENS_PER_STEP);
-        unread = unread.slice(TOKENS_PER_STEP);
-        const isDrawn = draw && unread.length === 0;
-        const next = isDrawn
-          ? draw(await inTurn(() => sequence.logitsAfter(ids)))
-          : await inTurn(() => sequence.likeliestAfter(ids));
-        if (unread.length > 0) continue;
-        signal?.throwIfAborted();
-        yield next;
-        unread = [next];
-        left--;
-      }
-    } finally {
-      sequence.dispose();
-    }
+    const { engine, endIds } = this.#model;
+    this.#model.checkOpen("generate");
+    return engine.generate({ prompt, maxTokens, endIds, sampling: this.#options, signal });
   }
 }

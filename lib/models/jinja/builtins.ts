@@ -1,8 +1,25 @@
 // The operators, filters, tests and methods in which @huggingface/jinja differs from Jinja2. It supplies the rest.
+
+import { interpolate } from "./format.js";
 import { strftime } from "./strftime.js";
-import { capitalize, lstrip, rstrip, split, strip, title, titleWords } from "./strings.js";
+import {
+  capitalize,
+  count,
+  find,
+  lstrip,
+  reverse,
+  rfind,
+  rsplit,
+  rstrip,
+  split,
+  splitlines,
+  strip,
+  title,
+  titleWords,
+} from "./strings.js";
 import {
   areEqual,
+  attributeOf,
   contains,
   isIterable,
   isList,
@@ -10,6 +27,7 @@ import {
   itemsOf,
   listOf,
   str,
+  tupleOf,
   type Value,
   wrap,
 } from "./values.js";
@@ -41,6 +59,11 @@ function repeat(text: Value, count: Value): Value | undefined {
   return wrap(text.value.repeat(Math.max(count.value, 0)));
 }
 
+function remainder(a: Value, b: Value): Value | undefined {
+  if (a.type !== "IntegerValue" || b.type !== "IntegerValue") return undefined;
+  return wrap(((a.value % b.value) + b.value) % b.value);
+}
+
 export const OPERATORS = table<Builtin>({
   "==": (a, b) => wrap(areEqual(a, b)),
   "!=": (a, b) => wrap(!areEqual(a, b)),
@@ -48,10 +71,7 @@ export const OPERATORS = table<Builtin>({
   "not in": (a, b) => wrap(!contains(b, a)),
   "~": (a, b) => wrap(str(a) + str(b)),
   "*": (a, b) => repeat(a, b) ?? repeat(b, a),
-  "%": (a, b) =>
-    a.type === "IntegerValue" && b.type === "IntegerValue"
-      ? wrap(((a.value % b.value) + b.value) % b.value)
-      : undefined,
+  "%": (a, b) => (a.type === "StringValue" ? wrap(interpolate(a.value, b)) : remainder(a, b)),
 });
 
 export const TESTS = table<(x: Value, other: Value) => boolean>({
@@ -71,12 +91,33 @@ const namesIn = (affixes: Affixes): string[] => (typeof affixes === "string" ? [
 const slice = (text: string, range: number[]): string =>
   range.length > 0 ? [...text].slice(...range).join("") : text;
 
+function found(index: number): number {
+  if (index < 0) throw new Error("index: the substring is not found");
+  return index;
+}
+
+/** The names of the parameters of the methods that take keywords. */
+export const KEYWORDS = table<readonly string[]>({
+  split: ["sep", "maxsplit"],
+  rsplit: ["sep", "maxsplit"],
+  splitlines: ["keepends"],
+});
+
 /** Each takes the string and its arguments as plain values. */
 export const STRING_METHODS = table<(text: string, ...args: never[]) => unknown>({
   strip,
   lstrip,
   rstrip,
   split,
+  rsplit,
+  splitlines,
+  find,
+  rfind,
+  index: (...args: Parameters<typeof find>) => found(find(...args)),
+  rindex: (...args: Parameters<typeof find>) => found(rfind(...args)),
+  count,
+  removeprefix: (text, start: string) => (text.startsWith(start) ? text.slice(start.length) : text),
+  removesuffix: (text, end: string) => (text.endsWith(end) ? text.slice(0, text.length - end.length) : text),
   capitalize,
   title,
   startswith: (text, starts: Affixes, ...range: number[]) =>
@@ -96,6 +137,7 @@ export const FILTERS = table<Builtin>({
   default: orElse,
   d: orElse,
   string: (x) => wrap(str(x)),
+  format: (x, ...values) => wrap(interpolate(str(x), tupleOf(values))),
   trim: (x, characters) => wrap(strip(str(x), characters?.value as string | undefined)),
   lower: (x) => wrap(str(x).toLowerCase()),
   upper: (x) => wrap(str(x).toUpperCase()),
@@ -104,7 +146,7 @@ export const FILTERS = table<Builtin>({
   list: (x) => listOf(itemsOf(x)),
   first: (x) => itemsOf(x).at(0) ?? wrap(undefined),
   last: (x) => itemsOf(x).at(-1) ?? wrap(undefined),
-  reverse: (x) => (isList(x) ? undefined : wrap([...str(x)].reverse().join(""))),
+  reverse: (x) => (isList(x) ? undefined : wrap(reverse(str(x)))),
   join: (x, separator = wrap(""), attribute) =>
     wrap(
       itemsOf(x)
@@ -112,11 +154,3 @@ export const FILTERS = table<Builtin>({
         .join(str(separator)),
     ),
 });
-
-/** `path` may have dots. */
-export function attributeOf(x: Value, path: Value): Value {
-  const step = (owner: Value, key: string): Value =>
-    (owner.value instanceof Map ? owner.value.get(key) : isList(owner) && owner.value[Number(key)]) ||
-    wrap(undefined);
-  return str(path).split(".").reduce(step, x);
-}

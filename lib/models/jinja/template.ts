@@ -1,8 +1,10 @@
 // Renders a template as transformers does. @huggingface/jinja parses and runs it, but follows JavaScript in places, and
 // those are taken over here.
 import { Environment, Interpreter, parse, tokenize } from "@huggingface/jinja";
-import { attributeOf, FILTERS, GLOBALS, OPERATORS, STRING_METHODS, TESTS } from "./builtins.js";
-import { itemsOf, listOf, str, type Value, wrap } from "./values.js";
+import { FILTERS, GLOBALS, KEYWORDS, OPERATORS, STRING_METHODS, TESTS } from "./builtins.js";
+import { format } from "./format.js";
+import { lstrip, rstrip } from "./strings.js";
+import { attributeOf, itemsOf, listOf, str, type Value, wrap } from "./values.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: the package does not export its syntax tree's types.
 type Node = { readonly type: string; [field: string]: any };
@@ -120,20 +122,19 @@ class PythonInterpreter extends Interpreter {
     const attribute = name.endsWith("attr") ? args.shift() : undefined;
     const [testName, ...others] = args;
     const test = testName ? this.#test(str(testName), scope) : (x: Value) => x.__bool__().value;
-    const passes = (item: Value): boolean => test(attribute ? attributeOf(item, attribute) : item, ...others);
-    return listOf(itemsOf(operand).filter((item) => passes(item) === name.startsWith("select")));
+    const holds = (item: Value): boolean => test(attribute ? attributeOf(item, attribute) : item, ...others);
+    return listOf(itemsOf(operand).filter((item) => holds(item) === name.startsWith("select")));
   }
 
   #call(node: Node, scope: Scope): Value {
     const { callee, args } = node;
     if (callee.type !== "MemberExpression" || callee.computed) return super.evaluate(node, scope);
     const object = this.evaluate(callee.object, scope);
-    const method = STRING_METHODS.get(callee.property.value);
-    if (object.type !== "StringValue" || !method)
+    const name: string = callee.property.value;
+    if (object.type !== "StringValue" || !(name === "format" || STRING_METHODS.has(name)))
       return super.evaluate({ ...node, callee: { ...callee, object: known(object) } }, scope);
-    return wrap(
-      method(object.value, ...(args as Node[]).map((arg) => this.evaluate(arg, scope).value as never)),
-    );
+    const [values, keywords] = super.evaluateArguments(args, scope);
+    return wrap(callMethod(object.value, name, values, keywords));
   }
 
   #member(node: Node, scope: Scope): Value {
@@ -144,6 +145,17 @@ class PythonInterpreter extends Interpreter {
     const { value: index } = this.evaluate(node.property, scope);
     return wrap(typeof index === "number" ? [...object.value].at(index) : undefined);
   }
+}
+
+function callMethod(text: string, name: string, args: Value[], keywords: Map<string, Value>): unknown {
+  if (name === "format") return format(text, args, keywords);
+  const plain = args.map(({ value }) => value);
+  for (const [keyword, { value }] of keywords) {
+    const place = KEYWORDS.get(name)?.indexOf(keyword) ?? -1;
+    if (place < args.length) throw new Error(`${name} takes no keyword ${keyword} here`);
+    plain[place] = value;
+  }
+  return STRING_METHODS.get(name)?.(text, ...(plain as never[]));
 }
 
 function loopAt(items: readonly Value[], index: number): Value {
@@ -166,19 +178,41 @@ function takeOverBodies(block: readonly Node[] = []): void {
 }
 
 const INSIDE_TAG = String.raw`(?:[^"']|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')*?`;
-/** An expression, or a statement or comment with the indentation before it and the line end after it. */
+const RAW = String.raw`\{%[-+]?\s*raw\s*(?<opening>-?)%\}(?<raw>.*?)\{%(?<closing>[-+]?)\s*endraw\s*[-+]?%\}`;
+/** An expression; or a raw block, statement or comment, with the indentation before it and the line end after it. */
 const TAG = new RegExp(
-  String.raw`\{\{${INSIDE_TAG}\}\}|(^[ \t]*)?(\{%${INSIDE_TAG}%\}|\{#.*?#\})(\n?)`,
+  String.raw`\{\{${INSIDE_TAG}\}\}|(?<indent>^[ \t]*)?(?<block>${RAW}|\{%${INSIDE_TAG}%\}|\{#.*?#\})(?<lineEnd>\n?)`,
   "gms",
 );
 
-/** Jinja2's `lstrip_blocks` and `trim_blocks`, which a `+` turns off. The package's own also change plain text. */
-function trimAroundBlocks(source: string): string {
-  return source.replace(/\n$/, "").replace(TAG, (match, indent = "", block = "", lineEnd = "") => {
+type Groups = Readonly<Partial<Record<string, string>>>;
+
+/**
+ * Does what Jinja2's lexer does and the package's does not: raw blocks, and `lstrip_blocks` and `trim_blocks`, which a
+ * `+` turns off. The package's own options for those two also change plain text.
+ */
+function preprocess(source: string): string {
+  return source.replace(/\n$/, "").replace(TAG, (match, ...rest) => {
+    const groups: Groups = rest.at(-1);
+    const { indent = "", block, raw, lineEnd } = groups;
     if (!block) return match;
-    const bare = block.replace(/^(\{.)\+/, "$1").replace(/\+(.\})$/, "$1");
-    return (block[2] === "+" ? indent : "") + bare + (block.at(-3) === "+" ? lineEnd : "");
+    const tag =
+      raw === undefined
+        ? block.replace(/^(\{.)\+/, "$1").replace(/\+(.\})$/, "$1")
+        : rawAsExpression(block, groups);
+    return (block[2] === "+" ? indent : "") + tag + (block.at(-3) === "+" ? lineEnd : "");
   });
+}
+
+/** An expression that prints a raw block's text, and strips the space around it as the block does. */
+function rawAsExpression(block: string, { opening, raw = "", closing }: Groups): string {
+  let text = opening === "-" ? lstrip(raw) : raw;
+  if (closing === "-") text = rstrip(text);
+  else if (closing === "") text = text.replace(/\n[ \t]*$/, "\n");
+  // The package would find its `generation` tags even inside a string.
+  const escaped = text.replace(/[\\"{]/g, (character) => `\\x${character.charCodeAt(0).toString(16)}`);
+  const [before, after] = [block[2], block.at(-3)].map((mark) => (mark === "-" ? mark : ""));
+  return `{{${before} "${escaped}" ${after}}}`;
 }
 
 export class Template {
@@ -186,7 +220,7 @@ export class Template {
 
   constructor(source: string) {
     // The package drops one line end from the end.
-    this.#program = parse(tokenize(`${trimAroundBlocks(source.replace(/\r\n?/g, "\n"))}\n`));
+    this.#program = parse(tokenize(`${preprocess(source.replace(/\r\n?/g, "\n"))}\n`));
     takeOverBodies(this.#program.body);
   }
 

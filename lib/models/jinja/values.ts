@@ -22,6 +22,10 @@ export function listOf(items: readonly Value[]): Value {
   return Object.assign(wrap([]), { value: items });
 }
 
+export function tupleOf(items: readonly Value[]): Value {
+  return Object.assign(listOf(items), { type: "TupleValue" });
+}
+
 export const isList = (x: Value): x is Value & { value: readonly Value[] } => Array.isArray(x.value);
 export const isNumber = (x: Value): boolean => typeof x.value === "number" || x.type === "BooleanValue";
 export const isIterable = (x: Value): boolean =>
@@ -55,13 +59,21 @@ export function contains(whole: Value, part: Value): boolean {
   throw new Error(`a string cannot hold ${repr(part)}`);
 }
 
+/** `path` may have dots. */
+export function attributeOf(x: Value, path: Value): Value {
+  const step = (owner: Value, key: string): Value =>
+    (owner.value instanceof Map ? owner.value.get(key) : isList(owner) && owner.value[Number(key)]) ||
+    wrap(undefined);
+  return str(path).split(".").reduce(step, x);
+}
+
 /** How a template prints a value. */
 export function str(x: Value): string {
   if (x.type === "StringValue") return x.value;
   return x.type === "UndefinedValue" ? "" : repr(x);
 }
 
-function repr(x: Value): string {
+export function repr(x: Value): string {
   switch (x.type) {
     case "StringValue":
       return quote(x.value);

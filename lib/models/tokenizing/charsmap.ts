@@ -9,7 +9,7 @@ const IS_LEAF = 2 ** 31;
 const HAS_LEAF = 1 << 8;
 const IS_FAR = 1 << 9;
 
-/** Whether every look-up stays inside the table. The native library follows its pointers unchecked. */
+/** Whether every look-up stays inside the table. The `tokenizers` library follows its pointers unchecked. */
 export function isWholeCharsmap(encoded: unknown): boolean {
   if (typeof encoded !== "string") return false;
   const table = Buffer.from(encoded, "base64");

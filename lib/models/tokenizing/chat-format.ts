@@ -1,7 +1,7 @@
 // From messages to one text, in which only the template has written control tokens.
 import { isDeepStrictEqual } from "node:util";
-import { isPlainObject } from "../../arguments.js";
-import { messageOf, TenstileError } from "../../errors.js";
+import { isPlainObject } from "../../support/arguments.js";
+import { messageOf, TenstileError } from "../../support/errors.js";
 import type { Message } from "../generation/chat.js";
 import { Template } from "../jinja/template.js";
 import { type ControlTokens, patternOf } from "./control-tokens.js";

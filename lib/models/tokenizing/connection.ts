@@ -1,5 +1,5 @@
-import { TenstileError } from "../../errors.js";
-import { Thread } from "../../thread.js";
+import { TenstileError } from "../../support/errors.js";
+import { Thread } from "../../support/thread.js";
 import type { Blueprint, Facts } from "./pipeline.js";
 import type { Service } from "./service.js";
 

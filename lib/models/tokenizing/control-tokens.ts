@@ -1,5 +1,5 @@
 // Control tokens give a sequence its structure: its start and end, the parts of a pair, the turns of a chat.
-// The native tokenizer knows each only by an alias that nobody can guess, so no text can spell one.
+// The `tokenizers` library knows each only by an alias that nobody can guess, so no text can spell one.
 import { randomUUID } from "node:crypto";
 import { type Definition, partsOf } from "./definition.js";
 import type { AddedToken, Settings } from "./settings.js";

@@ -1,5 +1,5 @@
 // tokenizer.json, and the changes that the files beside it ask for.
-import type { Config } from "../files/config.js";
+import type { Config } from "../../hub/config.js";
 import { type AddedToken, addedToken, type Settings } from "./settings.js";
 
 /** A normalizer, a pre-tokenizer, a post-processor or a decoder. */
@@ -37,8 +37,8 @@ const CLASS_RULES = new Map<string, (definition: Definition, config: Config) => 
   ["Llama", applyLlamaOptions],
 ]);
 
-/** `vocabulary` is the number of ids that the model has weights for. */
-export function definitionOf(file: Config, settings: Settings, vocabulary: number): Definition {
+/** `vocabSize` is the number of ids that the model has weights for. */
+export function definitionOf(file: Config, settings: Settings, vocabSize: number): Definition {
   const model = file.section("model");
   if (!model.has("vocab")) throw new Error("it has no vocabulary");
   const definition = {
@@ -50,7 +50,7 @@ export function definitionOf(file: Config, settings: Settings, vocabulary: numbe
     model: { ...model.values, dropout: null },
   } as unknown as Definition;
   CLASS_RULES.get(settings.className)?.(definition, settings.config);
-  addTokens(definition, settings, vocabulary);
+  addTokens(definition, settings, vocabSize);
   return definition;
 }
 
@@ -119,7 +119,7 @@ function applyLlamaOptions(definition: Definition, config: Config): void {
 }
 
 /** Adds the tokens that only the other files list, and checks that the model has weights for all. */
-function addTokens(definition: Definition, settings: Settings, vocabulary: number): void {
+function addTokens(definition: Definition, settings: Settings, vocabSize: number): void {
   const { vocab } = definition.model;
   const ids = new Map(Array.isArray(vocab) ? vocab.map(([piece], id) => [piece, id]) : Object.entries(vocab));
   const lists = [definition.added_tokens, settings.addedTokens];
@@ -130,8 +130,8 @@ function addTokens(definition: Definition, settings: Settings, vocabulary: numbe
   let size = 0;
   for (const id of ids.values()) size = Math.max(size, id + 1);
   for (const { id } of added.values()) size = Math.max(size, id + 1);
-  if (size > vocabulary)
-    throw new Error(`it has ${size} tokens, and config.json a vocab_size of ${vocabulary}`);
+  if (size > vocabSize)
+    throw new Error(`it has ${size} tokens, and config.json a vocab_size of ${vocabSize}`);
 
   for (const content of [...Object.values(settings.namedTokens), ...settings.extraTokens]) {
     const known = added.get(content);

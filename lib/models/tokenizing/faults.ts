@@ -1,4 +1,4 @@
-// Faults in tokenizer.json that the native library does not report. It panics at them, which would end the process.
+// Faults in tokenizer.json that the `tokenizers` library does not report. It panics at them, which would end the process.
 import { isWholeCharsmap } from "./charsmap.js";
 import { type Definition, partsOf, type Step, stepsOf } from "./definition.js";
 

@@ -1,8 +1,8 @@
-// One of Hugging Face's native tokenizers, set up as a model's files say.
+// A tokenizer of Hugging Face's `tokenizers` library, set up as a model's files say.
 import { join } from "node:path";
-import { BPE, type Decoder, Tokenizer as Native } from "tokenizers";
-import { messageOf, TenstileError } from "../../errors.js";
-import { Config, parseJson } from "../files/config.js";
+import { BPE, type Decoder, Tokenizer } from "tokenizers";
+import { Config, parseJson } from "../../hub/config.js";
+import { messageOf, TenstileError } from "../../support/errors.js";
 import { ChatFormat } from "./chat-format.js";
 import { ControlTokens, decoderControls, encoderControls } from "./control-tokens.js";
 import { type Definition, definitionOf, lowerCaseFirst } from "./definition.js";
@@ -12,7 +12,7 @@ import type { AddedToken, Settings } from "./settings.js";
 /** How a model uses its tokenizer. */
 export interface Purpose {
   /** The number of ids that the model has weights for. */
-  readonly vocabulary: number;
+  readonly vocabSize: number;
   /** Every decoder has this, though it may be empty, and no encoder has. */
   readonly chatTemplate?: string;
   /** The names of the tokens that end a decoder's text. */
@@ -44,7 +44,7 @@ export interface Facts {
 export class Pipeline {
   readonly controls: ControlTokens;
   readonly chat: ChatFormat;
-  readonly #native: Native;
+  readonly #tokenizer: Tokenizer;
   readonly #decoder: Decoder | null;
   readonly #added: ReadonlyMap<number, AddedToken>;
 
@@ -57,8 +57,8 @@ export class Pipeline {
     );
     this.controls.renameIn(definition);
     this.chat = new ChatFormat(id, chatTemplate ?? "", settings.namedTokens, this.controls);
-    this.#native = Native.fromString(JSON.stringify(definition));
-    this.#decoder = this.#native.getDecoder();
+    this.#tokenizer = Tokenizer.fromString(JSON.stringify(definition));
+    this.#decoder = this.#tokenizer.getDecoder();
     this.#added = new Map(added.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])));
   }
 
@@ -69,7 +69,7 @@ export class Pipeline {
     const { where, values } = blueprint.settings.config;
     const settings = { ...blueprint.settings, config: new Config(where, values) };
     try {
-      const definition = definitionOf(file, settings, blueprint.vocabulary);
+      const definition = definitionOf(file, settings, blueprint.vocabSize);
       if (blueprint.lowersCase) lowerCaseFirst(definition);
       checkDefinition(definition);
       const pipeline = new Pipeline(definition, blueprint);
@@ -83,34 +83,34 @@ export class Pipeline {
 
   /** The text's own tokens, with no special ones added. */
   async encode(text: string): Promise<Uint32Array> {
-    return Uint32Array.from((await this.#native.encode(text, null, { addSpecialTokens: false })).getIds());
+    return Uint32Array.from((await this.#tokenizer.encode(text, null, { addSpecialTokens: false })).getIds());
   }
 
   /** Leaves out special tokens, and ids that the model has but the tokenizer lacks. */
   decode(ids: readonly number[]): string {
     const tokens = ids.flatMap((id) => {
       const added = this.#added.get(id);
-      return added?.special ? [] : (added?.content ?? this.#native.idToToken(id) ?? []);
+      return added?.special ? [] : (added?.content ?? this.#tokenizer.idToToken(id) ?? []);
     });
     return this.#decoder?.decode(tokens) ?? tokens.join(" ");
   }
 
   /** The garbage collector does not see the vocabulary's size, and would take its time. */
   close(): void {
-    this.#native.setModel(BPE.empty());
+    this.#tokenizer.setModel(BPE.empty());
   }
 
   #idsOf(name: string): number[] {
-    const id = this.#native.tokenToId(this.controls.aliasOf(name));
+    const id = this.#tokenizer.tokenToId(this.controls.aliasOf(name));
     return id === null ? [] : [id];
   }
 
-  async #findFacts({ vocabulary, chatTemplate, endTokens = [] }: Blueprint): Promise<Omit<Facts, "side">> {
+  async #findFacts({ vocabSize, chatTemplate, endTokens = [] }: Blueprint): Promise<Omit<Facts, "side">> {
     // A vocabulary that lacks its unknown token fails only at a character that it does not know.
     await this.encode("\u{13000}");
     const layouts = [await this.#layoutOf("a")];
     if (chatTemplate === undefined) layouts.push(await this.#layoutOf("a", "a"));
-    const stray = layouts.flat().find((slot) => "id" in slot && slot.id >= vocabulary);
+    const stray = layouts.flat().find((slot) => "id" in slot && slot.id >= vocabSize);
     if (stray) throw new Error("its post-processor adds a token that is not in the vocabulary");
     const specials = [...this.#added].filter(([, { special }]) => special);
     return {
@@ -122,7 +122,7 @@ export class Pipeline {
 
   /** Shows where the post-processor puts its texts, so that any can be cut and joined without it. */
   async #layoutOf(first: string, second?: string): Promise<Slot[]> {
-    const encoding = await this.#native.encode(first, second);
+    const encoding = await this.#tokenizer.encode(first, second);
     const [ids, types, texts] = [encoding.getIds(), encoding.getTypeIds(), encoding.getSequenceIds()];
     const isAdded = encoding.getSpecialTokensMask();
     const slots = ids.flatMap((id, index): Slot[] => {

@@ -1,7 +1,8 @@
 // The tokenizers that one thread holds, each under a key.
-import { TenstileError } from "../../errors.js";
-import type { Call } from "../../thread.js";
-import { Turns } from "../../turns.js";
+
+import pLimit from "p-limit";
+import { TenstileError } from "../../support/errors.js";
+import type { Call } from "../../support/thread.js";
 import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
 
 type On<Input> = Input & { readonly key: number };
@@ -10,7 +11,7 @@ type On<Input> = Input & { readonly key: number };
 const LONG_TEXT = 2 ** 16;
 
 const pipelines = new Map<number, Pipeline>();
-const longTexts = new Turns();
+const longTexts = pLimit(1);
 
 function pipelineOf(key: number): Pipeline {
   const pipeline = pipelines.get(key);
@@ -27,7 +28,7 @@ function encode(key: number, text: string, { signal }: Call): Promise<Uint32Arra
     pipelineOf(key);
     return ids;
   };
-  return text.length < LONG_TEXT ? start() : longTexts.take(start);
+  return text.length < LONG_TEXT ? start() : longTexts(start);
 }
 
 async function open({ key, ...blueprint }: On<Blueprint>): Promise<Facts> {

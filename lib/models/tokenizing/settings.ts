@@ -1,7 +1,8 @@
 // What the small files beside tokenizer.json say, as transformers reads them.
-import { isPlainObject } from "../../arguments.js";
-import { Config } from "../files/config.js";
-import type { ModelFiles } from "../files/model-files.js";
+
+import { Config } from "../../hub/config.js";
+import type { ModelFiles } from "../../hub/model-files.js";
+import { isPlainObject } from "../../support/arguments.js";
 
 /** A token that is found in a text before the rest is split, as tokenizer.json holds it. */
 export interface AddedToken {
@@ -24,16 +25,9 @@ export interface Settings {
   /** The special tokens that have no role. */
   readonly extraTokens: readonly string[];
   readonly addedTokens: readonly AddedToken[];
+  /** The `eos_token` of tokenizer_config.json, even where another file's wins over it, and the one that wins. */
+  readonly endTokens: readonly string[];
 }
-
-/** By `model_type`, for files that name no class. */
-const CLASS_NAMES: Readonly<Record<string, string>> = {
-  bert: "Bert",
-  distilbert: "Bert",
-  roberta: "Roberta",
-  "xlm-roberta": "XLMRoberta",
-  gpt2: "GPT2",
-};
 
 const BERT_TOKENS = { cls_token: "[CLS]", sep_token: "[SEP]", pad_token: "[PAD]" };
 const LLAMA_TOKENS = { bos_token: "<s>", eos_token: "</s>", unk_token: "<unk>" };
@@ -48,11 +42,11 @@ const DEFAULT_TOKENS = new Map<string, object>([
   ["Llama", LLAMA_TOKENS],
 ]);
 
-/** `model` is config.json. */
-export async function readSettings(files: ModelFiles, model: Config): Promise<Settings> {
+/** `model` is config.json, and `familyClass` stands in where no file names a class. */
+export async function readSettings(files: ModelFiles, model: Config, familyClass = ""): Promise<Settings> {
   const own = await files.optionalConfig("tokenizer_config.json");
   own.requireDefaults({ auto_map: null, split_special_tokens: false });
-  const className = classNameOf(own, model);
+  const className = classNameOf(own, model) || familyClass;
   // A list of the added tokens marks the newer form, beside which the older files no longer count.
   const isNewer = own.has("added_tokens_decoder");
   const map = isNewer ? undefined : await files.optionalConfig("special_tokens_map.json");
@@ -63,6 +57,7 @@ export async function readSettings(files: ModelFiles, model: Config): Promise<Se
     className,
     namedTokens: { ...namedIn(config.values), ...(isPlainObject(extra) ? namedIn(extra) : {}) },
     extraTokens: [older, extra].filter(Array.isArray).flat().flatMap(contentOf),
+    endTokens: endTokensIn(config, own),
     addedTokens: isNewer
       ? listedTokens(own.section("added_tokens_decoder"))
       : numberedTokens(await files.optionalConfig("added_tokens.json")),
@@ -70,10 +65,12 @@ export async function readSettings(files: ModelFiles, model: Config): Promise<Se
 }
 
 /** Each file's `eos_token`, even where another file's wins over it. */
-export async function readEndTokens(files: ModelFiles, { config }: Settings): Promise<string[]> {
-  const own = await files.optionalConfig("tokenizer_config.json");
-  const map = await files.optionalConfig("special_tokens_map.json");
-  return [config, own, map].flatMap(({ values }) => contentOf(values.eos_token));
+export async function readEndTokens(files: ModelFiles, { endTokens }: Settings): Promise<string[]> {
+  return [...endTokens, ...endTokensIn(await files.optionalConfig("special_tokens_map.json"))];
+}
+
+function endTokensIn(...files: Config[]): string[] {
+  return files.flatMap(({ values }) => contentOf(values.eos_token));
 }
 
 export function addedToken(id: number, content: string, special: boolean): AddedToken {
@@ -82,7 +79,6 @@ export function addedToken(id: number, content: string, special: boolean): Added
 
 function classNameOf(own: Config, model: Config): string {
   const name = own.string("tokenizer_class", model.string("tokenizer_class", ""));
-  if (!name) return CLASS_NAMES[model.string("model_type")] ?? "";
   return name.replace(/Tokenizer(Fast)?$/, "").replace(/^(DistilBert|Electra)$/, "Bert");
 }
 

@@ -1,6 +1,6 @@
-// The tokenizing thread. The native library works off the event loop, but loading a large vocabulary, reading a million
+// The tokenizing thread. The `tokenizers` library works off the event loop, but loading a large vocabulary, reading a million
 // ids out of it and freeing them do not.
-import { answerCalls } from "../../thread.js";
+import { answerCalls } from "../../support/thread.js";
 import { service } from "./service.js";
 
 answerCalls(service);

@@ -1,6 +1,6 @@
 // OpenAI's /v1/embeddings, and text-embeddings-inference's /embed and /rerank.
 import { Type } from "@sinclair/typebox";
-import type { Encoded, EncodeRequest, ServedModel } from "../engine.js";
+import type { Encoded, EncodeRequest, ServedModel } from "../dispatcher.js";
 import { RequestError } from "../errors.js";
 import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, listOf, post, sendRows, TEXTS } from "./route.js";
 
@@ -26,17 +26,17 @@ function truncationOf(body: {
 }
 
 async function encode<Output extends Float32Array | number>(
-  { engine, reply, signal }: Exchange<unknown>,
+  { dispatcher, reply, signal }: Exchange<unknown>,
   model: ServedModel,
   request: EncodeRequest,
 ): Promise<Encoded<Output>> {
-  const encoded = await engine.encode<Output>(model, request, signal);
+  const encoded = await dispatcher.encode<Output>(model, request, signal);
   if (encoded.truncated > 0) reply.header("x-truncated-inputs", encoded.truncated);
   return encoded;
 }
 
-function embedderFor({ body, engine }: Exchange<{ model?: string; dimensions?: number }>): ServedModel {
-  const model = engine.model("embedder", body.model);
+function embedderFor({ body, dispatcher }: Exchange<{ model?: string; dimensions?: number }>): ServedModel {
+  const model = dispatcher.model("embedder", body.model);
   if (body.dimensions === undefined || body.dimensions === model.dimensions) return model;
   const problem = `dimensions is not supported, other than as the model's own ${model.dimensions}`;
   throw new RequestError("unsupported_parameter", problem, "dimensions");
@@ -100,9 +100,9 @@ export const rerank = post(
     { model: A_TEXT, raw_scores: A_FLAG, return_text: A_FLAG, ...TRUNCATION },
   ),
   async (exchange) => {
-    const { body, engine } = exchange;
+    const { body, dispatcher } = exchange;
     const request = { query: body.query, texts: body.texts, parameter: "texts", ...truncationOf(body) };
-    const { outputs } = await encode<number>(exchange, engine.model("reranker", body.model), request);
+    const { outputs } = await encode<number>(exchange, dispatcher.model("reranker", body.model), request);
     const ranking = [...outputs.entries()].sort(([, first], [, second]) => second - first);
     return sendRows(exchange.reply, ranking, ([index, logit]) => ({
       index,

@@ -87,8 +87,8 @@ function choice(index: number, content: object, finishReason?: string): object {
   return { index, ...content, logprobs: null, finish_reason: finishReason ?? null };
 }
 
-function optionsOf({ body, engine }: Exchange<Body>, defaultMaxTokens: number): Prompt["options"] {
-  const { maxNewTokens } = engine.settings;
+function optionsOf({ body, dispatcher }: Exchange<Body>, defaultMaxTokens: number): Prompt["options"] {
+  const { maxNewTokens } = dispatcher.settings;
   const {
     max_tokens: maxTokens = Math.min(defaultMaxTokens, maxNewTokens),
     temperature = 1,
@@ -105,7 +105,7 @@ function optionsOf({ body, engine }: Exchange<Body>, defaultMaxTokens: number): 
 
 /** Runs the prompts one after another, and gives OpenAI's `usage`. */
 async function runPrompts(
-  { engine, reply, signal }: Exchange<Body>,
+  { dispatcher, reply, signal }: Exchange<Body>,
   prompts: readonly Prompt[],
   listen: Listener,
 ): Promise<object> {
@@ -113,7 +113,7 @@ async function runPrompts(
   for (const [index, prompt] of prompts.entries()) {
     // Here it holds no seat on a replica.
     await caughtUp(reply, signal);
-    const { completionTokens, finishReason } = await engine.generate(prompt, signal, (text) =>
+    const { completionTokens, finishReason } = await dispatcher.generate(prompt, signal, (text) =>
       listen(index, text),
     );
     listen(index, "", finishReason);
@@ -129,11 +129,11 @@ async function complete(
   inputs: readonly (string | Message[])[],
   options: Prompt["options"],
 ): Promise<unknown> {
-  const { body, engine, reply, signal } = exchange;
-  const model = engine.model("generator", body.model);
-  const tokenized = await engine.tokenizePrompts(model, inputs, dialect.parameter, signal);
+  const { body, dispatcher, reply, signal } = exchange;
+  const model = dispatcher.model("generator", body.model);
+  const tokenized = await dispatcher.tokenizePrompts(model, inputs, dialect.parameter, signal);
   const prompts = tokenized.map((ids) => ({ model: model.index, ids, options }));
-  const head = {
+  const envelope = {
     id: `${dialect.idPrefix}-${randomUUID()}`,
     object: dialect.objects[body.stream ? 1 : 0],
     created: Math.floor(Date.now() / 1000),
@@ -144,10 +144,13 @@ async function complete(
   if (body.stream) {
     await sendEvents(reply, async (send) => {
       const usage = await runPrompts(exchange, prompts, (index, text, finishReason) => {
-        send({ ...head, choices: [choice(index, dialect.piece(text, texts[index] === ""), finishReason)] });
+        send({
+          ...envelope,
+          choices: [choice(index, dialect.piece(text, texts[index] === ""), finishReason)],
+        });
         texts[index] += text;
       });
-      if (body.stream_options?.include_usage) send({ ...head, choices: [], usage });
+      if (body.stream_options?.include_usage) send({ ...envelope, choices: [], usage });
     });
     return undefined;
   }
@@ -157,7 +160,7 @@ async function complete(
     texts[index] += text;
     if (finishReason) choices.push(choice(index, dialect.whole(texts[index]), finishReason));
   });
-  const before = `${JSON.stringify({ ...head, usage }).slice(0, -1)},"choices":`;
+  const before = `${JSON.stringify({ ...envelope, usage }).slice(0, -1)},"choices":`;
   return sendRows(reply, choices, (row) => row, [before, "}"]);
 }
 

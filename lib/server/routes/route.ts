@@ -2,21 +2,21 @@
 import { Readable } from "node:stream";
 import { type Static, type TObject, type TProperties, type TUnsafe, Type } from "@sinclair/typebox";
 import type { FastifyInstance, FastifyReply, FastifySchemaValidationError } from "fastify";
-import { isPlainObject } from "../../arguments.js";
-import { expected } from "../../errors.js";
-import type { Engine } from "../engine.js";
+import { isPlainObject } from "../../support/arguments.js";
+import { expected } from "../../support/errors.js";
+import type { Dispatcher } from "../dispatcher.js";
 import { RequestError } from "../errors.js";
 import { inOwnTurn } from "../pacing.js";
 
 export interface Exchange<Body> {
   readonly body: Body;
-  readonly engine: Engine;
+  readonly dispatcher: Dispatcher;
   readonly reply: FastifyReply;
   /** Aborted when the client goes away, or the server can wait no longer. */
   readonly signal: AbortSignal;
 }
 
-export type Route = (app: FastifyInstance, engine: Engine) => void;
+export type Route = (app: FastifyInstance, dispatcher: Dispatcher) => void;
 
 /** A field's description is what an error says was expected. */
 export const A_TEXT = Type.String({ description: "a string" });
@@ -53,13 +53,13 @@ export function post<Body>(
   schema: TUnsafe<Body>,
   handle: (exchange: Exchange<Body>) => Promise<unknown>,
 ): Route {
-  return (app, engine) => {
+  return (app, dispatcher) => {
     app.post(url, {
       schema: { body: schema },
       preValidation: async ({ body }) => dropNulls(body),
       schemaErrorFormatter: describeViolation,
       handler: ({ body, lifetime: { signal, ended } }, reply) =>
-        engine.admit(() => handle({ body: body as Body, engine, reply, signal }), ended),
+        dispatcher.admit(() => handle({ body: body as Body, dispatcher, reply, signal }), ended),
     });
   };
 }

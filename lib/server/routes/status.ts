@@ -1,10 +1,10 @@
 // /v1/models, /health and /metrics.
-import type { ServedModel } from "../engine.js";
+import type { ServedModel } from "../dispatcher.js";
 import { RequestError } from "../errors.js";
 import type { Replica } from "../replica.js";
 import type { Route } from "./route.js";
 
-export const models: Route = (app, engine) => {
+export const models: Route = (app, dispatcher) => {
   const created = Math.floor(Date.now() / 1000);
   const describe = ({ id, kind, maxLength, dimensions }: ServedModel): object => ({
     id,
@@ -16,9 +16,9 @@ export const models: Route = (app, engine) => {
     dimensions,
   });
 
-  app.get("/v1/models", async () => ({ object: "list", data: engine.models.map(describe) }));
+  app.get("/v1/models", async () => ({ object: "list", data: dispatcher.models.map(describe) }));
   app.get<{ Params: { "*": string } }>("/v1/models/*", async ({ params }) => {
-    const model = engine.models.find(({ id }) => id === params["*"]);
+    const model = dispatcher.models.find(({ id }) => id === params["*"]);
     if (!model) throw new RequestError("model_not_found", `No model here is named ${params["*"]}`, "model");
     return describe(model);
   });

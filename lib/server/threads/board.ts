@@ -1,5 +1,5 @@
 // The thread that runs the replicas of one board, so that planning never holds up the HTTP thread.
-import { TenstileError } from "../../errors.js";
+
 import { type Device, openDevice, type Stats, tensor } from "../../index.js";
 import type {
   Embedder,
@@ -9,8 +9,10 @@ import type {
   LoadOptions,
   Reranker,
 } from "../../models/index.js";
-import { loadModel, type Model } from "../../models/load.js";
-import { answerCalls, type Call } from "../../thread.js";
+import { loadModel } from "../../models/load.js";
+import type { Model } from "../../models/tasks/index.js";
+import { TenstileError } from "../../support/errors.js";
+import { answerCalls, type Call } from "../../support/thread.js";
 import { type CompactTokens, expand } from "../tokens.js";
 
 export interface ReplicaSettings {

@@ -1,8 +1,9 @@
 // The thread that opens the models and turns text into tokens, which for a large request takes seconds.
 import type { Message, Progress } from "../../models/index.js";
-import { type OpenedModel, openModel } from "../../models/load.js";
+import { openModel } from "../../models/load.js";
+import type { OpenedModel } from "../../models/tasks/index.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
-import { answerCalls, type Call } from "../../thread.js";
+import { answerCalls, type Call } from "../../support/thread.js";
 import { type CompactTokens, compact } from "../tokens.js";
 
 export interface ModelFacts {

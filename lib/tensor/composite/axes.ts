@@ -1,7 +1,8 @@
 // Views that add, drop, reverse or cut axes.
-import { checkAxes, checkAxis } from "../../arguments.js";
-import { expected } from "../../errors.js";
-import { formatShape } from "../../graph/shape.js";
+
+import { checkAxes, checkAxis } from "../../ir/arguments.js";
+import { formatShape } from "../../ir/shape.js";
+import { expected } from "../../support/errors.js";
 import type { Axes } from "../reductions.js";
 import { checkTensor, type Tensor } from "../tensor.js";
 import { type Range, reshape, slice } from "../views.js";

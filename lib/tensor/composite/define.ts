@@ -1,13 +1,15 @@
 // What makes a plain function of other ops a public op.
-import { limitArguments } from "../../arguments.js";
-import { TenstileError } from "../../errors.js";
-import type { DType } from "../../graph/dtype.js";
+
+import type { DType } from "../../ir/dtype.js";
 import { PRINCIPAL_OPS } from "../../runtime/device.js";
+import { limitArguments } from "../../support/arguments.js";
+import { TenstileError } from "../../support/errors.js";
 import { scope } from "../scope.js";
 import { Tensor } from "../tensor.js";
 import { converted } from "../values.js";
 
-type Op = (...args: never) => Tensor | Tensor[];
+/** It gives a tensor, or an array or a plain object of them. */
+type Op = (...args: never) => object;
 
 interface Traits {
   /** The op whose dtypes it takes, for `device.supports`. Without one it takes all that a device holds. */
@@ -22,7 +24,7 @@ interface Traits {
  */
 export function composite<F extends Op>(name: string, fn: F, { dtypesOf, isVariadic }: Traits = {}): F {
   PRINCIPAL_OPS.set(name, dtypesOf ?? "where");
-  function op(...args: unknown[]): Tensor | Tensor[] {
+  function op(...args: unknown[]): object {
     try {
       return scope(() => Reflect.apply(fn, undefined, args));
     } catch (error) {

@@ -1,9 +1,9 @@
-import { checkOptions, checkShape, isPlainObject } from "../../arguments.js";
-import { TenstileError } from "../../errors.js";
-import { categoryOf, type DType, laneOf } from "../../graph/dtype.js";
-import { OTHER_ARITHMETIC } from "../../graph/ops.js";
-import { promote, workingDType } from "../../graph/promotion.js";
-import { formatShape, MAX_RANK, sizeOf } from "../../graph/shape.js";
+import { checkShape } from "../../ir/arguments.js";
+import { categoryOf, computeTypeOf, type DType } from "../../ir/dtype.js";
+import { ANY_NUMBER, promote, workingDType } from "../../ir/promotion.js";
+import { formatShape, MAX_RANK, sizeOf } from "../../ir/shape.js";
+import { checkOptions, isPlainObject } from "../../support/arguments.js";
+import { TenstileError } from "../../support/errors.js";
 import { zeros } from "../create.js";
 import { matmul, mul, permute, reshape } from "../functions.js";
 import { commonDType } from "../operands.js";
@@ -57,7 +57,7 @@ class Contraction {
     deviceOf("einsum", operands);
     const common = commonDType("einsum", operands);
     const onlyMoves = operands.length === 1 && output.length === lengths.size;
-    this.dtype = onlyMoves ? common : workingDType("einsum", OTHER_ARITHMETIC.matmul, common);
+    this.dtype = onlyMoves ? common : workingDType("einsum", ANY_NUMBER, common);
     this.terms = operands.map((x, i) => termOf(x, inputs[i]));
     this.uses = countsOf([...output, ...this.terms.flatMap(({ labels }) => labels)]);
   }
@@ -158,7 +158,7 @@ class Contraction {
     const axes = [...term.labels.keys()].filter((axis) => !kept.includes(term.labels[axis]));
     if (axes.length === 0) return term;
     const labels = term.labels.filter((label) => kept.includes(label));
-    const dtype = categoryOf(this.dtype) === "integer" ? laneOf(this.dtype) : this.dtype;
+    const dtype = categoryOf(this.dtype) === "integer" ? computeTypeOf(this.dtype) : this.dtype;
     const sum = derive(
       { op: "reduce", kind: "sum", axes, correction: 0 },
       { dtype, shape: this.shapeOf(labels) },

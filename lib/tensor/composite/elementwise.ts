@@ -1,6 +1,6 @@
-import { expected } from "../../errors.js";
-import { categoryOf, type DType } from "../../graph/dtype.js";
-import { integerRange, roundFloat } from "../../graph/element.js";
+import { categoryOf, type DType } from "../../ir/dtype.js";
+import { integerRange, roundFloat } from "../../ir/element.js";
+import { expected } from "../../support/errors.js";
 import { abs, cast, imag, less, logicalAnd, maximum, minimum, notEqual, real } from "../functions.js";
 import { commonDType, type Operand } from "../operands.js";
 import { checkTensor, type Tensor } from "../tensor.js";
@@ -9,12 +9,14 @@ import { composite, copyOf } from "./define.js";
 /** Within a kernel a narrow float has f32's range, and has not overflowed yet. */
 const asStored = (x: Tensor): Tensor => cast(x, checkTensor("cast", x).dtype);
 
+/** Whether each element is NaN. */
 // biome-ignore lint/suspicious/noShadowRestrictedNames: it is the op's name
 export const isNaN = composite("isNaN", (x: Tensor): Tensor => {
   const stored = asStored(x);
   return notEqual(stored, stored);
 });
 
+/** Whether each element is neither NaN nor infinite. */
 // biome-ignore lint/suspicious/noShadowRestrictedNames: it is the op's name
 export const isFinite = composite("isFinite", (x: Tensor): Tensor => {
   const stored = asStored(x);

@@ -1,7 +1,8 @@
 // Ops that join, repeat or mask elements. Their results are no views.
-import { checkShape } from "../../arguments.js";
-import { expected, TenstileError } from "../../errors.js";
-import { formatShape, sameShape, sizeOf } from "../../graph/shape.js";
+
+import { checkShape } from "../../ir/arguments.js";
+import { formatShape, sameShape, sizeOf } from "../../ir/shape.js";
+import { expected, TenstileError } from "../../support/errors.js";
 import { arange } from "../create.js";
 import { broadcastTo, greaterEqual, lessEqual, reshape, where } from "../functions.js";
 import { concat } from "../movement.js";

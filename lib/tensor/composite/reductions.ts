@@ -1,9 +1,9 @@
-import { A_BOOLEAN, checkOptions } from "../../arguments.js";
-import { categoryOf, isSigned, laneOf } from "../../graph/dtype.js";
-import { integerRange } from "../../graph/element.js";
-import { REDUCTIONS } from "../../graph/ops.js";
-import { workingDType } from "../../graph/promotion.js";
-import { sizeOf } from "../../graph/shape.js";
+import { categoryOf, computeTypeOf, isSigned } from "../../ir/dtype.js";
+import { integerRange } from "../../ir/element.js";
+import { REDUCTIONS } from "../../ir/ops/reduce.js";
+import { workingDType } from "../../ir/promotion.js";
+import { sizeOf } from "../../ir/shape.js";
+import { A_BOOLEAN, checkOptions } from "../../support/arguments.js";
 import * as tt from "../functions.js";
 import type { Axes, ReduceOptions } from "../reductions.js";
 import { checkTensor, type Tensor } from "../tensor.js";
@@ -40,6 +40,7 @@ export const any = composite("any", truth(tt.max, tt.sum));
 /** Whether no element is zero. */
 export const all = composite("all", truth(tt.min, tt.prod));
 
+/** The options of `norm`. */
 export interface VectorNormOptions extends ReduceOptions {
   /** 2 by default. `Infinity` gives the largest magnitude, and 0 counts the elements that are not zero. */
   readonly p?: number;
@@ -57,7 +58,7 @@ export const norm = composite(
     const { p = 2, keepDims } = checkOptions("norm", options ?? {}, NORM_OPTIONS);
     const dtype = workingDType("norm", REDUCTIONS.mean, checkTensor("norm", x).dtype);
     if (categoryOf(dtype) === "complex") return normOf(tt.abs(x), p, axes, { keepDims });
-    return copyOf(normOf(copyOf(x, laneOf(dtype)), p, axes, { keepDims }), dtype);
+    return copyOf(normOf(copyOf(x, computeTypeOf(dtype)), p, axes, { keepDims }), dtype);
   },
   { dtypesOf: "mean" },
 );

@@ -1,12 +1,14 @@
 // PyTorch's scatters, out of place: along axis 0, `result[indices[i][j]][j]` takes `values[i][j]`.
-import { checkAxis } from "../../arguments.js";
-import { TenstileError } from "../../errors.js";
-import { type DType, laneOf } from "../../graph/dtype.js";
-import { OPS } from "../../graph/ops.js";
-import { workingDType } from "../../graph/promotion.js";
-import { broadcastsTo, formatShape, type Shape, sizeOf } from "../../graph/shape.js";
-import { contiguousView } from "../../graph/view.js";
+
+import { MOST_SUMMED_PAIRWISE } from "../../compiler/passes/repeats.js";
+import { checkAxis } from "../../ir/arguments.js";
+import { computeTypeOf, type DType } from "../../ir/dtype.js";
+import { ELEMENTWISE } from "../../ir/ops/elementwise.js";
+import { workingDType } from "../../ir/promotion.js";
+import { broadcastsTo, formatShape, type Shape, sizeOf } from "../../ir/shape.js";
+import { contiguousView } from "../../ir/view.js";
 import { targetOf } from "../../runtime/open.js";
+import { TenstileError } from "../../support/errors.js";
 import { arange, zeros } from "../create.js";
 import { add, assign, broadcastTo, gather, reshape, slice } from "../functions.js";
 import type { Integers } from "../indices.js";
@@ -15,18 +17,15 @@ import { checkTensor, deviceOf, Tensor } from "../tensor.js";
 import type { Range } from "../views.js";
 import { composite, copyOf } from "./define.js";
 
-/** A card compares the indices of one `assign` in pairs, and leaves more than these to the CPU. */
-const INDICES_AT_ONCE = 1024;
-
 const scattering =
   (name: string, beta: 0 | 1) =>
   (x: Tensor, indices: Integers, values: Operand, axis?: number): Tensor => {
     const along = checkAxis(name, axis ?? 0, checkTensor(name, x).shape);
     const device = deviceOf(name, [x, indices, values]);
     const common = commonDType(name, [x, values]);
-    const dtype = beta === 0 ? common : workingDType(name, OPS.add, common);
+    const dtype = beta === 0 ? common : workingDType(name, ELEMENTWISE.add, common);
     // Sums are rounded once, at the end.
-    const working: DType = beta === 0 ? dtype : laneOf(dtype);
+    const working: DType = beta === 0 ? dtype : computeTypeOf(dtype);
 
     const positions = positionsIn(name, x, indices, along);
     const given = copyOf(new Tensor(device, operandAs(name, values, dtype, device)), working);
@@ -36,7 +35,8 @@ const scattering =
     const result = copyOf(x, working);
     const flat = reshape(result, [sizeOf(x.shape)]);
     const mayClash = beta !== 0 || given.shape.length > 0;
-    const step = mayClash && !targetOf(device.name).scattersInOrder ? INDICES_AT_ONCE : count;
+    // A card would leave a longer `assign` to the CPU.
+    const step = mayClash && !targetOf(device.name).scattersInOrder ? MOST_SUMMED_PAIRWISE : count;
     for (let start = 0; start < count; start += step) {
       const piece = [start, start + step] as const;
       assign(flat, mayClash ? slice(terms, piece) : given, { indices: slice(places, piece), beta });

@@ -1,6 +1,7 @@
 // Reads einsum's equation, and checks it against the operands' shapes.
-import { expected, TenstileError } from "../../errors.js";
-import { formatShape, type Shape } from "../../graph/shape.js";
+
+import { formatShape, type Shape } from "../../ir/shape.js";
+import { expected, TenstileError } from "../../support/errors.js";
 
 /** A letter, or for an axis under an ellipsis, a digit that counts from its last axis. */
 export type Label = string;

@@ -1,18 +1,11 @@
 // Scores and results are computed transposed. The softmax then needs no sum across lanes, the weights come
 // out as the panel that the second product wants, and keys and values are read where they lie.
 #include "cpu/attention/head.h"
-#include "cpu/math/exponential.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
 using math::kInfinity;
-
-// A weight below the normal range is lost beside the peak's, and would slow the product down.
-TENSTILE_INLINE Floats weight_of(Floats below_peak) {
-  constexpr float kNegligible = -87;
-  return select(below_peak < kNegligible, Floats{}, math::exponential(below_peak).value());
-}
 
 // The keys that a vector of queries sees, counted from the start of a chunk.
 struct Visible {
@@ -26,25 +19,23 @@ struct Visible {
   }
 };
 
-// Scales and masks the scores in place, and returns the highest.
-Floats finish_scores(const Head& head, Rows scores, Rows mask, int keys, const Visible visible) {
+// Scales and masks the scores in place.
+ChunkScores finish_scores(const Head& head, Rows scores, Rows mask, int keys, const Visible visible) {
   const float scale = head.scale;
   const bool has_mask = head.mask.data != nullptr;
-  Floats peak = splat(-kInfinity);
+  ChunkScores chunk;
   for (int key = 0; key < keys; ++key) {
     const Floats bias = has_mask ? load(mask[key]) : Floats{};
-    const Floats score =
-        score_of(load(scores[key]), scale, bias, (visible.start <= key) & (visible.end > key));
-    store(scores[key], score);
-    peak = larger(peak, score);
+    chunk.finish(scores[key], scale, bias, (visible.start <= key) & (visible.end > key));
   }
-  return peak;
+  return chunk;
 }
 
 // Turns scores into weights in place, and returns the factor by which earlier weights have shrunk.
-Floats weigh(Rows scores, int keys, Floats peak, RunningSoftmax& softmax) {
+Floats weigh(Rows scores, int keys, const ChunkScores& chunk, RunningSoftmax& softmax) {
   const Floats earlier_peak = softmax.peak;
-  softmax.peak = larger(earlier_peak, peak);
+  softmax.peak = larger(earlier_peak, chunk.peak);
+  softmax.has_seen_key |= chunk.has_seen_key;
   const Floats shift = softmax.shift(), shrink = weight_of(earlier_peak - shift);
   Floats total{};
   for (int key = 0; key < keys; ++key) {
@@ -80,10 +71,14 @@ bool attend_together(const Head& head, int64_t first, int64_t count, const KeyRa
   RunningSoftmax softmax[kPanelVectors];
   copy_to_rows(head.q.some_rows(first, count).transposed(), workspace.query_panel);
 
-  for (int64_t key = keys.start; key < keys.end; key += kKeysAtOnce) {
-    const int chunk = least(kKeysAtOnce, keys.end - key);
-    const Matrix k = as_f32(head.k.some_rows(key, chunk), workspace.key_copy);
-    multiply_panel(k, workspace.query_panel.data, count, scores, Into::kOverwrite);
+  for (KeyRange next = head.chunk_from(keys.start, keys.end); next.size() > 0;
+       next = head.chunk_from(next.end, keys.end)) {
+    const int64_t key = next.start;
+    const int chunk = next.size();
+    head.for_each_run(next, [&](const Matrix& k, const Matrix& /*v*/, int64_t done) {
+      multiply_panel(as_f32(k, workspace.key_copy), workspace.query_panel.data, count, scores.from(done, 0),
+                     Into::kOverwrite);
+    });
     if (head.mask.data) {
       copy_to_rows(head.mask.some_rows(first, count).some_columns(key, chunk).transposed(),
                    workspace.mask_panel);
@@ -91,13 +86,15 @@ bool attend_together(const Head& head, int64_t first, int64_t count, const KeyRa
     for (int64_t query = 0; query < count; query += kLanes) {
       const Visible visible(ranges + query, count - query, key);
       const Rows column = scores.from(0, query);
-      const Floats peak = finish_scores(head, column, workspace.mask_panel.from(0, query), chunk, visible);
-      const Floats shrink = weigh(column, chunk, peak, softmax[query / kLanes]);
+      const ChunkScores finished =
+          finish_scores(head, column, workspace.mask_panel.from(0, query), chunk, visible);
+      const Floats shrink = weigh(column, chunk, finished, softmax[query / kLanes]);
       if (key > keys.start) scale_column(output.from(0, query), width, shrink);
     }
-    const Matrix v = as_f32(head.v.some_rows(key, chunk), workspace.key_copy);
-    multiply_panel(v.transposed(), scores.data, count, output,
-                   key == keys.start ? Into::kOverwrite : Into::kAccumulate);
+    head.for_each_run(next, [&](const Matrix& /*k*/, const Matrix& v, int64_t done) {
+      multiply_panel(as_f32(v, workspace.key_copy).transposed(), scores[done], count, output,
+                     key + done == keys.start ? Into::kOverwrite : Into::kAccumulate);
+    });
   }
 
   bool is_finite = true;

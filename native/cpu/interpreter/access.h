@@ -41,7 +41,7 @@ struct Walk {
   void list_offsets(int64_t position, int64_t count, int64_t* offsets) const;
 };
 
-// See Lookup in lib/schedule/kernel.ts.
+// See Lookup in lib/compiler/kernel.ts.
 struct Lookup {
   Walk indices;
   Axis axis;
@@ -55,10 +55,10 @@ struct Lookup {
 struct Access {
   Walk walk;
   std::optional<Lookup> lookup;
-  // Whether values are as in memory, and not widened to their lane.
+  // Whether values are as in memory, and not widened to their compute type.
   bool is_verbatim;
 
-  int64_t value_bytes() const { return is_verbatim ? bytes_of(walk.dtype) : lane_bytes_of(walk.dtype); }
+  int64_t value_bytes() const { return is_verbatim ? bytes_of(walk.dtype) : compute_bytes_of(walk.dtype); }
 
   // Where these values already lie side by side, if they do.
   std::byte* adjacent(int64_t position, int64_t count) const;

@@ -75,9 +75,9 @@ const std::byte* Evaluator::evaluate(const Request& request) {
       *value = block;
     } else if (step.kind == Step::Kind::kLoad) {
       *value = load(expression_.loads[step.load], request, block);
-    } else if (step.kind == Step::Kind::kHead) {
-      if (!is_whole) std::memcpy(block, request.head, request.count * step.bytes);
-      *value = is_whole ? request.head : block;
+    } else if (step.kind == Step::Kind::kAnchor) {
+      if (!is_whole) std::memcpy(block, request.anchor, request.count * step.bytes);
+      *value = is_whole ? request.anchor : block;
     }
     ++value;
   }

@@ -18,7 +18,7 @@ class Evaluator {
     int64_t position;
     // At most kBlock.
     int64_t count;
-    const std::byte* head = nullptr;
+    const std::byte* anchor = nullptr;
     // Room for exactly `count` values, where the result may be put.
     std::byte* destination = nullptr;
     // How much further on the next request will be, if it does not follow at once.

@@ -10,8 +10,8 @@ namespace tenstile::cpu {
 inline constexpr int kWidestValue = 16;
 
 struct Step {
-  // In the order of STEP_KINDS in lib/backends/cpu/.
-  enum class Kind { kLoad, kConstant, kHead, kInstruction };
+  // addon/numberings.cpp names each for TypeScript.
+  enum class Kind { kLoad, kConstant, kAnchor, kInstruction };
 
   Kind kind;
   // The size of one value.

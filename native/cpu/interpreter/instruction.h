@@ -1,6 +1,7 @@
 // What the block interpreter can do to a block of values. lib/backends/cpu/ picks instructions by name.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -32,9 +33,9 @@ struct Instruction {
   bool prefetches = false;
 };
 
-// Instructions on one lane. Their full names are like "add.f32".
+// Instructions on one compute type. Their full names are like "add.f32".
 struct InstructionGroup {
-  const char* lane;
+  const char* compute_type;
   List<Instruction> instructions;
 };
 
@@ -43,11 +44,21 @@ inline constexpr auto kMadeBy = Make();
 
 // `Make` returns an array of instructions.
 template <auto Make>
-constexpr InstructionGroup group(const char* lane) {
-  return {lane, list_of(kMadeBy<Make>)};
+constexpr InstructionGroup group(const char* compute_type) {
+  return {compute_type, list_of(kMadeBy<Make>)};
 }
 
-// For the wide and the complex lanes, and whatever else is too rare to deserve vectors.
+template <size_t... Counts>
+consteval auto joined(const std::array<InstructionGroup, Counts>&... families) {
+  std::array<InstructionGroup, (Counts + ...)> groups{};
+  size_t next = 0;
+  for (const List<InstructionGroup> family : {list_of(families)...}) {
+    for (int64_t i = 0; i < family.count; ++i) groups[next++] = family.items[i];
+  }
+  return groups;
+}
+
+// The two halves of cpu/ops/.
 List<InstructionGroup> scalar_instructions();
 
 #if defined(TENSTILE_ISA)

@@ -1,4 +1,4 @@
-// The analytic ops on f64 and c128, with the meanings of lib/graph/reference/. c64 is computed as c128.
+// The analytic ops on f64 and c128, with the meanings of lib/ir/reference/. c64 is computed as c128.
 #pragma once
 
 #include <cmath>

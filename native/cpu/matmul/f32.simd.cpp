@@ -1,4 +1,4 @@
-// Products in the f32 lane. With few rows `b` is read where it lies, and with many it is copied a
+// Products in f32. With few rows `b` is read where it lies, and with many it is copied a
 // cache's worth at a time, at a cost that the rows share.
 #include "cpu/matmul/kernels.h"
 #include "cpu/matmul/piece.h"
@@ -7,7 +7,7 @@ namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
 // Up to this height, packing costs more than it saves.
-constexpr int64_t kMostDotRows = 64;
+constexpr int64_t kMostDotRows = 24;
 // A dot product ends in a sum across lanes, which needs this much depth to hide behind.
 constexpr int64_t kLeastDotDepth = 8 * kLanes;
 
@@ -37,26 +37,6 @@ Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b
   return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
 }
 
-// Panels follow each other, so the one from `column` starts at `column * b.rows`.
-void pack(const Matrix& b, float* panels) {
-  // Either way, `b` is read nearly in the order of its memory.
-  const int64_t band = b.column_stride == 1 ? 8 : b.rows;
-  for (int64_t k = 0; k < b.rows; k += band) {
-    for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
-      const Rows panel{panels + column * b.rows, kPanelWidth};
-      copy_to_rows(b.some_rows(k, band).some_columns(column, kPanelWidth), panel.from(k, 0));
-    }
-  }
-}
-
-// The same for `depth` rows from `k` of weights that are panels already. Side by side, they share out the
-// cache.
-void gather_panels(const Matrix& b, int64_t k, int64_t depth, float* panels) {
-  for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
-    __builtin_memcpy(panels + column * depth, panel_at(b, k, column), depth * kPanelWidth * sizeof(float));
-  }
-}
-
 void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
   // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
   const int64_t height = divide_up(a.rows, divide_up(a.rows, kTileRows));
@@ -74,7 +54,6 @@ int64_t rows_of_sums(const Matrix& a) {
   return least(a.rows, a.columns > kPackedDepth ? kPackedRows : kStripRows);
 }
 
-template <bool IsPacked>
 void multiply_in_blocks(const Piece& piece) {
   const Matrix &a = piece.a, &b = piece.b;
   const int64_t depth = even_block(b.rows, kPackedDepth),
@@ -84,8 +63,7 @@ void multiply_in_blocks(const Piece& piece) {
   const Rows sums = piece.direct.data ? piece.direct : room.take(kept_rows, b.columns);
 
   for (int64_t k = 0; k < b.rows; k += depth) {
-    const Matrix block = b.some_rows(k, depth);
-    IsPacked ? gather_panels(b, k, block.rows, panels) : pack(block, panels);
+    pack_panels(b.some_rows(k, depth), panels);
     for (int64_t row = 0; row < a.rows; row += kStripRows) {
       const Matrix strip = a.some_rows(row, kStripRows).some_columns(k, depth);
       const Rows c = sums.from(row % kept_rows, 0);
@@ -96,33 +74,40 @@ void multiply_in_blocks(const Piece& piece) {
   }
 }
 
-Method in_blocks(const Matrix& a, const Matrix& b, bool is_packed) {
+Method in_blocks(const Matrix& a, const Matrix& b) {
   const int64_t depth = even_block(b.rows, kPackedDepth),
                 columns = least(kPackedColumns, round_up(b.columns, kPanelWidth));
   const int64_t floats = (depth + rows_of_sums(a)) * columns + kStripRows * depth;
-  return {is_packed ? multiply_in_blocks<true> : multiply_in_blocks<false>,
-          kPackedRows,
-          kPackedColumns,
-          kTileRows,
-          kPanelWidth,
-          floats * 4};
+  return {multiply_in_blocks, kPackedRows, kPackedColumns, kTileRows, kPanelWidth, floats * 4};
 }
 
 }  // namespace
 
-Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
-  if (is_packed || (b.is_packable() && a.rows >= kFewestRowsForPanels)) {
-    return a.rows <= kMostPanelRows ? method_for_weights(a, b, is_packed) : in_blocks(a, b, is_packed);
+void pack_panels(const Matrix& b, float* panels) {
+  // Either way, `b` is read nearly in the order of its memory.
+  const int64_t band = b.column_stride == 1 ? 8 : b.rows;
+  for (int64_t k = 0; k < b.rows; k += band) {
+    for (int64_t column = 0; column < b.columns; column += kPanelWidth) {
+      const Rows panel{panels + column * b.rows, kPanelWidth};
+      copy_to_rows(b.some_rows(k, band).some_columns(column, kPanelWidth), panel.from(k, 0));
+    }
   }
-  const bool is_thin = a.rows <= kMostDotRows || b.columns < kLanes;
-  if (is_thin && b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
+}
+
+Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
+  if (is_packed) return method_for_weights(a, b, true);
+  // For a `b` that is stored `[columns, depth]`, the order of a sum depends on `b` alone. So a row's result
+  // has the same bits among any others, and a generation the same text in any batch.
+  if (b.is_packable()) return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : in_blocks(a, b);
+  if (b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
+    if (a.rows > kMostDotRows && b.columns >= kLanes) return method_for_many_dots(a, b);
     return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows, kDotColumns);
   }
   if (a.rows <= kMostStreamedRows && b.has_vector_rows()) {
     return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,
                     round_up(kStreamedSums / a.rows, kPanelWidth));
   }
-  return in_blocks(a, b, false);
+  return in_blocks(a, b);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

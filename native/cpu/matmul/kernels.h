@@ -16,7 +16,17 @@ TENSTILE_INLINE const float* panel_at(const Matrix& b, int64_t k, int64_t column
   return reinterpret_cast<const float*>(b.at(k * kPanelWidth, column));
 }
 
+// Calls `visit.operator()<count>()`, for a count from 1 to Most.
+template <int Most, typename Visit>
+TENSTILE_INLINE void with_constant(int64_t count, const Visit& visit) {
+  if (count == Most) return visit.template operator()<Most>();
+  if constexpr (Most > 1) with_constant<Most - 1>(count, visit);
+}
+
 enum class Into { kOverwrite, kAccumulate };
+
+// Panels follow each other, so the one from `column` starts at `column * b.rows`.
+void pack_panels(const Matrix& b, float* panels);
 
 // The quickest, once `b` has been copied to a panel: up to kPanelWidth columns, in rows of that stride.
 // `a` is f32, with any strides.
@@ -33,5 +43,30 @@ inline constexpr int64_t kMostStreamedRows = 16;
 // As many elements of `c` as stay in L1.
 inline constexpr int64_t kStreamedSums = 4096;
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into);
+
+// Dot products are summed in blocks of this depth, in which a tile's rows of `a` stay in L1.
+TENSTILE_INLINE constexpr int64_t dot_depth(int64_t depth) { return even_block(depth, 1024); }
+inline constexpr int kDotRows = kRegisters * 3 / 16;
+
+// Asks for the rows of a matrix, some bytes at a time, so that they are in L2 when their turn comes.
+struct Fetching {
+  Matrix rows;
+  int64_t bytes_at_once;
+  int64_t row = 0, offset = 0;
+
+  TENSTILE_INLINE void ask() {
+    for (int64_t left = bytes_at_once; left > 0 && row < rows.rows; left -= kCacheLine) {
+      __builtin_prefetch(rows.at(row, 0) + offset, 0, 2);
+      offset += kCacheLine;
+      if (offset < rows.columns * bytes_of(rows.dtype)) continue;
+      offset = 0;
+      ++row;
+    }
+  }
+};
+
+// What multiply_by_dots does for one block of depth and up to kDotRows rows, for a `b` that is f32 and in L2.
+// It asks `next` once for every four columns.
+void multiply_strip_by_dots(const Matrix& a, const Matrix& b, Rows c, Into into, Fetching& next);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -7,20 +7,13 @@ namespace {
 
 TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
 
-// Calls `visit.operator()<count>()`, for a count from 1 to Most.
-template <int Most, typename Visit>
-TENSTILE_INLINE void with_constant(int64_t count, const Visit& visit) {
-  if (count == Most) return visit.template operator()<Most>();
-  if constexpr (Most > 1) with_constant<Most - 1>(count, visit);
-}
-
 // What a tile asks for at each step of depth.
 struct Nothing {
   TENSTILE_INLINE void ask() {}
 };
 
 // Two streams by turns, which memory serves quicker than one.
-struct Halves {
+struct TwoStreams {
   const std::byte *next, *other;
   int64_t step;
 
@@ -59,7 +52,6 @@ template <int Height, int Vectors, typename Ahead>
   }
 }
 
-constexpr int kDotRows = kRegisters * 3 / 16;
 // Memory is quickest when read as a few long streams. So the rows or columns of `b` that are used together
 // are taken from far apart.
 constexpr int kStreams = 4;
@@ -83,11 +75,12 @@ struct DotTile {
     }
   }
 
-  // Meanwhile it asks for what lies `ahead` bytes on from each column, and moves that by `step` a turn.
-  TENSTILE_INLINE void multiply(int64_t& ahead, int64_t step) {
+  // It calls `ask` at each step of depth.
+  template <typename Ask>
+  TENSTILE_INLINE void multiply(const Ask& ask) {
     const int64_t last = a.columns - kLanes;
-    for (int64_t k = 0; k <= last; k += kLanes, ahead += step) {
-      TENSTILE_UNROLLED for (const std::byte* column : columns) __builtin_prefetch(column + ahead);
+    for (int64_t k = 0; k <= last; k += kLanes) {
+      ask();
       add(k, [](Floats x) { return x; });
     }
     // The last vector overlaps the one before.
@@ -96,11 +89,26 @@ struct DotTile {
     }
   }
 
-  TENSTILE_INLINE void write(Rows c, const int64_t (&places)[kStreams]) const {
+  TENSTILE_INLINE void write(Rows c, const int64_t (&places)[kStreams], Into into) const {
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
       const Floats totals = sum_each(sums[row]);
+      // A place may be repeated.
+      float results[kStreams];
+      TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) {
+        results[column] = into == Into::kOverwrite ? totals[column] : c[row][places[column]] + totals[column];
+      }
       TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) c[row][places[column]] =
-          totals[column];
+          results[column];
+    }
+  }
+
+  TENSTILE_INLINE void write_adjacent(Rows c, Into into) const {
+    using Quad = float __attribute__((vector_size(kStreams * sizeof(float))));
+    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+      const Floats totals = sum_each(sums[row]);
+      Quad results{totals[0], totals[1], totals[2], totals[3]};
+      if (into == Into::kAccumulate) results += Quad{c[row][0], c[row][1], c[row][2], c[row][3]};
+      __builtin_memcpy(c[row], &results, sizeof(results));
     }
   }
 };
@@ -109,22 +117,46 @@ template <typename Format>
 void dot_all(const Matrix a, const Matrix b, Rows c) {
   const int64_t pitch = b.column_stride * Format::kBytes, apart = divide_up(b.columns, kStreams);
   const int64_t step = divide_up(kLanes * Format::kBytes, divide_up(a.rows, kDotRows));
+  const int64_t depth = dot_depth(b.rows);
   for (int64_t first = 0; first < apart; ++first) {
     int64_t places[kStreams];
-    const std::byte* columns[kStreams];
     TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
       places[stream] = least(first + stream * apart, b.columns - 1);
-      columns[stream] = b.data + places[stream] * pitch;
     }
-    // Several tiles share the fetching of the next columns.
-    int64_t ahead = a.rows > kDotRows ? pitch : kBytesAhead;
-    for (int64_t row = 0; row < a.rows; row += kDotRows) {
-      with_constant<kDotRows>(least(kDotRows, a.rows - row), [&]<int Height>() {
-        DotTile<Height, Format> tile{a, floats_of(a) + row * a.row_stride, columns};
-        tile.multiply(ahead, step);
-        tile.write(c.from(row, 0), places);
-      });
+    for (int64_t k = 0; k < b.rows; k += depth) {
+      const Matrix block = a.some_columns(k, depth);
+      const std::byte* columns[kStreams];
+      TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
+        columns[stream] = b.data + places[stream] * pitch + k * Format::kBytes;
+      }
+      // Several tiles share the fetching of the next columns.
+      int64_t ahead = a.rows > kDotRows ? pitch : kBytesAhead;
+      const auto ask = [&] {
+        TENSTILE_UNROLLED for (const std::byte* column : columns) __builtin_prefetch(column + ahead);
+        ahead += step;
+      };
+      for (int64_t row = 0; row < a.rows; row += kDotRows) {
+        with_constant<kDotRows>(least(kDotRows, a.rows - row), [&]<int Height>() {
+          DotTile<Height, Format> tile{block, floats_of(block) + row * a.row_stride, columns};
+          tile.multiply(ask);
+          tile.write(c.from(row, 0), places, k == 0 ? Into::kOverwrite : Into::kAccumulate);
+        });
+      }
     }
+  }
+}
+
+template <int Height>
+[[gnu::noinline]] void dot_strip(const Matrix a, const Matrix b, Rows c, Into into, Fetching& next) {
+  for (int64_t first = 0; first < b.columns; first += kStreams) {
+    const std::byte* columns[kStreams];
+    TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
+      columns[stream] = b.data + least(first + stream, b.columns - 1) * b.column_stride * Float32::kBytes;
+    }
+    next.ask();
+    DotTile<Height, Float32> tile{a, floats_of(a), columns};
+    tile.multiply([] {});
+    tile.write_adjacent(c.from(0, first), into);
   }
 }
 
@@ -189,7 +221,7 @@ void multiply_panel_before(const void* next, const Matrix& a, const float* panel
     const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / 2 * step;
     with_constant<kTileRows>(divide_up(a.rows - row, tiles - tile), [&]<int Height>() {
       multiply_tile<Height, kPanelVectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
-                                           Halves{from, from + half, step});
+                                           TwoStreams{from, from + half, step});
       row += Height;
     });
   }
@@ -197,6 +229,10 @@ void multiply_panel_before(const void* next, const Matrix& a, const float* panel
 
 void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c) {
   with_vector_format(b.dtype, [&]<typename Format>() { dot_all<Format>(a, b, c); });
+}
+
+void multiply_strip_by_dots(const Matrix& a, const Matrix& b, Rows c, Into into, Fetching& next) {
+  with_constant<kDotRows>(a.rows, [&]<int Height>() { dot_strip<Height>(a, b, c, into, next); });
 }
 
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into) {

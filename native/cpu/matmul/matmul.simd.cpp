@@ -8,12 +8,12 @@ namespace {
 
 // Fetching an element of `b` takes about as long as this many multiply-adds.
 constexpr int64_t kFetchCost = 8;
-// Spare pieces let the other threads make up for a slow one.
-constexpr int64_t kPiecesPerThread = 4;
 // A piece with fewer rows than this spends too much of its time on fetching `b`.
 constexpr int64_t kLeastSharedRows = 128;
 // A narrower one spends too much on fetching `a`, and on the kernel's body.
 constexpr int64_t kLeastSharedColumns = 64;
+// With fewer rows than this, two threads would only wait for the same `b`.
+constexpr int64_t kFewestRows = 24;
 
 // Batches that share `b`, and whose rows follow on evenly, are one taller product.
 struct Stack {
@@ -50,35 +50,18 @@ struct Products {
   }
 
   Method method() const {
-    return problem.lane == DType::kF32 ? method_for_f32(a(0), b(0), problem.is_packed)
-                                       : method_for_other_lanes(problem.lane);
+    return problem.compute_type == DType::kF32 ? method_for_f32(a(0), b(0), problem.is_packed)
+                                               : method_for_other_types(problem.compute_type);
   }
 
   // Null unless f32 results can be written to the output in whole vectors.
   Rows direct(const Matrices* output, int64_t product, int64_t row, int64_t column) const {
-    if (!output || problem.lane != DType::kF32 || problem.columns % kLanes != 0) return {};
+    if (!output || problem.compute_type != DType::kF32 || problem.columns % kLanes != 0) return {};
     const Stack results = stack_of(problem, *output);
     if (results.batches < stack.batches) return {};
     auto* start = reinterpret_cast<float*>(problem.batches.start(*output, product * stack.batches));
     return Rows{start, results.row_stride}.from(row, column);
   }
-};
-
-// An axis in nearly equal parts, each a whole number of units.
-struct Cut {
-  int64_t length, unit, parts;
-
-  int64_t start(int64_t part) const { return least(length, divide_up(length, unit) * part / parts * unit); }
-  int64_t size(int64_t part) const { return start(part + 1) - start(part); }
-
-  void refine(int64_t wanted, int64_t least_size) {
-    parts = most(parts, least(wanted, length / most(unit, least_size)));
-  }
-};
-
-struct Grid {
-  Cut rows, columns;
-  int64_t pieces() const { return rows.parts * columns.parts; }
 };
 
 // Columns are cut first: threads that share them would each have to fetch them.
@@ -90,6 +73,10 @@ Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t produ
   if (grid.pieces() >= wanted) return grid;
   grid.columns.refine(round_up(grid.columns.parts, threads), kLeastSharedColumns);
   grid.rows.refine(divide_up(wanted, grid.columns.parts), kLeastSharedRows);
+  // Even a small piece is better than an idle thread.
+  const int64_t needed = divide_up(threads, products);
+  grid.columns.refine(divide_up(needed, grid.rows.parts), method.column_unit);
+  grid.rows.refine(divide_up(needed, grid.columns.parts), kFewestRows);
   return grid;
 }
 
@@ -97,7 +84,7 @@ Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t produ
 
 void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stride) const {
   if (values == direct[row]) return;
-  const int64_t pitch = stride * bytes_of(lane_of(a.dtype));
+  const int64_t pitch = stride * bytes_of(compute_type_of(a.dtype));
   for (int64_t done = 0; done < count;) {
     const int64_t batch = (first_row + row + done) / rows_per_batch;
     const int64_t within = (first_row + row + done) % rows_per_batch;

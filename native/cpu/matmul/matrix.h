@@ -88,7 +88,7 @@ template <typename Format>
   return Format::read(whole);
 }
 
-// Copies a matrix of the f32 lane, with any dtype and strides, and pads its rows with zeros.
+// Copies a matrix of the f32 compute type, with any dtype and strides, and pads its rows with zeros.
 void copy_to_rows(const Matrix& from, Rows to);
 
 // `matrix` itself if `is_usable`, else a copy in `room`.

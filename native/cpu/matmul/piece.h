@@ -17,7 +17,7 @@ struct Piece {
   // The first row is counted through all the batches.
   int64_t first_row, first_column, rows_per_batch;
 
-  // Hands over `count` finished rows, from the piece's `row`. The stride counts elements of the lane.
+  // Hands over `count` finished rows, from the piece's `row`. The stride counts elements of the compute type.
   void deliver(int64_t row, int64_t count, const void* values, int64_t stride) const;
 };
 
@@ -25,6 +25,7 @@ struct Piece {
 struct Room {
   float* rest;
 
+  TENSTILE_INLINE explicit Room(float* scratch) : rest(scratch) {}
   TENSTILE_INLINE explicit Room(const Piece& piece) : rest(reinterpret_cast<float*>(piece.scratch)) {}
 
   TENSTILE_INLINE Rows take(int64_t rows, int64_t columns) {
@@ -47,10 +48,12 @@ struct Method {
 
 // Each is given one whole batch. Its choice may depend on nothing else, least of all on the thread count.
 Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed);
-// For packable weights, and up to this many rows of `a`.
+// For packable weights, with up to this many rows of `a` to a piece.
 inline constexpr int64_t kMostPanelRows = 144;
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
-Method method_for_other_lanes(DType lane);
+// For a `b` that multiply_by_dots takes.
+Method method_for_many_dots(const Matrix& a, const Matrix& b);
+Method method_for_other_types(DType compute_type);
 
 // The one way that cuts a product's depth, and so shares it among the threads itself.
 bool suits_layers(const Matrix& a, const Matrix& b);

@@ -7,6 +7,28 @@ namespace tenstile::cpu::TENSTILE_ISA {
 
 // In multiply-adds. Less than this is done before another thread could be told of it.
 inline constexpr double kLeastTaskWork = 1 << 18;
+// Spare pieces let the other threads make up for a slow one.
+inline constexpr int64_t kPiecesPerThread = 4;
+
+// An axis in nearly equal parts, each a whole number of units.
+struct Cut {
+  int64_t length, unit, parts;
+
+  TENSTILE_INLINE int64_t start(int64_t part) const {
+    return least(length, divide_up(length, unit) * part / parts * unit);
+  }
+  TENSTILE_INLINE int64_t size(int64_t part) const { return start(part + 1) - start(part); }
+  TENSTILE_INLINE int64_t largest() const { return divide_up(divide_up(length, unit), parts) * unit; }
+
+  TENSTILE_INLINE void refine(int64_t wanted, int64_t least_size) {
+    parts = most(parts, least(wanted, length / most(unit, least_size)));
+  }
+};
+
+struct Grid {
+  Cut rows, columns;
+  TENSTILE_INLINE int64_t pieces() const { return rows.parts * columns.parts; }
+};
 
 // Calls `work(item, scratch, thread)` for each item below `items`, several to a task if they are small.
 template <typename Work>

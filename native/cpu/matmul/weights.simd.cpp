@@ -2,6 +2,7 @@
 // columns did, so weights that are used again and again are packed where they lie, and never held twice.
 #include "cpu/matmul/kernels.h"
 #include "cpu/matmul/piece.h"
+#include "cpu/matmul/squares.h"
 #include "cpu/products.h"
 #include "host/memory.h"
 
@@ -39,13 +40,88 @@ void multiply_by_panels(const Piece& piece) {
   piece.deliver(0, a.rows, sums.data, sums.stride);
 }
 
+// So few rows wait for memory, which is quickest when read as a few long streams.
+constexpr int kMostThinRows = 3;
+constexpr int64_t kBytesAhead = 1024;
+
+// Zen's own prefetcher keeps up with two streams, and asking as well slows it by up to a quarter.
+bool gains_by_asking() {
+#if defined(__x86_64__)
+  return !__builtin_cpu_is("amd");
+#else
+  return true;
+#endif
+}
+
+template <int Height, bool Asks>
+void multiply_panels_at_once(const Matrix a, const Matrix b, Rows c) {
+  constexpr int kPanels = Height == 1 && Asks ? 4 : 2;
+  const auto* factors = reinterpret_cast<const float*>(a.data);
+  const int64_t apart = divide_up(b.columns / kPanelWidth, kPanels) * kPanelWidth;
+  for (int64_t first = 0; first < apart; first += kPanelWidth) {
+    int64_t columns[kPanels];
+    const float* panels[kPanels];
+    TENSTILE_UNROLLED for (int panel = 0; panel < kPanels; ++panel) {
+      columns[panel] = least(first + panel * apart, b.columns - kPanelWidth);
+      panels[panel] = panel_at(b, 0, columns[panel]);
+    }
+    Floats sums[Height][kPanels * kPanelVectors] = {};
+    for (int64_t k = 0; k < b.rows; ++k) {
+      TENSTILE_UNROLLED for (int vector = 0; vector < kPanels * kPanelVectors; ++vector) {
+        const float* from =
+            panels[vector / kPanelVectors] + k * kPanelWidth + vector % kPanelVectors * kLanes;
+        if constexpr (Asks) __builtin_prefetch(from + kBytesAhead / sizeof(float));
+        TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+          sums[row][vector] =
+              multiply_add(splat(factors[row * a.row_stride + k]), load(from), sums[row][vector]);
+        }
+      }
+    }
+    TENSTILE_UNROLLED for (int vector = 0; vector < kPanels * kPanelVectors; ++vector) {
+      const int64_t column = columns[vector / kPanelVectors] + vector % kPanelVectors * kLanes;
+      TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) store(c[row] + column, sums[row][vector]);
+    }
+  }
+}
+
+template <bool IsPacked>
+void multiply_thin(const Piece& piece) {
+  Room room(piece);
+  const Rows sums = room.take(piece.a.rows, piece.b.columns);
+  const Matrix a = copied_unless(piece.a.has_f32_rows(), piece.a, room.rest);
+  with_constant<kMostThinRows>(a.rows, [&]<int Height>() {
+    if (IsPacked && gains_by_asking()) return multiply_panels_at_once<Height, true>(a, piece.b, sums);
+    if (IsPacked) return multiply_panels_at_once<Height, false>(a, piece.b, sums);
+    multiply_by_squares<Height>(a, piece.b, sums,
+                                [](const std::byte* at) { __builtin_prefetch(at + kBytesAhead / 4); });
+  });
+  piece.deliver(0, a.rows, sums.data, sums.stride);
+}
+
+// A tall and deep `a` is cut into fewer rows, so that more of their depth is held. Too few would wait for
+// weights.
+int64_t rows_to_a_piece(const Matrix& a) {
+  if (a.rows <= kMostPanelRows) return kMostPanelRows;
+  const int64_t at_full_depth = kMostHeld / a.columns / kTileRows * kTileRows;
+  return least(kMostPanelRows, most(kMostPanelRows / 2, at_full_depth));
+}
+
 }  // namespace
 
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed) {
-  const int64_t sums = a.rows * (least(b.columns, kMostColumns) + kStagger);
+  if (a.rows <= kMostThinRows) {
+    return {is_packed ? multiply_thin<true> : multiply_thin<false>,
+            kMostThinRows,
+            kMostColumns,
+            1,
+            kPanelWidth,
+            a.rows * (kMostColumns + a.columns) * 4};
+  }
+  const int64_t most_rows = rows_to_a_piece(a);
+  const int64_t sums = least(a.rows, most_rows) * (least(b.columns, kMostColumns) + kStagger);
   const int64_t floats = sums + least(b.rows, kMostDepth) * kPanelWidth + (a.has_f32_rows() ? 0 : kMostHeld);
   return {is_packed ? multiply_by_panels<true> : multiply_by_panels<false>,
-          kMostPanelRows,
+          most_rows,
           kMostColumns,
           kTileRows,
           kPanelWidth,

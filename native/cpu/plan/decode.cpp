@@ -13,7 +13,7 @@ Kernel read_reduce(PlanReader& reader) {
                       length,
                       inner,
                       &fold,
-                      reader.expression(times(results, length), fold.bytes),
+                      reader.expression(times(results, length), fold.input_bytes),
                       reader.body(results, fold.bytes)};
 }
 
@@ -21,10 +21,10 @@ Kernel read_normalize(PlanReader& reader) {
   const auto op = static_cast<NormalizeOp>(reader.integer(0, static_cast<int>(NormalizeOp::kRmsNorm)));
   const Normalization how{op, reader.size(), reader.number()};
   const int64_t size = times(reader.size(), how.length);
-  const DType lane = reader.dtype();
-  require(lane == DType::kF32 || lane == DType::kF64, "only floats are normalized");
-  return NormalizeKernel{how, lane, reader.expression(size, bytes_of(lane)),
-                         reader.body(size, bytes_of(lane))};
+  const DType compute_type = reader.dtype();
+  require(compute_type == DType::kF32 || compute_type == DType::kF64, "only floats are normalized");
+  return NormalizeKernel{how, compute_type, reader.expression(size, bytes_of(compute_type)),
+                         reader.body(size, bytes_of(compute_type))};
 }
 
 ProductKernel read_product(PlanReader& reader) {
@@ -34,21 +34,23 @@ ProductKernel read_product(PlanReader& reader) {
     batches.count = times(batches.count, length);
   }
   const int64_t rows = reader.size(), columns = reader.size();
-  const DType lane = reader.dtype();
-  require(!is_narrow(lane), "a product is computed in a lane of numbers");
+  const DType compute_type = reader.dtype();
+  require(!is_narrow(compute_type), "a product is computed in a compute type of numbers");
   std::optional<Walk> direct;
   if (reader.flag()) {
     direct = reader.matrices(batches, rows, columns);
-    require(direct->dtype == lane && direct->inner().stride == 1,
-            "a direct output has adjacent columns of its lane");
+    require(direct->dtype == compute_type && direct->inner().stride == 1,
+            "a direct output has adjacent columns of its compute type");
   }
-  return {batches, rows,   columns,
-          lane,    direct, reader.body(times(batches.count, times(rows, columns)), bytes_of(lane))};
+  return {batches, rows,
+          columns, compute_type,
+          direct,  reader.body(times(batches.count, times(rows, columns)), bytes_of(compute_type))};
 }
 
 Walk read_operand(PlanReader& reader, const ProductKernel& product, int64_t rows, int64_t columns) {
   const Walk operand = reader.matrices(product.batches, rows, columns);
-  require(lane_of(operand.dtype) == product.lane, "a product's operands share its lane");
+  require(compute_type_of(operand.dtype) == product.compute_type,
+          "a product's operands share its compute type");
   return operand;
 }
 
@@ -84,17 +86,68 @@ std::optional<Walk> read_key_limit(PlanReader& reader, const ProductKernel& prod
 Kernel read_attention(PlanReader& reader) {
   AttentionKernel kernel{};
   const ProductKernel& product = kernel.product = read_product(reader);
-  require(product.lane == DType::kF32, "attention is in f32");
-  kernel.keys = reader.size(0);
+  require(product.compute_type == DType::kF32, "attention is in f32");
+  kernel.key_rows = reader.size(0);
+  const int64_t blocks = reader.size(0);
+  kernel.keys = blocks > 0 ? times(blocks, kBlockKeys) : kernel.key_rows;
   kernel.key_width = reader.size(0);
   kernel.scale = static_cast<float>(reader.number());
   kernel.q = read_operand(reader, product, product.rows, kernel.key_width);
-  kernel.k = read_operand(reader, product, kernel.keys, kernel.key_width);
-  kernel.v = read_operand(reader, product, kernel.keys, product.columns);
+  kernel.k = read_operand(reader, product, kernel.key_rows, kernel.key_width);
+  kernel.v = read_operand(reader, product, kernel.key_rows, product.columns);
+  if (blocks > 0) {
+    kernel.block_table = reader.matrices(product.batches, 1, blocks);
+    require(kernel.block_table->dtype == DType::kI32, "a block table is i32");
+  }
   if (reader.flag()) kernel.mask = read_operand(reader, product, product.rows, kernel.keys);
   kernel.key_start = read_key_limit(reader, product);
   kernel.key_end = read_key_limit(reader, product);
   return std::make_unique<AttentionKernel>(std::move(kernel));
+}
+
+WindowAxis read_window_axis(PlanReader& reader, Axis image) {
+  const WindowAxis axis{image.length,  image.stride,   reader.size(), reader.size(),
+                        reader.size(), reader.size(0), reader.size()};
+  // Each throws if the windows reach further than can be counted.
+  times(axis.taps - 1, axis.dilation);
+  times(axis.windows - 1, axis.stride);
+  return axis;
+}
+
+Kernel read_conv(PlanReader& reader) {
+  ConvKernel kernel{};
+  const ProductKernel& product = kernel.product = read_product(reader);
+  kernel.groups = reader.size();
+  kernel.channels = reader.size();
+  require(product.batches.rank == 1 && product.rows % kernel.groups == 0, "filters make whole groups");
+  const int64_t shape[] = {product.batches.count, times(kernel.groups, kernel.channels), reader.size(),
+                           reader.size()};
+  kernel.images = reader.shaped(shape);
+  kernel.down = read_window_axis(reader, kernel.images.axes[2]);
+  kernel.across = read_window_axis(reader, kernel.images.axes[3]);
+  require(times(kernel.down.windows, kernel.across.windows) == product.columns, "each window has a result");
+  const int64_t depth = times(kernel.channels, times(kernel.down.taps, kernel.across.taps));
+  // The planes that an image is laid out in are no larger than about this.
+  times(depth, product.columns);
+  kernel.weights = reader.contiguous(reader.dtype(), times(product.rows, depth));
+  for (const DType dtype : {product.compute_type, kernel.images.dtype, kernel.weights.dtype}) {
+    require(compute_type_of(dtype) == DType::kF32, "a convolution is in f32");
+  }
+  if (reader.flag()) kernel.bias = reader.contiguous(DType::kF32, product.rows);
+  kernel.has_relu = reader.flag();
+  kernel.is_packed = reader.flag();
+  const bool is_packable = kernel.weights.dtype == DType::kF32 && kernel.groups == 1 &&
+                           depth / kernel.channels <= kMostPackedTaps && Packing::fits(depth, product.rows);
+  require(is_packable || !kernel.is_packed, "packed weights make whole panels");
+  return std::make_unique<ConvKernel>(std::move(kernel));
+}
+
+Kernel read_cumsum(PlanReader& reader) {
+  const DType dtype = reader.dtype();
+  require(!is_narrow(dtype) && dtype < DType::kC64, "running totals are of a real compute type");
+  const int64_t outer = reader.size(), length = reader.size(), inner = reader.size();
+  const int64_t size = times(outer, times(length, inner));
+  return CumsumKernel{outer, length, inner, reader.contiguous(dtype, size), &reader.whole(dtype, size)};
 }
 
 Kernel read_tile(PlanReader& reader) {
@@ -107,17 +160,51 @@ Kernel read_tile(PlanReader& reader) {
   return kernel;
 }
 
-// In the order of KERNEL_KINDS in lib/backends/cpu/.
-constexpr Kernel (*kKernelReaders[])(PlanReader&) = {
-    read_elementwise, read_reduce, read_normalize, read_matmul, read_attention, read_tile, read_pack};
+Kernel read_sort(PlanReader& reader) {
+  SortKernel kernel{};
+  kernel.rows = reader.size();
+  kernel.length = reader.integer(1, INT32_MAX);
+  kernel.count = reader.integer(1, kernel.length);
+  kernel.is_descending = reader.flag();
+  kernel.input = reader.lines(kernel.rows, kernel.length);
+  require(kernel.input.dtype < DType::kC64, "what is sorted has an order");
+  const int64_t results = kernel.rows * kernel.count;
+  if (reader.flag()) kernel.values = &reader.whole(kernel.input.dtype, results);
+  if (reader.flag()) kernel.indices = &reader.whole(DType::kI32, results);
+  return kernel;
+}
+
+struct KernelKind {
+  const char* name;
+  Kernel (*read)(PlanReader&);
+};
+
+constexpr KernelKind kKernelKinds[] = {
+    {"elementwise", read_elementwise},
+    {"reduce", read_reduce},
+    {"normalize", read_normalize},
+    {"matmul", read_matmul},
+    {"attention", read_attention},
+    {"tiles", read_tile},
+    {"pack", read_pack},
+    {"sort", read_sort},
+    {"cumsum", read_cumsum},
+    {"conv", read_conv},
+};
 
 }  // namespace
+
+std::vector<std::string> kernel_names() {
+  std::vector<std::string> names;
+  for (const KernelKind& kind : kKernelKinds) names.emplace_back(kind.name);
+  return names;
+}
 
 Plan decode_plan(std::span<const double> words, std::span<const Slot> buffers) {
   Plan plan;
   PlanReader reader(words, buffers, plan);
   while (!reader.is_done()) {
-    plan.kernels.push_back(kKernelReaders[reader.integer(0, std::ssize(kKernelReaders) - 1)](reader));
+    plan.kernels.push_back(kKernelKinds[reader.integer(0, std::ssize(kKernelKinds) - 1)].read(reader));
   }
   return plan;
 }

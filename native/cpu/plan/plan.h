@@ -1,4 +1,4 @@
-// A plan of lib/schedule/kernel.ts, as lib/backends/cpu/ lowers it. Decoding has checked every bound.
+// A plan of lib/compiler/kernel.ts, as lib/backends/cpu/ lowers it. Decoding has checked every bound.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "cpu/heads/fold.h"
-#include "cpu/heads/normalize.h"
+#include "cpu/anchors/fold.h"
+#include "cpu/anchors/normalize.h"
+#include "cpu/conv/problem.h"
 #include "cpu/interpreter/expression.h"
 #include "layout/tiles.h"
 
@@ -19,6 +20,15 @@ struct Body {
   int64_t size;
   Expression expression;
   Access output;
+};
+
+// Elements that lie side by side in a slot.
+struct Contiguous {
+  const Slot* slot;
+  DType dtype;
+  int64_t offset;
+
+  const std::byte* start() const { return slot->data + offset * bytes_of(dtype); }
 };
 
 struct ElementwiseKernel {
@@ -36,16 +46,17 @@ struct ReduceKernel {
 // Works along the last axis.
 struct NormalizeKernel {
   Normalization how;
-  DType lane;
+  DType compute_type;
   Expression input;
   Body body;
 };
 
-// A matmul or an attention. The walks keep all of their axes, of which the last two are a matrix's.
+// A matmul, a convolution or an attention. The walks keep all of their axes, of which the last two are a
+// matrix's.
 struct ProductKernel {
   Batches batches;
   int64_t rows, columns;
-  DType lane;
+  DType compute_type;
   // The output, if the results can be written right there.
   std::optional<Walk> direct;
   Body body;
@@ -60,10 +71,21 @@ struct MatmulKernel {
 
 struct AttentionKernel {
   ProductKernel product;
-  int64_t keys, key_width;
+  int64_t keys, key_rows, key_width;
   float scale;
   Walk q, k, v;
-  std::optional<Walk> mask, key_start, key_end;
+  std::optional<Walk> block_table, mask, key_start, key_end;
+};
+
+// See ConvProblem.
+struct ConvKernel {
+  ProductKernel product;
+  int64_t groups, channels;
+  Walk images;
+  WindowAxis down, across;
+  Contiguous weights;
+  std::optional<Contiguous> bias;
+  bool has_relu, is_packed;
 };
 
 struct TileKernel {
@@ -79,9 +101,26 @@ struct PackKernel {
   bool is_undoing;
 };
 
+// Puts the first `count` of each row of the last axis in order. The results are whole buffers.
+struct SortKernel {
+  int64_t rows, length, count;
+  bool is_descending;
+  Walk input;
+  // Null if it is not wanted.
+  const Slot *values, *indices;
+};
+
+// See CumsumProblem.
+struct CumsumKernel {
+  int64_t outer, length, inner;
+  Contiguous terms;
+  const Slot* totals;
+};
+
 // The products are held apart, or every kernel of a long plan would take the room of the largest.
 using Kernel = std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, std::unique_ptr<MatmulKernel>,
-                            std::unique_ptr<AttentionKernel>, TileKernel, PackKernel>;
+                            std::unique_ptr<AttentionKernel>, std::unique_ptr<ConvKernel>, TileKernel,
+                            PackKernel, SortKernel, CumsumKernel>;
 
 // A slot that the caller does not supply, and the first and last kernels that touch it.
 struct Temporary {
@@ -95,7 +134,11 @@ struct Plan {
   std::vector<Kernel> kernels;
 };
 
-// What the numbers of instructions and folds in a plan stand for.
+// The first word of an access: whether it has a lookup, and whether that adds to what is there.
+enum class AccessKind { kStrided, kIndexed, kAccumulating };
+
+// What the numbers of kernels, instructions and folds in a plan stand for.
+std::vector<std::string> kernel_names();
 std::vector<std::string> instruction_names();
 std::vector<std::string> fold_names();
 

@@ -1,8 +1,10 @@
 #include "cpu/plan/reader.h"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <numeric>
 
 #include "cpu/instruction_set.h"
 #include "host/error.h"
@@ -19,7 +21,7 @@ void for_each_instruction(const Visit& visit) {
   for (const List<InstructionGroup>& groups :
        {scalar_instructions(), active_instruction_set().instructions}) {
     for (const InstructionGroup& group : groups) {
-      for (const Instruction& instruction : group.instructions) visit(instruction, group.lane);
+      for (const Instruction& instruction : group.instructions) visit(instruction, group.compute_type);
     }
   }
 }
@@ -28,7 +30,7 @@ const std::vector<const Instruction*>& numbered_instructions() {
   static const auto* const numbered = [] {
     std::vector<const Instruction*> all;
     for_each_instruction(
-        [&](const Instruction& instruction, const char* /*lane*/) { all.push_back(&instruction); });
+        [&](const Instruction& instruction, const char* /*compute_type*/) { all.push_back(&instruction); });
     return new std::vector(std::move(all));
   }();
   return *numbered;
@@ -71,8 +73,8 @@ int64_t times(int64_t a, int64_t b) {
 // A vector instruction comes after a scalar one of the same name, and so replaces it.
 std::vector<std::string> instruction_names() {
   std::vector<std::string> names;
-  for_each_instruction([&](const Instruction& instruction, const char* lane) {
-    names.push_back(std::string(instruction.name) + "." + lane);
+  for_each_instruction([&](const Instruction& instruction, const char* compute_type) {
+    names.push_back(std::string(instruction.name) + "." + compute_type);
   });
   return names;
 }
@@ -150,23 +152,46 @@ Walk PlanReader::walk(int64_t size, Axis reach) {
   return walk;
 }
 
-Walk PlanReader::matrices(const Batches& batches, int64_t rows, int64_t columns) {
-  const Walk result = walk(times(batches.count, times(rows, columns)));
-  require(result.rank == batches.rank + 2, "matrices have their kernel's rank");
-  for (int axis = 0; axis < result.rank; ++axis) {
-    const int64_t side = axis == batches.rank ? rows : columns;
-    require(result.axes[axis].length == (axis < batches.rank ? batches.shape[axis] : side),
-            "matrices have their kernel's shape");
-  }
+const Slot& PlanReader::whole(DType dtype, int64_t size) {
+  const Slot& result = slot();
+  require(result.bytes == times(size, bytes_of(dtype)), "a result fills its buffer");
+  check_bounds({&result, dtype, 0, 0, {}}, {size, 1});
   return result;
 }
 
+Contiguous PlanReader::contiguous(DType dtype, int64_t size) {
+  const Contiguous result{&slot(), dtype, this->size(0)};
+  check_bounds({result.slot, dtype, result.offset, 0, {}}, {size, 1});
+  return result;
+}
+
+Walk PlanReader::shaped(std::span<const int64_t> shape) {
+  const Walk result = walk(std::accumulate(shape.begin(), shape.end(), int64_t{1}, times));
+  require(std::ranges::equal(std::span(result.axes, result.rank), shape, {}, &Axis::length),
+          "an operand has its kernel's shape");
+  return result;
+}
+
+Walk PlanReader::lines(int64_t count, int64_t length) {
+  const Walk result = walk(times(count, length));
+  require(result.rank > 0 && result.inner().length == length, "lines have their kernel's length");
+  return result;
+}
+
+Walk PlanReader::matrices(const Batches& batches, int64_t rows, int64_t columns) {
+  int64_t shape[kMaxRank];
+  std::copy_n(batches.shape, batches.rank, shape);
+  shape[batches.rank] = rows;
+  shape[batches.rank + 1] = columns;
+  return shaped(std::span(shape, batches.rank + 2));
+}
+
 Access PlanReader::access(int64_t size) {
-  constexpr int64_t kAccumulating = 2;
+  const auto kind = static_cast<AccessKind>(integer(0, static_cast<int>(AccessKind::kAccumulating)));
   Access access{};
-  if (const int64_t lookup = integer(0, kAccumulating)) {
+  if (kind != AccessKind::kStrided) {
     const Axis axis{this->size(0), integer(-kLargestSize, kLargestSize)};
-    access.lookup = Lookup{walk(size), axis, lookup == kAccumulating};
+    access.lookup = Lookup{walk(size), axis, kind == AccessKind::kAccumulating};
     const DType indices = access.lookup->indices.dtype;
     require(indices == DType::kI32 || indices == DType::kI64, "indices are i32 or i64");
     access.lookup->indices.merge_axes();
@@ -183,16 +208,17 @@ Access PlanReader::access(int64_t size) {
 
 // The two numbers are a complex value's parts, or the low and high 32 bits of an integer or a mask.
 void PlanReader::read_constant(Step& step) {
-  const DType lane = dtype();
-  if (lane >= DType::kF32) {
+  const DType compute_type = dtype();
+  if (compute_type >= DType::kF32) {
     const std::complex<double> value{number(), number()};
-    if (lane == DType::kF32) return set_constant(step, static_cast<float>(value.real()));
-    if (lane == DType::kF64) return set_constant(step, value.real());
-    return lane == DType::kC64 ? set_constant(step, std::complex<float>(value)) : set_constant(step, value);
+    if (compute_type == DType::kF32) return set_constant(step, static_cast<float>(value.real()));
+    if (compute_type == DType::kF64) return set_constant(step, value.real());
+    return compute_type == DType::kC64 ? set_constant(step, std::complex<float>(value))
+                                       : set_constant(step, value);
   }
   const auto low = static_cast<uint32_t>(integer(0, UINT32_MAX));
   const auto high = static_cast<uint64_t>(integer(0, UINT32_MAX));
-  bytes_of(lane) == sizeof high ? set_constant(step, high << 32 | low) : set_constant(step, low);
+  bytes_of(compute_type) == sizeof high ? set_constant(step, high << 32 | low) : set_constant(step, low);
 }
 
 void PlanReader::read_instruction(Step& step, const std::vector<Step>& earlier) {
@@ -201,11 +227,11 @@ void PlanReader::read_instruction(Step& step, const std::vector<Step>& earlier) 
   for (int i = 0; i < kMostOperands && step.instruction->operand_bytes[i] > 0; ++i) {
     step.operands[i] = static_cast<int>(integer(0, std::ssize(earlier) - 1));
     require(earlier[step.operands[i]].bytes == step.instruction->operand_bytes[i],
-            "operands are of the right lane");
+            "operands are of the right compute type");
   }
 }
 
-Step PlanReader::step(Expression& expression, int64_t size, int64_t head_bytes) {
+Step PlanReader::step(Expression& expression, int64_t size, int64_t anchor_bytes) {
   Step step{};
   step.kind = static_cast<Step::Kind>(integer(0, static_cast<int>(Step::Kind::kInstruction)));
   switch (step.kind) {
@@ -216,9 +242,9 @@ Step PlanReader::step(Expression& expression, int64_t size, int64_t head_bytes) 
     case Step::Kind::kConstant:
       read_constant(step);
       break;
-    case Step::Kind::kHead:
-      require(head_bytes > 0, "only a body that has a head reads one");
-      step.bytes = static_cast<int>(head_bytes);
+    case Step::Kind::kAnchor:
+      require(anchor_bytes > 0, "only a body that has an anchor reads one");
+      step.bytes = static_cast<int>(anchor_bytes);
       break;
     case Step::Kind::kInstruction:
       read_instruction(step, expression.steps);
@@ -226,19 +252,20 @@ Step PlanReader::step(Expression& expression, int64_t size, int64_t head_bytes) 
   return step;
 }
 
-Expression PlanReader::expression(int64_t size, int64_t value_bytes, int64_t head_bytes) {
+Expression PlanReader::expression(int64_t size, int64_t value_bytes, int64_t anchor_bytes) {
   Expression expression;
   const int64_t count = integer(1, least(std::ssize(words_), INT32_MAX));
   expression.steps.reserve(count);
-  while (std::ssize(expression.steps) < count) expression.steps.push_back(step(expression, size, head_bytes));
-  require(expression.steps.back().bytes == value_bytes, "an expression's value is of the right lane");
+  while (std::ssize(expression.steps) < count)
+    expression.steps.push_back(step(expression, size, anchor_bytes));
+  require(expression.steps.back().bytes == value_bytes, "an expression's value is of the right compute type");
   expression.assign_blocks();
   return expression;
 }
 
-Body PlanReader::body(int64_t size, int64_t head_bytes) {
+Body PlanReader::body(int64_t size, int64_t anchor_bytes) {
   const Access output = access(size);
-  Body body{size, expression(size, output.value_bytes(), head_bytes), output};
+  Body body{size, expression(size, output.value_bytes(), anchor_bytes), output};
   if (body.expression.is_only(Step::Kind::kLoad) &&
       body.expression.loads[0].walk.dtype == output.walk.dtype) {
     body.expression.loads[0].is_verbatim = body.output.is_verbatim = true;

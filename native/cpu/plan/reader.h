@@ -29,17 +29,24 @@ class PlanReader {
 
   // Counts as a use by the kernel that is being read.
   const Slot& slot();
+  // The same, of a slot that is exactly `size` elements.
+  const Slot& whole(DType dtype, int64_t size);
+  Contiguous contiguous(DType dtype, int64_t size);
+  // A walk of just this shape.
+  Walk shaped(std::span<const int64_t> shape);
+  // Its last axis has `length` elements, and the others make `count` such lines.
+  Walk lines(int64_t count, int64_t length);
   // `[...batches, rows, columns]`
   Walk matrices(const Batches& batches, int64_t rows, int64_t columns);
-  // `head_bytes` is 0 where there is no head.
-  Expression expression(int64_t size, int64_t value_bytes, int64_t head_bytes = 0);
-  Body body(int64_t size, int64_t head_bytes);
+  // `anchor_bytes` is 0 where there is no anchor.
+  Expression expression(int64_t size, int64_t value_bytes, int64_t anchor_bytes = 0);
+  Body body(int64_t size, int64_t anchor_bytes);
 
  private:
   // `reach` is the axis of a lookup, which also has to stay inside the slot.
   Walk walk(int64_t size, Axis reach = {1, 0});
   Access access(int64_t size);
-  Step step(Expression& expression, int64_t size, int64_t head_bytes);
+  Step step(Expression& expression, int64_t size, int64_t anchor_bytes);
   void read_constant(Step& step);
   void read_instruction(Step& step, const std::vector<Step>& earlier);
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cpu/heads/heads.h"
+#include "cpu/anchors/anchors.h"
 #include "host/memory.h"
 
 namespace tenstile::cpu {

@@ -39,6 +39,12 @@ uint32_t get_write_ptr(uint32_t buffer) { return buffer_at(buffer).write_address
 uint32_t get_read_ptr(uint32_t buffer) { return buffer_at(buffer).read_address(); }
 int32_t get_tile_size(int32_t buffer) { return static_cast<int32_t>(buffer_at(buffer).tile_bytes()); }
 
+DataFormat get_dataformat(int32_t buffer) {
+  using enum DataFormat;
+  return std::array{Float32, Float16_b, Int32, UInt32, UInt16, Bfp8_b, Bfp4_b}.at(
+      static_cast<size_t>(buffer_at(buffer).format()));
+}
+
 namespace ckernel {
 
 void cb_reserve_back(uint32_t buffer, uint32_t tiles) { buffer_at(buffer).reserve(tiles); }

@@ -12,9 +12,9 @@ namespace {
 
 // What the 64 bits hold. As on a card, the address is the lower half, so kernels can add offsets to it.
 struct NocAddress {
-  enum class Kind : uint8_t { None, Dram, Core, Rectangle };
+  enum class Kind : uint8_t { None, Dram, L1Bank, Core, Rectangle };
   uint32_t address;
-  uint32_t x : 6;  // For DRAM, the bank.
+  uint32_t x : 6;  // For a buffer, these two hold the bank.
   uint32_t y : 6;
   uint32_t end_x : 6;
   uint32_t end_y : 6;
@@ -30,6 +30,12 @@ uint64_t encode(Kind kind, uint32_t address, uint32_t x, uint32_t y = 0, uint32_
   if (largest > kMostCoordinate) fault({largest, " is no NoC coordinate"});
   return std::bit_cast<uint64_t>(NocAddress{address, x, y, end_x, end_y, kind});
 }
+
+uint64_t encode(Kind kind, BankAddress where) {
+  return encode(kind, where.address, where.bank % (kMostCoordinate + 1), where.bank / (kMostCoordinate + 1));
+}
+
+BankAddress in_bank(NocAddress where) { return {where.y * (kMostCoordinate + 1) + where.x, where.address}; }
 
 Core& own_core() { return running_kernel->core; }
 uint32_t noc_x(const Core& core) { return core.device.chip.noc_columns.at(core.column); }
@@ -56,6 +62,11 @@ void check_transfer(const char* call, uint32_t local, NocAddress far, uint32_t b
          " past a multiple of ", alignment, ", and the other end ", far.address % alignment});
 }
 
+void check_packet(const char* call, uint32_t bytes) {
+  const uint32_t most = own_core().device.chip.chip == Chip::Wormhole ? 8192 : 16384;
+  if (bytes > most) fault({call, " is given ", bytes, " bytes, and a packet holds ", most});
+}
+
 const std::byte* begin_write(const char* call, uint32_t from, NocAddress to, uint32_t bytes) {
   Core& core = own_core();
   const std::byte* source = core.readable(call, from, bytes);
@@ -80,9 +91,16 @@ void deliver(const char* call, const std::byte* source, Core& target, uint32_t a
 void write(const char* call, uint32_t from, uint64_t noc_address, uint32_t bytes) {
   const auto to = std::bit_cast<NocAddress>(noc_address);
   const std::byte* source = begin_write(call, from, to, bytes);
-  if (to.kind != Kind::Dram) return deliver(call, source, addressed_core(call, to), to.address, bytes);
-  std::memcpy(own_core().device.dram.locate({to.x, to.address}, bytes), source, bytes);
-  own_core().work.dram_written_bytes += bytes;
+  Core& core = own_core();
+  if (to.kind == Kind::Dram) {
+    std::memcpy(core.device.dram.locate_for_writing(call, in_bank(to), bytes), source, bytes);
+    core.work.dram_written_bytes += bytes;
+  } else if (to.kind == Kind::L1Bank) {
+    std::memcpy(core.device.l1.locate_for_writing(call, in_bank(to), bytes), source, bytes);
+    core.work.l1_written_bytes += bytes;
+  } else {
+    deliver(call, source, addressed_core(call, to), to.address, bytes);
+  }
 }
 
 enum class Sender { Excluded, Included };
@@ -136,9 +154,11 @@ uint64_t get_noc_multicast_addr(uint32_t start_x, uint32_t start_y, uint32_t end
 }
 
 uint64_t get_dram_noc_addr(uint32_t page, uint32_t page_size, uint32_t bank_base_address, uint32_t offset) {
-  const auto [bank, address] =
-      own_core().device.dram.page_address(bank_base_address, page_size, page, offset);
-  return encode(Kind::Dram, address, bank);
+  return encode(Kind::Dram, own_core().device.dram.page_address(bank_base_address, page_size, page, offset));
+}
+
+uint64_t get_l1_noc_addr(uint32_t page, uint32_t page_size, uint32_t bank_base_address, uint32_t offset) {
+  return encode(Kind::L1Bank, own_core().device.l1.page_address(bank_base_address, page_size, page, offset));
 }
 
 void noc_async_read(uint64_t noc_address, uint32_t to, uint32_t bytes) {
@@ -147,8 +167,15 @@ void noc_async_read(uint64_t noc_address, uint32_t to, uint32_t bytes) {
   const std::byte* source = nullptr;
   if (from.kind == Kind::Dram) {
     check_transfer(__func__, to, from, bytes, core.device.chip.dram_alignment);
-    source = core.device.dram.locate({from.x, from.address}, bytes);
+    const uint32_t part = core.device.dram.first_part(in_bank(from), bytes);
+    source = core.device.dram.locate(in_bank(from), part);
+    if (part < bytes) noc_async_read(noc_address + part, to + part, bytes - part);
+    bytes = part;
     core.work.dram_read_bytes += bytes;
+  } else if (from.kind == Kind::L1Bank) {
+    check_transfer(__func__, to, from, bytes, kL1Alignment);
+    source = core.device.l1.locate(in_bank(from), bytes);
+    core.work.l1_read_bytes += bytes;
   } else {
     check_transfer(__func__, to, from, bytes, kL1Alignment);
     Core& owner = addressed_core(__func__, from);
@@ -162,6 +189,16 @@ void noc_async_read(uint64_t noc_address, uint32_t to, uint32_t bytes) {
 }
 
 void noc_async_write(uint32_t from, uint64_t to, uint32_t bytes) { write(__func__, from, to, bytes); }
+
+void noc_async_read_one_packet(uint64_t from, uint32_t to, uint32_t bytes) {
+  check_packet(__func__, bytes);
+  noc_async_read(from, to, bytes);
+}
+
+void noc_async_write_one_packet(uint32_t from, uint64_t to, uint32_t bytes) {
+  check_packet(__func__, bytes);
+  write(__func__, from, to, bytes);
+}
 
 void noc_async_write_multicast(uint32_t from, uint64_t to, uint32_t bytes, uint32_t destinations) {
   multicast(__func__, from, to, bytes, destinations, Sender::Excluded);

@@ -4,13 +4,20 @@
 #include <numbers>
 #include <string_view>
 
+#include "api/compute/binary_max_min.h"
 #include "api/compute/compute_kernel_api.h"
 #include "api/compute/eltwise_binary_sfpu.h"
+#include "api/compute/eltwise_unary/binop_with_scalar.h"
+#include "api/compute/eltwise_unary/comp.h"
 #include "api/compute/eltwise_unary/erf_erfc.h"
 #include "api/compute/eltwise_unary/exp.h"
+#include "api/compute/eltwise_unary/fill.h"
 #include "api/compute/eltwise_unary/gelu.h"
 #include "api/compute/eltwise_unary/log1p.h"
+#include "api/compute/eltwise_unary/negative.h"
 #include "api/compute/eltwise_unary/recip.h"
+#include "api/compute/eltwise_unary/relu.h"
+#include "api/compute/eltwise_unary/rounding.h"
 #include "api/compute/eltwise_unary/rsqrt.h"
 #include "api/compute/eltwise_unary/sqrt.h"
 #include "api/compute/eltwise_unary/trigonometry.h"
@@ -28,6 +35,7 @@ struct Accuracy {
 
 constexpr Accuracy relative(int bits) { return {bits, true}; }
 constexpr Accuracy absolute(int bits) { return {bits, false}; }
+constexpr Accuracy kRounded = relative(kFractionWidth);
 
 uint32_t coarsen(double exact, Accuracy accuracy, bool dst32) {
   const double scale = 1U << accuracy.bits;
@@ -50,15 +58,16 @@ void initialize(const char* name) {
   unit.constants = {};
 }
 
-// Sets each element of the result tile to `function` of those of the other two.
+// Sets each element of the result tile to `function` of those of the other two. A few share an `init`.
 template <typename Function>
 void apply(const char* name, Accuracy accuracy, uint32_t first_tile, uint32_t second_tile,
-           uint32_t result_tile, Function function) {
+           uint32_t result_tile, Function function, const char* init = nullptr) {
+  if (!init) init = name;
   ComputeUnit& unit = started_unit(name);
   unit.dst.expect(name, Dst::Phase::Acquired);
   const char* last = unit.vector.tile_function;
-  if (!last || std::string_view(last) != name) {
-    fault({name, " needs ", name, "_init to be the last that set up the vector unit, but that was ",
+  if (!last || std::string_view(last) != init) {
+    fault({name, " needs ", init, "_init to be the last that set up the vector unit, but that was ",
            last ? join({last, "_init"}) : "not a tile function's init"});
   }
   const Tile& first = unit.dst.tile(name, first_tile, Dst::Fresh::Poison);
@@ -88,6 +97,22 @@ void apply(const char* name, Accuracy accuracy, uint32_t first_tile, uint32_t se
   template <>                                                    \
   void name<true>(uint32_t) {                                    \
     fault({#name "<true> is not modelled: use <false>"});        \
+  }
+#define TENSTILE_BINARY(name, accuracy, formula)                               \
+  void name##_init() { initialize(#name); }                                    \
+  void name(uint32_t first_tile, uint32_t second_tile, uint32_t result_tile) { \
+    apply(#name, accuracy, first_tile, second_tile, result_tile,               \
+          [](double x, double y) { return formula; });                         \
+  }
+#define TENSTILE_WITH_SCALAR(name, init, formula)                                                      \
+  void name(uint32_t tile, uint32_t bits) {                                                            \
+    apply(                                                                                             \
+        #name, kRounded, tile, tile, tile, [y = value_of(bits)](double x, double) { return formula; }, \
+        #init);                                                                                        \
+  }
+#define TENSTILE_ROUNDING(name, formula)                                                                    \
+  void name(uint32_t tile) {                                                                                \
+    apply(#name, kRounded, tile, tile, tile, [](double x, double) { return formula; }, "rounding_op_tile"); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -125,11 +150,44 @@ void log_with_base_tile(uint32_t tile, uint32_t scale) {
 template void log_with_base_tile<false, false>(uint32_t, uint32_t);
 template void log_with_base_tile<false, true>(uint32_t, uint32_t);
 
-void power_binary_tile_init() { initialize("power_binary_tile"); }
+TENSTILE_FUNCTION(abs_tile, kRounded, std::abs(x))
+TENSTILE_FUNCTION(negative_tile, kRounded, -x)
+TENSTILE_FUNCTION(sign_tile, kRounded, x == 0 ? 0 : std::copysign(1, x))
+TENSTILE_FUNCTION(square_tile, kRounded, (x * x))
+TENSTILE_FUNCTION(relu_tile, kRounded, x < 0 ? 0 : x)
+TENSTILE_FUNCTION(eqz_tile, kRounded, x == 0)
+TENSTILE_FUNCTION(nez_tile, kRounded, x != 0)
+TENSTILE_FUNCTION(ltz_tile, kRounded, x < 0)
+TENSTILE_FUNCTION(lez_tile, kRounded, x <= 0)
+TENSTILE_FUNCTION(gtz_tile, kRounded, x > 0)
+TENSTILE_FUNCTION(gez_tile, kRounded, x >= 0)
 
-void power_binary_tile(uint32_t base_tile, uint32_t exponent_tile, uint32_t result_tile) {
-  apply(__func__, relative(21), base_tile, exponent_tile, result_tile,
-        [](double x, double y) { return std::pow(x, y); });
+TENSTILE_BINARY(add_binary_tile, kRounded, x + y)
+TENSTILE_BINARY(sub_binary_tile, kRounded, x - y)
+TENSTILE_BINARY(mul_binary_tile, kRounded, (x * y))
+TENSTILE_BINARY(div_binary_tile, kRounded, x / y)
+TENSTILE_BINARY(binary_max_tile, kRounded, std::max(x, y))
+TENSTILE_BINARY(binary_min_tile, kRounded, std::min(x, y))
+TENSTILE_BINARY(power_binary_tile, relative(21), std::pow(x, y))
+
+void binop_with_scalar_tile_init() { initialize("binop_with_scalar_tile"); }
+TENSTILE_WITH_SCALAR(add_unary_tile, binop_with_scalar_tile, x + y)
+TENSTILE_WITH_SCALAR(sub_unary_tile, binop_with_scalar_tile, x - y)
+TENSTILE_WITH_SCALAR(mul_unary_tile, binop_with_scalar_tile, (x * y))
+TENSTILE_WITH_SCALAR(rsub_unary_tile, binop_with_scalar_tile, y - x)
+
+void leaky_relu_tile_init() { initialize("leaky_relu_tile"); }
+TENSTILE_WITH_SCALAR(leaky_relu_tile, leaky_relu_tile, x < 0 ? x * y : x)
+
+void rounding_op_tile_init() { initialize("rounding_op_tile"); }
+TENSTILE_ROUNDING(floor_tile, std::floor(x))
+TENSTILE_ROUNDING(ceil_tile, std::ceil(x))
+TENSTILE_ROUNDING(trunc_tile, std::trunc(x))
+
+void fill_tile_init() { initialize("fill_tile"); }
+
+void fill_tile(uint32_t tile, float value) {
+  apply(__func__, kRounded, tile, tile, tile, [=](double, double) { return value; });
 }
 
 }  // namespace ckernel

@@ -149,7 +149,7 @@ auto Integer<kSigned>::operator<<(const vUInt& places) const -> Integer {
 template <bool kSigned>
 auto Integer<kSigned>::operator>>(const vUInt& places) const -> Integer {
   if (kSigned && is_wormhole()) fault({"Wormhole has no >> on a vInt: it cannot shift arithmetically"});
-  return *this << -places;
+  return *this << vUInt(lanewise([](Ints by) { return -by; }, places));
 }
 
 template <bool kSigned>

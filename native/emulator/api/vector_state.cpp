@@ -94,8 +94,10 @@ Lanes broadcast(int32_t bits) {
 }
 
 Lanes load_immediate(int32_t bits) {
+  const int exponent = ((bits & kExponentBits) >> kFractionWidth) - kBias;
+  const bool is_f16 = (bits & ~kTf32Bits) == 0 && exponent > -15 && exponent <= 15;
   if (bits != 0 && (bits & kMagnitudeBits) != kOne)
-    count_instructions((bits & kBf16Bits) == 0 || (bits & ~kBf16Bits) == 0 ? 1 : 2);
+    count_instructions(is_f16 || (bits & kBf16Bits) == 0 || (bits & ~kBf16Bits) == 0 ? 1 : 2);
   return broadcast(bits);
 }
 
@@ -124,6 +126,7 @@ namespace ckernel {
 
 void init_vector_unit() {
   VectorUnit& unit = started_unit("llk_math_eltwise_unary_sfpu_init").vector;
+  running_kernel->core.work.sweeps++;
   unit.initialized = true;
   unit.tile_function = nullptr;
 }
@@ -183,5 +186,11 @@ void DstRegisters::operator+=(int rows) const {
 void DstRow::operator=(const vFloat& value) const { store_row(index, value.get(), kOwnWidth); }
 void DstRow::operator=(const vInt& value) const { store_row(index, value.get(), kSignMagnitude); }
 void DstRow::operator=(const vUInt& value) const { store_row(index, value.get(), kRawBits); }
+
+void UnorderedDstRow::operator=(const vUInt& value) const {
+  Lanes lanes = value.get();
+  for (uint32_t& bits : lanes.bits) bits = from_dst_order(bits);
+  store_row(index, lanes, kRawBits);
+}
 
 }  // namespace sfpi

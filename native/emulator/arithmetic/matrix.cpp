@@ -1,4 +1,4 @@
-// The matrix unit's product, bit for bit.
+// The matrix unit's arithmetic, bit for bit.
 //
 // Its multipliers take 5 bits of the right operand and 7 of the left. Each fidelity phase multiplies another
 // pair of such slices, and makes a pass of its own over DST. Eight products at a time are rounded to the
@@ -83,6 +83,8 @@ struct Addend {
   Ints exponent;
   Ints value;
 };
+
+constexpr Addend kNothing{Ints{}, Ints{}};
 
 Addend addend_of(const GroupSum& sum, int phase) {
   const int lowered = phase % 2 * kRightSlicing.upper_width + phase / 2 * kLeftSlicing.upper_width;
@@ -180,6 +182,17 @@ void multiply_in_phases(const Tile& left, const Tile& right, Tile& dst, Accumula
   });
 }
 
+// The smaller term is rounded to the larger one's last place in TF32.
+Addend sum_of(Ints a, Ints b) {
+  const Ints exponent = larger(exponent_of(a), exponent_of(b));
+  const auto term = [&](Ints bits) {
+    const Ints places = smaller(exponent - exponent_of(bits), splat(kProductWidth));
+    const Ints rounded = ((significand_of(bits) >> kSumShift) + ((splat(1) << places) >> 1)) >> places;
+    return negate_where(sign_mask(bits), rounded);
+  };
+  return {exponent, (term(a) + term(b)) * (1 << kSumShift)};
+}
+
 }  // namespace
 
 void multiply_tiles(Chip chip, worker::Fidelity fidelity, bool dst32, const Tile& left, const Tile& right,
@@ -187,6 +200,31 @@ void multiply_tiles(Chip chip, worker::Fidelity fidelity, bool dst32, const Tile
   static constexpr std::array kByFidelity{multiply_in_phases<1>, multiply_in_phases<2>, multiply_in_phases<3>,
                                           multiply_in_phases<4>};
   kByFidelity.at(static_cast<size_t>(fidelity))(left, right, sum, {dst32, chip == Chip::Wormhole});
+}
+
+void multiply_elements(Chip chip, worker::Fidelity fidelity, bool dst32, const Tile& a, const Tile& b,
+                       Tile& sum) {
+  // As in a product of tiles, SrcB holds the left operand.
+  Operand left;
+  Operand right;
+  slice(b, kLeftSlicing, left);
+  slice(a, kRightSlicing, right);
+  for (int at = 0; at < kTileElements; at += kWidth) {
+    uint32_t* elements = &sum[element_at(at / kTileSide, at % kTileSide)];
+    GroupSum product{load(&left.exponents[at]) + load(&right.exponents[at]), {}};
+    for (int phase = 0; phase <= static_cast<int>(fidelity); phase++) {
+      product.phases[phase] = load(&left.slices[phase / 2][at]) * load(&right.slices[phase % 2][at]);
+      store(elements,
+            accumulate(load(elements), addend_of(product, phase), kNothing, {dst32, chip == Chip::Wormhole}));
+    }
+  }
+}
+
+void add_elements(Chip chip, bool dst32, const Tile& a, const Tile& b, Tile& sum) {
+  for (int at = 0; at < kTileElements; at += kWidth) {
+    const Addend addend = sum_of(load(&a[at]), load(&b[at]));
+    store(&sum[at], accumulate(load(&sum[at]), addend, kNothing, {dst32, chip == Chip::Wormhole}));
+  }
 }
 
 }  // namespace tenstile::emulator

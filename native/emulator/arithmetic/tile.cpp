@@ -14,6 +14,7 @@ using Bytes [[gnu::vector_size(kWidth)]] = uint8_t;
 constexpr int kBf16Width = 7;  // Of its fraction.
 
 // A bfp8_b tile is one exponent for each row of a face, and then a sign and seven bits for each element.
+// One of bfp4_b keeps the high half of each element.
 constexpr int kSharedExponents = kTileElements / kFaceSide;
 constexpr int kBfp8Width = 7;
 constexpr int kBfp8Largest = (1 << kBfp8Width) - 1;
@@ -48,6 +49,8 @@ Ints decode_bfp8(Ints element, int shared_exponent) {
   return (negative & kSignBit) | bits;
 }
 
+Ints flush_to_zero(Ints bits) { return exponent_of(bits) == 0 ? bits & kSignBit : bits; }
+
 // The packer rounds halves away from zero, and knows neither NaN nor denormals.
 Ints round_for_packing(Ints bits, int fraction_width) {
   const int32_t step = 1 << (kFractionWidth - fraction_width);
@@ -80,9 +83,21 @@ void unpack(const std::byte* from, TileFormat format, Tile& to) {
       const Ints elements = load_widened<Bytes>(from + kSharedExponents + at);
       store(&to[at], decode_bfp8(elements, std::to_integer<int>(from[at / kFaceSide])));
     });
+  } else if (format == TileFormat::Bfp4B) {
+    for_each_vector([&](int at) {
+      int32_t nibbles = 0;
+      std::memcpy(&nibbles, from + kSharedExponents + at / 2, sizeof nibbles);
+      const Ints elements = shift_right(splat(nibbles), Ints{0, 4, 8, 12, 16, 20, 24, 28}) & 0xf;
+      store(&to[at], decode_bfp8(elements << 4, std::to_integer<int>(from[at / kFaceSide])));
+    });
   } else {
     for_each_vector([&](int at) { store(&to[at], load(from + at * 4) & kTf32Bits); });
   }
+}
+
+void unpack_low_halves(const std::byte* from, Tile& to) {
+  for_each_vector(
+      [&](int at) { store(&to[at], (load(&to[at]) & kBf16Bits) | load_widened<Halves>(from + at * 2)); });
 }
 
 void move_to_dst(Tile& tile, bool dst32) {
@@ -96,6 +111,12 @@ void pack(const Tile& from, TileFormat format, std::byte* to) {
     for_each_vector([&](int at) {
       store_narrowed<Halves>(to + at * 2, round_for_packing(load(&from[at]), kBf16Width) >> 16);
     });
+  } else if (format == TileFormat::U16) {
+    // It takes the high halves in the order that DST keeps them.
+    for_each_vector([&](int at) {
+      const Ints high = load(&from[at]) >> 16;
+      store_narrowed<Halves>(to + at * 2, (high & 0x8000) | (high & 0x7f) << 8 | (high >> 7 & 0xff));
+    });
   } else if (format == TileFormat::Bfp8B) {
     vectorized([&] {
       for (int row = 0; row < kSharedExponents; row++) {
@@ -105,6 +126,14 @@ void pack(const Tile& from, TileFormat format, std::byte* to) {
   } else {
     std::memcpy(to, from.data(), sizeof from);
   }
+}
+
+void accumulate(const Tile& from, std::byte* to) {
+  constexpr int32_t kQuietNan = 0x7FC00000;
+  for_each_vector([&](int at) {
+    const Ints sum = Ints(Floats(flush_to_zero(load(&from[at]))) + Floats(flush_to_zero(load(to + at * 4))));
+    store(to + at * 4, is_nan(sum) ? kQuietNan : flush_to_zero(sum));
+  });
 }
 
 void transpose(Tile& tile) {

@@ -4,13 +4,27 @@
 // others. Every kernel parses them, so they define as little as they can: the bodies are in ../api/.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+
+#include "api/compile_time_args.h"
+#include "hostdevcommon/kernel_structs.h"
 
 #define FORCE_INLINE inline
 #define ALWI inline
 #define tt_l1_ptr
 
 using uint = unsigned int;
+
+enum class DataFormat : uint8_t {
+  Float32 = 0,
+  Float16_b = 5,
+  Bfp8_b = 6,
+  Bfp4_b = 7,
+  Int32 = 8,
+  UInt16 = 9,
+  UInt32 = 24
+};
 
 uint32_t get_arg_addr(int index);
 uint32_t get_common_arg_addr(int index);

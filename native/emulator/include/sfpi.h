@@ -129,9 +129,22 @@ class vFloat16b : public vFloat {
   explicit vFloat16b(const Lanes& lanes) : vFloat(lanes) {}
 };
 
+// Of the SDK's many, only this one is modelled.
+enum class DataLayout { HI16 };
+
+// Stores bits as they are, without the order that DST gives a float's.
+struct UnorderedDstRow {
+  int index;
+  void operator=(const vUInt& value) const;
+};
+
 class DstRow {
  public:
   int index;
+  template <DataLayout>
+  UnorderedDstRow mode() const {
+    return {index};
+  }
   void operator=(const vFloat& value) const;
   void operator=(const vInt& value) const;
   void operator=(const vUInt& value) const;

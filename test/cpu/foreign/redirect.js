@@ -3,7 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { mkdtempSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { addon } from "#lib/native/addon.js";
+import { addon } from "#lib/addon/addon.js";
 
 const [command, ...args] = JSON.parse(process.env.FOREIGN_RUNNER);
 const folder = mkdtempSync(join(tmpdir(), "tenstile-foreign-"));

@@ -1,25 +1,17 @@
 // Changes of shape that a kernel's views all make together.
-import { TILE_SIDE } from "../../../graph/shape.js";
-import type { View } from "../../../graph/view.js";
-import type { Access, Expression, Kernel } from "../../../schedule/kernel.js";
+
+import { changeAccess, type Expression, type Kernel } from "../../../compiler/kernel.js";
+import { TILE_SIDE } from "../../../ir/shape.js";
+import type { View } from "../../../ir/view.js";
 import { tilesIn } from "../storage.js";
 
 export type ViewChange = (view: View) => View;
-
-export function changeAccess(access: Access, change: ViewChange): Access {
-  const { view, lookup } = access;
-  return {
-    ...access,
-    view: change(view),
-    lookup: lookup && { ...lookup, indices: changeAccess(lookup.indices, change) },
-  };
-}
 
 export function changeExpression(expression: Expression, change: ViewChange): Expression {
   return { ...expression, operands: expression.operands.map((operand) => changeAccess(operand, change)) };
 }
 
-/** Changes the body's and the output's views, and with them the kernel's shape. The head is left behind. */
+/** Changes the body's and the output's views, and with them the kernel's shape. The anchor is left behind. */
 export function changeBody({ body, output }: Kernel, change: ViewChange): Kernel {
   const changed = changeAccess(output, change);
   return { shape: changed.view.shape, body: changeExpression(body, change), output: changed };

@@ -1,117 +1,158 @@
-// Fused attention. One core has all the work of a tile's worth of queries.
-import type { CircularBuffer } from "../../../drivers/driver.js";
-import { TenstileError } from "../../../errors.js";
-import { TILE_SIDE } from "../../../graph/shape.js";
-import type { Access, AttentionHead, Kernel } from "../../../schedule/kernel.js";
-import { ArgumentList, bitsOfFloat } from "../arguments.js";
-import { bytesMoved } from "../model/traffic.js";
-import type { HeadWork } from "../model/work.js";
-import { assemble, BUFFER, type Context, type Design, exactBuffer, type Lowered } from "../program.js";
+// Flash attention.
+
+import { type Access, changeAccess, type KernelOf } from "../../../compiler/kernel.js";
+import { attentionOperands } from "../../../ir/ops/attention.js";
+import { TILE_SIDE } from "../../../ir/shape.js";
+import { TenstileError } from "../../../support/errors.js";
+import type { CircularBuffer } from "../driver/driver.js";
+import { workOfAttention } from "../roofline/attention.js";
 import { storageOf, tilesIn, travelsAsBf16 } from "../storage.js";
-import { ACROSS, axesOf, DOWN, lengthOf, loopsOver, spreadWalk, type Walk } from "../walk.js";
-import { changeAccess, transposed } from "./accesses.js";
+import { transposed } from "./accesses.js";
+import { ArgumentList, bitsOfFloat } from "./arguments.js";
+import {
+  chooseJobs,
+  type Jobs,
+  keyCountOf,
+  MOST_KEY_TILES,
+  MOST_QUERY_TILES,
+  type Problem,
+  SLOT_TILES,
+  walkOf,
+  withHeadsAsRows,
+} from "./attention-jobs.js";
+import { addCrew, memberArguments } from "./crews.js";
 import { MATRIX_UNIT, matrixUnitNote } from "./matrix-unit.js";
+import {
+  assemble,
+  BUFFER,
+  type Context,
+  type Design,
+  exactBuffer,
+  exactBufferFor,
+  type Lowered,
+} from "./program.js";
+import { type Factor, factorOf } from "./streams.js";
+import { ACROSS, DOWN, lengthOf, type Walk } from "./walk.js";
 
-/** The room in L1 for one tile's worth of queries, keys or values, which bounds the size of a head. */
-const SLOT_TILES = 32;
-
-/** As in kernels/compute/attention.h. */
-const STATE_TILES = 3;
-
-/** Vector instructions for a tile of each, as the emulator counts them. */
-const INSTRUCTIONS = {
-  matrixUnit: { queries: 2184, scores: 3305, depth: 0, values: 128 },
-  vectorUnit: { queries: 2216, scores: 3417, depth: 7680, values: 8880 },
+/** The classes in kernels/compute/. The matrix unit reads 10 bits of a weight's fraction at HiFi4, and else 6. */
+const UNITS = {
+  highest: { variant: "ExactAttention", stateTiles: 3, keyTiles: 1 },
+  high: { variant: "MatrixAttention<10>", stateTiles: 1, keyTiles: MOST_KEY_TILES },
+  medium: { variant: "MatrixAttention<6>", stateTiles: 1, keyTiles: MOST_KEY_TILES },
+  low: { variant: "MatrixAttention<6>", stateTiles: 1, keyTiles: MOST_KEY_TILES },
 };
 
 const EXACT_NOTE = "attention multiplies in f32 on the vector unit, which is far slower than the matrix unit";
+const UNKNOWN_BOUNDS_NOTE = "the model counts every key, since their bounds are yet to be computed";
 
-export function lowerAttention(kernel: Kernel, head: AttentionHead, context: Context): Lowered {
-  const { shape } = kernel;
-  const { q, v, mask, keyStart, keyEnd, precision } = head;
-  const isExact = precision === "highest";
+export function lowerAttention(given: KernelOf<"attention">, context: Context): Lowered {
+  const { info } = context;
+  const { anchor } = given;
+  const problem = withHeadsAsRows({
+    ...anchor,
+    ...attentionOperands(anchor, anchor.operands),
+    output: given.output,
+  });
+  const { q, mask, keyStart, keyEnd, blockTable, output, precision } = problem;
+  const { shape } = output.view;
   const [depth, width] = [lengthOf(q.view.shape, ACROSS), lengthOf(shape, ACROSS)];
   if (tilesIn(Math.max(depth, width)) > SLOT_TILES) {
     const sizes = `at most ${SLOT_TILES * TILE_SIDE} wide on a card, received ${depth} and ${width}`;
     throw new TenstileError("UNSUPPORTED", `attention: expected keys and values ${sizes}`);
   }
-  const queries = loopsOver(shape, axesOf(shape).slice(0, ACROSS));
-  const walk = spreadWalk(context.info.grid, shape, queries, loopsOver(shape, [ACROSS]));
-  const reader = new ArgumentList(walk).add(SLOT_TILES, isExact).factor(q, ACROSS);
-  reader.factor(keysAsRead(head), isExact ? DOWN : ACROSS).factor(v, DOWN);
+  const jobs = chooseJobs(problem, info.grid);
+  const { crew, splitsKeys, chunkTiles } = jobs;
+  const walk = walkOf(shape, jobs, info.grid);
+  const [queryTiles, factors] = [jobs.tilesDown * jobs.heads, factorsOf(problem)];
+
+  const reader = addCrew(new ArgumentList(walk), crew, info);
+  reader.add(splitsKeys, SLOT_TILES, queryTiles, chunkTiles, keyCountOf(problem));
+  for (const factor of factors) reader.factor(factor);
   // q stands in for what is left out, so that one program serves with and without it.
-  for (const optional of [mask, keyStart, keyEnd]) reader.add(optional !== undefined).access(optional ?? q);
-  const sizes = [
-    SLOT_TILES,
-    tilesIn(depth),
-    bitsOfFloat(head.scale),
-    mask !== undefined,
-    widenedBuffers(head).reduce((bits, index) => bits | (1 << index), 0),
-  ];
+  for (const optional of [mask, keyStart, keyEnd, blockTable])
+    reader.add(optional !== undefined).access(optional ?? q);
+
+  const scaling = scalingOf(problem);
+  const compute = new ArgumentList(walk)
+    .add(
+      tilesIn(depth),
+      bitsOfFloat(problem.scale),
+      scaling.comesFirst,
+      bitsOfFloat(scaling.exponent),
+      bitsOfFloat(1 / scaling.exponent),
+      widenedBuffers(problem),
+    )
+    .add(splitsKeys ? crew : 0, SLOT_TILES, queryTiles, mask !== undefined);
   const design: Design = {
-    reader: { file: "dataflow/attention_reader.cpp", arguments: reader.forDataflow() },
+    reader: { file: "dataflow/attention_reader.cpp", arguments: reader.forDataflow(memberArguments) },
     compute: {
-      template: {
-        name: "attention",
-        variant: isExact ? "Unit::kVector" : "Unit::kMatrix",
-        needsWholeDst: isExact,
-      },
-      arguments: new ArgumentList(walk).add(...sizes),
-      fidelity: isExact ? undefined : MATRIX_UNIT[precision].fidelity,
+      template: { name: "attention", variant: UNITS[precision].variant, needsWholeDst: true },
+      arguments: compute,
+      fidelity: precision === "highest" ? undefined : MATRIX_UNIT[precision].fidelity,
     },
-    outputWalk: walk,
-    circularBuffers: circularBuffersOf(head),
-    notes: [isExact ? EXACT_NOTE : matrixUnitNote("attention", precision)],
-    work: () => workOfAttention(head, walk),
+    outputWalk: splitsKeys ? firstMembersOf(walk, crew) : walk,
+    circularBuffers: circularBuffersOf(problem, jobs),
+    semaphores: 1,
+    notes: [
+      precision === "highest" ? EXACT_NOTE : matrixUnitNote("attention", precision),
+      ...([keyStart, keyEnd].some((bound) => bound && !bound.elements) ? [UNKNOWN_BOUNDS_NOTE] : []),
+    ],
+    work: () => workOfAttention({ problem, jobs, walk, factors, scalesFirst: scaling.comesFirst }, info.chip),
   };
-  return assemble(kernel, design, context);
+  return assemble({ ...given, shape, output }, design, context);
+}
+
+function firstMembersOf(walk: Walk, crew: number): Walk {
+  return {
+    ...walk,
+    shares: walk.shares.map((share, core) => (core % crew === 0 ? share : { ...share, count: 0 })),
+  };
+}
+
+/** A plain positive scale does not change which score is largest, so it can wait for the exponential. */
+function scalingOf({ scale, mask, precision }: Problem): { comesFirst: boolean; exponent: number } {
+  const comesFirst = precision === "highest" || mask !== undefined || !(scale > 2 ** -64 && scale < 2 ** 64);
+  return { comesFirst, exponent: Math.LOG2E * (comesFirst ? 1 : scale) };
 }
 
 /** Only the matrix unit transposes a tile as it unpacks it. */
-function keysAsRead({ k, precision }: AttentionHead): Access {
-  return precision === "highest" ? changeAccess(k, transposed) : k;
+function factorsOf({ q, k, v, precision }: Problem): Factor[] {
+  const keys =
+    precision === "highest" ? factorOf(changeAccess(k, transposed), DOWN, false) : factorOf(k, ACROSS, false);
+  return [factorOf(q, ACROSS, false), keys, factorOf(v, DOWN, false)];
 }
 
-/** The circular buffers whose tiles reach the vector unit as bf16. */
-function widenedBuffers({ q, k, v, mask, precision }: AttentionHead): number[] {
+/** A bit for each circular buffer whose tiles reach the vector unit as bf16. */
+function widenedBuffers({ q, k, v, mask, precision }: Problem): number {
   const operands = precision === "highest" ? { mask, left: q, right: k, values: v } : { mask };
-  return Object.entries(operands).flatMap(([name, access]) =>
-    access && travelsAsBf16(access) ? [BUFFER[name as keyof typeof operands]] : [],
+  return Object.entries(operands).reduce(
+    (bits, [name, access]) =>
+      access && travelsAsBf16(access) ? bits | (1 << BUFFER[name as keyof typeof operands]) : bits,
+    0,
   );
 }
 
-/** Which keys lie within bounds is not known beforehand, so with bounds it counts one tile of them. */
-function workOfAttention(head: AttentionHead, walk: Walk): HeadWork {
-  const { q, k, v, mask, keyStart, keyEnd, precision } = head;
-  const tilesAlong = ({ view }: Access, axis: number): number => tilesIn(lengthOf(view.shape, axis));
-  const bytesOf = (access?: Access): number => (access ? bytesMoved(access) : 0);
-  const seenTiles = keyStart || keyEnd ? 1 : tilesAlong(k, DOWN);
-  const bytesIfAllSeen = tilesAlong(q, DOWN) * (bytesOf(keysAsRead(head)) + bytesOf(v)) + bytesOf(mask);
-  const jobs = walk.shares[0].count / tilesAlong(v, ACROSS);
+function circularBuffersOf({ q, k, v, mask, precision }: Problem, { splitsKeys }: Jobs): CircularBuffer[] {
   const isExact = precision === "highest";
-  const { queries, scores, depth, values } = INSTRUCTIONS[isExact ? "vectorUnit" : "matrixUnit"];
-  const [depthTiles, valueTiles] = [tilesAlong(q, ACROSS), tilesAlong(v, ACROSS)];
-  return {
-    readBytes:
-      bytesOf(q) + bytesOf(keyStart) + bytesOf(keyEnd) + (bytesIfAllSeen * seenTiles) / tilesAlong(k, DOWN),
-    tileProducts: isExact ? 0 : jobs * seenTiles * (depthTiles + valueTiles),
-    vectorInstructions: jobs * (queries + seenTiles * (scores + depth * depthTiles + values * valueTiles)),
-  };
-}
-
-function circularBuffersOf({ q, k, v, precision }: AttentionHead): CircularBuffer[] {
-  const factors = (index: number, format: CircularBuffer["format"], tiles: number): CircularBuffer =>
-    precision === "highest" ? exactBuffer(index, tiles) : { index, format, tiles };
-  const panels = (index: number, { buffer }: Access): CircularBuffer =>
-    factors(index, storageOf(buffer).format, 2 * SLOT_TILES);
+  const { stateTiles, keyTiles } = UNITS[precision];
+  const panels = (index: number, access: Access): CircularBuffer =>
+    isExact
+      ? exactBufferFor(access, index, 2 * SLOT_TILES)
+      : { index, format: storageOf(access.buffer).format, tiles: 2 * SLOT_TILES };
   return [
     panels(BUFFER.left, q),
     panels(BUFFER.right, k),
     panels(BUFFER.values, v),
-    factors(BUFFER.weights, "f32", 1),
-    exactBuffer(BUFFER.mask, 2),
-    exactBuffer(BUFFER.bounds, 2),
-    exactBuffer(BUFFER.kept, SLOT_TILES),
-    exactBuffer(BUFFER.state, STATE_TILES),
+    { index: BUFFER.weights, format: "f32", tiles: keyTiles, unpackToDst: isExact },
+    mask ? exactBufferFor(mask, BUFFER.mask, 2) : exactBuffer(BUFFER.mask, 2),
+    exactBuffer(BUFFER.steps, 2),
+    exactBuffer(BUFFER.bounds, 2 * MOST_QUERY_TILES),
+    exactBuffer(BUFFER.current, stateTiles),
+    // With one tile of queries, and a crew of two at least, half of a slot is enough.
+    exactBuffer(BUFFER.kept, splitsKeys ? SLOT_TILES / 2 : SLOT_TILES),
+    exactBuffer(BUFFER.state, splitsKeys ? stateTiles : stateTiles * MOST_QUERY_TILES),
+    ...(splitsKeys
+      ? [exactBuffer(BUFFER.shared, SLOT_TILES / 2), exactBuffer(BUFFER.gathered, SLOT_TILES)]
+      : []),
   ];
 }

@@ -1,23 +1,37 @@
-// Kernels with no head.
-import { TILE_SIDE } from "../../../graph/shape.js";
-import { type Access, type Kernel, readsOf } from "../../../schedule/kernel.js";
-import { ArgumentList } from "../arguments.js";
-import { bytesReadFor } from "../model/traffic.js";
-import { assemble, BUFFER, type Context, type Design, type Lowered } from "../program.js";
-import { axesOf, loopsOver, spreadWalk } from "../walk.js";
+// Kernels with no anchor.
+
+import { type Access, type Kernel, readsOf } from "../../../compiler/kernel.js";
+import { TILE_SIDE } from "../../../ir/shape.js";
 import { changeBody, wrapped } from "./accesses.js";
+import { ArgumentList } from "./arguments.js";
+import { assemble, BUFFER, type Context, type Design, type Lowered, readerOf } from "./program.js";
+import { reordersPages, streamOf } from "./streams.js";
+import { axesOf, type Loop, loopsOver, spreadWalk } from "./walk.js";
+
+const SHORTEST_RUN = 16;
 
 export function lowerElementwise(given: Kernel, context: Context): Lowered {
   const kernel = wrapVector(given);
   const { shape, body } = kernel;
-  const walk = spreadWalk(context.info.grid, shape, loopsOver(shape, axesOf(shape)));
+  const walk = spreadWalk(context.info.grid, shape, withLongRuns(loopsOver(shape, axesOf(shape))));
   const copies = isCopy(kernel);
-  const operands = new ArgumentList(walk).operands(copies ? BUFFER.output : 0, body.operands);
-  const reader = { file: "dataflow/reader.cpp", arguments: operands.forDataflow() };
-  const design: Design = { reader, outputWalk: walk, work: () => ({ readBytes: bytesReadFor(body) }) };
+  const stream = streamOf(
+    walk,
+    body.operands,
+    copies ? { firstBuffer: BUFFER.output, repeatsHere: true, keepsFormat: reordersPages(kernel) } : {},
+  );
+  const design: Design = { reader: readerOf(stream), outputWalk: walk, work: () => ({}) };
   if (copies) return assemble(kernel, design, context);
   const compute = { template: { name: "elementwise" } as const, arguments: new ArgumentList(walk) };
   return assemble(kernel, { ...design, compute }, context);
+}
+
+/** Addresses are worked out for each run of the innermost loop, so a short one gives way to the longest. */
+function withLongRuns(loops: readonly Loop[]): readonly Loop[] {
+  const longest = loops.reduce((best, loop) => (loop.count >= best.count ? loop : best));
+  return loops[loops.length - 1].count >= SHORTEST_RUN
+    ? loops
+    : [...loops.filter((loop) => loop !== longest), longest];
 }
 
 function isCopy({ body: { steps, operands }, output }: Kernel): boolean {

@@ -1,10 +1,14 @@
-// Reductions and normalizations. A line is the run of tiles that fold together, and one core has all of it.
-import { type Shape, sizeOf, TILE_SIDE } from "../../../graph/shape.js";
-import { contiguousView } from "../../../graph/view.js";
-import type { Expression, Kernel, NormalizeHead, ReduceHead } from "../../../schedule/kernel.js";
-import { ArgumentList, bitsOfFloat } from "../arguments.js";
-import { bytesReadFor } from "../model/traffic.js";
-import type { HeadWork } from "../model/work.js";
+// Reductions and softmax. A line is the run of tiles that fold together, and one core has all of it.
+
+import type { Expression, Kernel, KernelOf } from "../../../compiler/kernel.js";
+import { type Shape, sizeOf, TILE_SIDE } from "../../../ir/shape.js";
+import { contiguousView } from "../../../ir/view.js";
+import { repeated, together } from "../roofline/vector.js";
+import type { AnchorWork } from "../roofline/work.js";
+import { changeBody, changeExpression, wrapped } from "./accesses.js";
+import { ArgumentList, bitsOfFloat } from "./arguments.js";
+import { type Fold, reductionFor, SOFTMAXES } from "./folds.js";
+import { isNorm, lowerNorm } from "./norm.js";
 import {
   assemble,
   BUFFER,
@@ -12,8 +16,10 @@ import {
   type Design,
   exactBuffer,
   type Lowered,
+  readerOf,
   spareTiles,
-} from "../program.js";
+} from "./program.js";
+import { streamOf } from "./streams.js";
 import {
   ACROSS,
   axesOf,
@@ -24,9 +30,7 @@ import {
   spreadWalk,
   turnsOf,
   type Walk,
-} from "../walk.js";
-import { changeBody, changeExpression, wrapped } from "./accesses.js";
-import { type Fold, NORMALIZATIONS, reductionFor } from "./folds.js";
+} from "./walk.js";
 
 /** A reduction has no use for a chunk once it is folded, so it keeps little. */
 const REDUCTION_CHUNK_TILES = 32;
@@ -40,27 +44,27 @@ interface Lines {
   readonly positions: readonly number[];
 }
 
-/** A kernel whose head folds `input`, of `shape`, over `axes`. */
+/** A kernel whose anchor folds `prologue`, of `shape`, over `axes`. */
 interface Folding {
   readonly kernel: Kernel;
-  readonly input: Expression;
+  readonly prologue: Expression;
   readonly shape: Shape;
   readonly axes: readonly number[];
 }
 
 export function lowerReduce(
-  given: Kernel,
-  head: ReduceHead,
+  given: KernelOf<"reduce">,
   context: Context,
-  fold: Fold = reductionFor(head),
+  fold: Fold = reductionFor(given.anchor),
 ): Lowered {
+  const { anchor } = given;
   const { grid } = context.info;
-  const { kernel, input, shape, axes } = wrapLoneRow({ kernel: given, ...head });
+  const { kernel, prologue, shape, axes } = wrapLoneRow({ kernel: given, ...anchor });
   const lines = linesOf(shape, axes);
   const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
-  const divisor = Math.max(lines.count - head.correction, 0);
+  const divisor = Math.max(lines.count - anchor.correction, 0);
   const design: Design = {
-    reader: readerOf(input, walk),
+    reader: readerOf(streamOf(walk, prologue.operands)),
     compute: {
       template: { name: "reduce", variant: fold.name, needsWholeDst: fold.needsWholeDst },
       arguments: lineArguments(walk, lines, REDUCTION_CHUNK_TILES, divisor),
@@ -70,44 +74,48 @@ export function lowerReduce(
       exactBuffer(BUFFER.kept, REDUCTION_CHUNK_TILES),
       exactBuffer(BUFFER.state, fold.stateTiles),
     ],
-    work: () => workOfLines(fold, input, lines, walk, 1),
+    work: () => workOfLines(fold, lines, walk),
   };
-  return assemble({ ...kernel, head }, design, context);
+  return assemble({ ...kernel, anchor: { ...anchor, prologue } }, design, context);
 }
 
-export function lowerNormalize(given: Kernel, head: NormalizeHead, context: Context): Lowered {
+export function lowerNormalize(given: KernelOf<"normalize">, context: Context): Lowered {
+  const { anchor } = given;
+  if (isNorm(anchor.kind)) return lowerNorm(given, anchor.kind, context);
   const { grid } = context.info;
-  const folding = { kernel: given, input: head.input, shape: given.shape, axes: [head.axis] };
-  const { kernel, input, shape, axes } = wrapLoneRow(folding);
+  const folding = { kernel: given, prologue: anchor.prologue, shape: given.shape, axes: [anchor.axis] };
+  const { kernel, prologue, shape, axes } = wrapLoneRow(folding);
   const lines = linesOf(shape, axes);
   const walk = spreadWalk(grid, shape, lines.outer, lines.inner);
-  const fold = NORMALIZATIONS[head.op];
+  const fold = SOFTMAXES[anchor.kind];
   const state = exactBuffer(BUFFER.state, fold.stateTiles);
   const chunkTiles = spareTiles(given, context.info, [state]);
   const fits = turnsOf(lines.inner) <= chunkTiles;
-  const passes: Loop = { axis: ACROSS, count: fits ? 1 : 2, step: 0 };
+  const sweeps: Loop = { axis: ACROSS, count: fits ? 1 : 2, step: 0 };
   const design: Design = {
-    reader: readerOf(input, spreadWalk(grid, shape, lines.outer, [passes, ...lines.inner])),
+    reader: readerOf(
+      streamOf(spreadWalk(grid, shape, lines.outer, [sweeps, ...lines.inner]), prologue.operands),
+    ),
     compute: {
-      template: { name: "normalize", variant: fold.name, needsWholeDst: fold.needsWholeDst },
-      arguments: lineArguments(walk, lines, chunkTiles, Math.sqrt(head.epsilon)),
+      template: { name: "softmax", variant: fold.name, needsWholeDst: fold.needsWholeDst },
+      arguments: lineArguments(walk, lines, chunkTiles),
     },
     outputWalk: walk,
     circularBuffers: [exactBuffer(BUFFER.kept, chunkTiles), state],
-    notes: fits ? [] : [`${head.op} reads its input twice: ${lines.count} elements do not fit in L1`],
-    work: () => workOfLines(fold, input, lines, walk, passes.count),
+    notes: fits ? [] : [`${anchor.kind} reads its input twice: ${lines.count} elements do not fit in L1`],
+    work: () => workOfLines(fold, lines, walk),
   };
-  return assemble({ ...kernel, head }, design, context);
+  return assemble({ ...kernel, anchor: { ...anchor, prologue } }, design, context);
 }
 
 /** A single row that folds, as in decoding, fills a 32nd of each tile. Wrapped, it takes a 32nd of the work. */
 function wrapLoneRow(folding: Folding): Folding {
-  const { kernel, input, shape, axes } = folding;
+  const { kernel, prologue, shape, axes } = folding;
   const isLoneRow = lengthOf(shape, DOWN) === 1 && axes.includes(shape.length - 1);
   if (!isLoneRow || lengthOf(shape, ACROSS) % TILE_SIDE !== 0) return folding;
   return {
     kernel: changeBody(kernel, wrapped),
-    input: changeExpression(input, wrapped),
+    prologue: changeExpression(prologue, wrapped),
     shape: wrapped(contiguousView(shape)).shape,
     axes: [...axes, shape.length],
   };
@@ -125,31 +133,14 @@ function linesOf(shape: Shape, axes: readonly number[]): Lines {
   };
 }
 
-function workOfLines(
-  { instructions: [forTile, forLine] }: Fold,
-  input: Expression,
-  lines: Lines,
-  walk: Walk,
-  passes: number,
-): HeadWork {
+function workOfLines({ forTile, forLine }: Fold, lines: Lines, walk: Walk): AnchorWork {
   const tiles = walk.shares[0].count;
   const linesAlongRows = lines.positions.at(ACROSS) ? tiles / turnsOf(lines.inner) : 0;
-  return {
-    readBytes: passes * bytesReadFor(input),
-    inputTiles: passes * tiles,
-    vectorInstructions: tiles * forTile + linesAlongRows * forLine,
-  };
+  return { vector: together(repeated(tiles, forTile), repeated(linesAlongRows, forLine)) };
 }
 
-function readerOf(input: Expression, walk: Walk): Design["reader"] {
-  return {
-    file: "dataflow/reader.cpp",
-    arguments: new ArgumentList(walk).operands(0, input.operands).forDataflow(),
-  };
-}
-
-function lineArguments(walk: Walk, lines: Lines, chunkTiles: number, constant: number): ArgumentList {
+function lineArguments(walk: Walk, lines: Lines, chunkTiles: number, divisor = 0): ArgumentList {
   return new ArgumentList(walk)
     .strides(lines.positions)
-    .add(turnsOf(lines.inner), chunkTiles, bitsOfFloat(lines.count), bitsOfFloat(constant));
+    .add(turnsOf(lines.inner), chunkTiles, bitsOfFloat(lines.count), bitsOfFloat(divisor));
 }

@@ -1,6 +1,7 @@
 // What each precision means on the matrix unit.
-import type { Fidelity } from "../../../drivers/driver.js";
-import type { Precision } from "../../../graph/ops.js";
+
+import type { Precision } from "../../../ir/ops/matmul.js";
+import type { Fidelity } from "../driver/driver.js";
 
 type Inexact = Exclude<Precision, "highest">;
 

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+using __m128 [[gnu::vector_size(16)]] = float;
+using __m256 [[gnu::vector_size(32)]] = float;
 using __m512 [[gnu::vector_size(64)]] = float;
 using __m512d [[gnu::vector_size(64)]] = double;
 using __m512i [[gnu::vector_size(64)]] = int32_t;
@@ -27,6 +29,10 @@ LANEWISE(__m512, _mm512_sqrt_ps, (__m512 a), __builtin_sqrtf(a[i]))
 LANEWISE(__m512d, _mm512_sqrt_pd, (__m512d a), __builtin_sqrt(a[i]))
 LANEWISE(__m512, _mm512_roundscale_ps, (__m512 a, int), __builtin_nearbyintf(a[i]))
 LANEWISE(__m512, _mm512_mask_loadu_ps, (__m512 a, uint16_t mask, const float* b), mask >> i & 1 ? b[i] : a[i])
+LANEWISE(__m512, _mm512_castps128_ps512, (__m128 a), i < 4 ? a[i] : __builtin_nanf(""))
+LANEWISE(__m512, _mm512_insertf32x4, (__m512 a, __m128 b, unsigned quad), i / 4 == quad ? b[i % 4] : a[i])
+LANEWISE(__m128, _mm512_extractf32x4_ps, (__m512 a, unsigned quad), a[4 * quad + i])
+LANEWISE(__m512d, _mm512_cvtps_pd, (__m256 a), a[i])
 LANEWISE(__m512i, _mm512_cvtepu16_epi32, (__m256i a), a[i])
 LANEWISE(__m512, _mm512_cvtph_ps, (__m256i a), __builtin_bit_cast(_Float16, uint16_t{a[i]}))
 LANEWISE(__m256i, _mm512_cvtps_ph, (__m512 a, int), __builtin_bit_cast(uint16_t, static_cast<_Float16>(a[i])))

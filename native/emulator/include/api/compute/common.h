@@ -15,6 +15,10 @@ namespace ckernel {
 enum class VectorMode { None = 0, R = 1, C = 2, RC = 4 };
 // A matmul takes its left operand through SrcB, which is the reverse order.
 enum class SrcOrder { Regular, Reverse };
+enum class EltwiseBinaryType { ELWADD, ELWSUB, ELWMUL };
+enum class BroadcastType { NONE, COL, ROW, SCALAR };
+enum class PoolType { SUM, AVG, MAX };
+enum class ReduceDim { REDUCE_ROW, REDUCE_COL, REDUCE_SCALAR };
 
 template <SrcOrder kOrder = SrcOrder::Regular>
 void compute_kernel_hw_startup(uint32_t first_input, uint32_t second_input, uint32_t output);
@@ -29,11 +33,19 @@ void tile_regs_acquire();
 void tile_regs_commit();
 void tile_regs_wait();
 void tile_regs_release();
+// An older pair, between which both math and packing may come.
+void acquire_dst();
+void release_dst();
 
 template <bool kOutOfOrder = false>
 void pack_tile(uint32_t dst_tile, uint32_t buffer, uint32_t tile = 0);
+inline void pack_block(uint32_t dst_tile, uint32_t buffer, uint32_t tiles) {
+  for (uint32_t tile = 0; tile < tiles; tile++) pack_tile(dst_tile + tile, buffer);
+}
 void pack_reconfig_data_format(uint32_t buffer);
 void pack_reconfig_data_format(uint32_t old_buffer, uint32_t buffer);
+// While this is on, the packer adds a tile to what is in L1.
+void pack_reconfig_l1_acc(uint32_t enabled);
 
 template <SrcOrder kOrder = SrcOrder::Regular>
 void reconfig_data_format(uint32_t first_input, uint32_t second_input);

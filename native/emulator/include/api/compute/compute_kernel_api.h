@@ -20,5 +20,11 @@ void log_with_base_tile_init();
 // `scale` is the bits of the f32 that the natural logarithm is multiplied by.
 template <bool kApproximate = false, bool kBaseIsTwo = false>
 void log_with_base_tile(uint32_t dst_tile, uint32_t scale);
+void abs_tile_init();
+void abs_tile(uint32_t dst_tile);
+void sign_tile_init();
+void sign_tile(uint32_t dst_tile);
+void square_tile_init();
+void square_tile(uint32_t dst_tile);
 
 }  // namespace ckernel

@@ -1,6 +1,7 @@
 // The calls of a reader or a writer. Each uses its own NoC, so none takes the SDK's optional `noc`.
 #pragma once
 
+#include "api/tensor/tensor_accessor.h"
 #include "kernel_common.h"
 
 #define L1_ALIGNMENT 16
@@ -22,35 +23,41 @@ void cb_pop_front(int32_t buffer, int32_t tiles);
 uint32_t get_write_ptr(uint32_t buffer);
 uint32_t get_read_ptr(uint32_t buffer);
 int32_t get_tile_size(int32_t buffer);
+DataFormat get_dataformat(int32_t buffer);
 
 uint64_t get_noc_addr(uint32_t address);
 uint64_t get_noc_addr(uint32_t noc_x, uint32_t noc_y, uint32_t address);
 uint64_t get_noc_multicast_addr(uint32_t start_x, uint32_t start_y, uint32_t end_x, uint32_t end_y,
                                 uint32_t address);
-uint64_t get_dram_noc_addr(uint32_t page, uint32_t page_size, uint32_t bank_base_address,
-                           uint32_t offset = 0);
-
-template <bool kDram>
-struct InterleavedAddrGen {
-  static_assert(kDram, "The emulator does not model InterleavedAddrGen<false>: buffers are in DRAM");
-  uint32_t bank_base_address;
-  const uint32_t page_size;
-
-  uint64_t get_noc_addr(uint32_t page, uint32_t offset = 0) const {
-    return get_dram_noc_addr(page, page_size, bank_base_address, offset);
-  }
-};
-
-template <bool kDram>
-uint64_t get_noc_addr(uint32_t page, const InterleavedAddrGen<kDram>& pages, uint32_t offset = 0) {
-  return pages.get_noc_addr(page, offset);
-}
 
 void noc_async_read(uint64_t from, uint32_t to, uint32_t bytes);
 void noc_async_write(uint32_t from, uint64_t to, uint32_t bytes);
+void noc_async_read_one_packet(uint64_t from, uint32_t to, uint32_t bytes);
+void noc_async_write_one_packet(uint32_t from, uint64_t to, uint32_t bytes);
 void noc_async_write_multicast(uint32_t from, uint64_t to, uint32_t bytes, uint32_t destinations);
 void noc_async_write_multicast_loopback_src(uint32_t from, uint64_t to, uint32_t bytes,
                                             uint32_t destinations);
+
+template <typename Pages>
+void noc_async_read_page(uint32_t page, const Pages& pages, uint32_t to, uint32_t offset = 0) {
+  noc_async_read(pages.get_noc_addr(page, offset), to, pages.page_size);
+}
+
+template <typename Pages>
+void noc_async_write_page(uint32_t page, const Pages& pages, uint32_t from, uint32_t bytes = 0,
+                          uint32_t offset = 0) {
+  noc_async_write(from, pages.get_noc_addr(page, offset), bytes > 0 ? bytes : pages.page_size);
+}
+
+template <typename Pages>
+void noc_async_read_tile(uint32_t tile, const Pages& pages, uint32_t to, uint32_t offset = 0) {
+  noc_async_read_page(tile, pages, to, offset);
+}
+
+template <typename Pages>
+void noc_async_write_tile(uint32_t tile, const Pages& pages, uint32_t from) {
+  noc_async_write_page(tile, pages, from);
+}
 
 void noc_async_read_barrier();
 void noc_async_writes_flushed();

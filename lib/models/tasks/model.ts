@@ -1,0 +1,58 @@
+import type { Device, Tensor } from "../../index.js";
+import type { Placement } from "../../nn/weights.js";
+import { limitMethods } from "../../support/arguments.js";
+import { TenstileError } from "../../support/errors.js";
+import type { Tokenizer } from "../tokenizer.js";
+
+/** A model whose files are all on this machine, and whose weights have not been read. */
+export interface Opened<Kind extends string, Model> {
+  readonly kind: Kind;
+  /** Opening this gives the same model, with no network. */
+  readonly folder: string;
+  readonly maxLength: number;
+  readonly tokenizer: Tokenizer;
+  load(placement: Placement): Promise<Model>;
+}
+
+/** What every kind of model has: weights on a device, until it is closed. */
+export abstract class LoadedModel {
+  /** The device that holds the weights and runs the model. */
+  readonly device: Device;
+  /** The most tokens that the model takes in one sequence, special tokens included. */
+  readonly maxLength: number;
+  /** @internal */
+  readonly tokenizer: Tokenizer;
+  #weights?: readonly Tensor[];
+
+  /** @internal */
+  constructor(weights: readonly Tensor[], { maxLength, tokenizer }: Opened<string, unknown>) {
+    this.device = weights[0].device;
+    this.maxLength = maxLength;
+    this.tokenizer = tokenizer;
+    this.#weights = weights;
+  }
+
+  /** Frees the weights and the tokenizer. The device stays open. Work that is under way rejects at its next step. */
+  async close(): Promise<void> {
+    const weights = this.#weights ?? [];
+    this.#weights = undefined;
+    await this.stopWork?.();
+    for (const weight of weights) weight.dispose();
+    await this.tokenizer.close();
+  }
+
+  /** Closes the model at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** @internal */
+  protected stopWork?(): Promise<void>;
+
+  /** @internal */
+  checkOpen(where: string): void {
+    if (!this.#weights) throw new TenstileError("DISPOSED", `${where}: the model was closed`);
+  }
+}
+
+limitMethods(LoadedModel.prototype, { close: 0 });

@@ -1,0 +1,31 @@
+#include "addon/arguments.h"
+#include "addon/errors.h"
+#include "addon/exports.h"
+#include "addon/job.h"
+#include "layout/block_float.h"
+
+namespace tenstile::addon {
+namespace {
+
+// (tiles, pages, tilesDown, tilesAcross, elementBytes, bits, pagesDown, threads)
+Napi::Value quantize_tiles(const Napi::CallbackInfo& info) {
+  const layout::Quantizing quantizing{to_integer(info[2]), to_integer(info[3]), to_integer(info[4]),
+                                      to_integer(info[5]), to_integer(info[6])};
+  const host::Threads threads(static_cast<int>(to_integer(info[7], 1, INT32_MAX)));
+  std::vector<Held> buffers;
+  buffers.emplace_back(info[0]);
+  buffers.emplace_back(info[1]);
+  quantizing.check(buffers[0].size(), buffers[1].size());
+  auto work = [=, tiles = buffers[0].data(), pages = buffers[1].data()] {
+    layout::quantize_tiles(quantizing, tiles, pages, threads);
+  };
+  return start_job(info.Env(), std::move(buffers), work);
+}
+
+}  // namespace
+
+void register_quantize(Napi::Env env, Napi::Object exports) {
+  exports["quantizeTiles"] = Napi::Function::New<guarded<quantize_tiles>>(env);
+}
+
+}  // namespace tenstile::addon
