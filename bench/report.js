@@ -67,11 +67,16 @@ export function markdownOf(table) {
   return `### ${table.title}\n\n${tableOf(rows)}\n`;
 }
 
+/** @type {() => string} */
+export function describeProcessor() {
+  const processor = `${cpus()[0].model.trim()}, ${availableParallelism()} cores, ${instructionSets().active}`;
+  return `${processor}, load average ${loadavg()[0].toFixed(1)}.`;
+}
+
 /** @type {(device: string) => string} */
 export function describeMachine(device) {
   const versionOf = (name) =>
     JSON.parse(readFileSync(new URL(`node_modules/${name}/package.json`, import.meta.url), "utf8")).version;
-  const processor = `${cpus()[0].model.trim()}, ${availableParallelism()} cores, ${instructionSets().active}`;
   const peers = PEERS.map((name) => `${name} ${versionOf(name)}`).join(", ");
-  return `Device \`${device}\`. ${processor}, load average ${loadavg()[0].toFixed(1)}. Node ${process.versions.node}, ${peers}.\n`;
+  return `Device \`${device}\`. ${describeProcessor()} Node ${process.versions.node}, ${peers}.\n`;
 }

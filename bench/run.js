@@ -1,25 +1,19 @@
 // npm run bench -- [filter] [--device NAME] [--threads N] [--write]
-import { execFileSync, fork } from "node:child_process";
+import { fork } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { InvalidArgumentError, Option, program } from "commander";
 import { withProgressBar } from "../dist/support/progress.js";
 import { writeFigures } from "../scripts/figures.js";
 import { chartOf } from "./chart.js";
+import { installMissingPeers } from "./peers.js";
 import { describeMachine, markdownOf } from "./report.js";
 
 /** @import { Measurement, Settings } from "./measure.js" */
 
 const CHART = new URL("../docs/performance.svg", import.meta.url);
 const ENLARGEMENT = 10;
-
-function installMissingPeers() {
-  const { dependencies } = JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8"));
-  if (Object.keys(dependencies).every((name) => existsSync(new URL(`node_modules/${name}`, import.meta.url))))
-    return;
-  execFileSync("npm", ["ci", "--ignore-scripts"], { cwd: new URL(".", import.meta.url), stdio: "inherit" });
-}
 
 /** @type {(row: { name: string, model?: object }, settings: Settings) => Promise<Measurement>} */
 async function measure({ name, model }, settings) {

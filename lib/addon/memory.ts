@@ -11,6 +11,7 @@ export interface HostMemoryUse {
 
 interface MemoryAddon {
   allocate(bytes: number): ArrayBuffer;
+  mapFile(descriptor: number, lengths: readonly number[]): ArrayBuffer[];
   release(buffer: ArrayBuffer): void;
   reportExternalMemory(change: number): void;
   releaseStale(): void;
@@ -37,7 +38,12 @@ export function allocateHost(bytes: number): ArrayBuffer {
   return callAddon((part: MemoryAddon) => part.allocate(bytes));
 }
 
-/** Frees and detaches a buffer from `allocateHost`. A job that is using it keeps the memory until it ends. */
+/** A buffer for each part of a file, in order. It is for a file that is only ever replaced: one that shrank would end the process. */
+export function mapFile(descriptor: number, lengths: readonly number[]): ArrayBuffer[] {
+  return callAddon((part: MemoryAddon) => part.mapFile(descriptor, lengths));
+}
+
+/** Frees and detaches a buffer from either of those. A job that is using it keeps the memory until it ends. */
 export function releaseHost(buffer: ArrayBuffer): void {
   if (buffer.byteLength >= SMALLEST_POOLED) tidyLater();
   callAddon((part: MemoryAddon) => part.release(buffer));

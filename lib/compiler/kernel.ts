@@ -118,8 +118,10 @@ export function changeAccess(access: Access, change: (view: View) => View): Acce
 
 /** Changes all that a kernel reads and writes, the indices of its lookups included. */
 export function changeAccesses(kernel: Kernel, change: (access: Access) => Access): Kernel {
-  const changed = ({ lookup, ...access }: Access): Access =>
-    change(lookup ? { ...access, lookup: { ...lookup, indices: changed(lookup.indices) } } : access);
+  const changed = (access: Access): Access => {
+    const { lookup } = access;
+    return change(lookup ? { ...access, lookup: { ...lookup, indices: changed(lookup.indices) } } : access);
+  };
   const reading = <T extends { readonly operands: readonly Access[] }>(part: T): T => ({
     ...part,
     operands: part.operands.map(changed),

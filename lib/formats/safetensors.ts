@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { allocateHost, releaseHost } from "../addon/memory.js";
 import { NotAFile, replaceFile } from "../files/replace-file.js";
 import { checkShape } from "../ir/arguments.js";
-import { bytesOf } from "../ir/shape.js";
+import { bytesOf, type TensorType } from "../ir/shape.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { read } from "../runtime/evaluate.js";
 import { holding, type Value } from "../runtime/value.js";
@@ -41,32 +41,58 @@ export async function loadSafetensors(
     "loadSafetensors",
     checkOptions("loadSafetensors", options, { device: ANYTHING }).device,
   );
-  return onFile("loadSafetensors", path, async (name) => {
-    // Without O_NONBLOCK, opening a named pipe would wait for ever.
-    const file = await open(name, constants.O_RDONLY | constants.O_NONBLOCK);
-    try {
-      return await readTensors(file, device);
-    } finally {
-      await file.close();
-    }
+  return withSafetensors(path, async ({ entries, metadata }) => {
+    const tensors: [string, Tensor][] = [];
+    for (const { name, type, read } of entries)
+      tensors.push([name, new Tensor(device, hostValue(device.session, type, await read()))]);
+    return Object.fromEntries(metadata ? [...tensors, [METADATA_KEY, metadata]] : tensors);
   });
 }
 
-async function readTensors(file: FileHandle, device: Device): Promise<Safetensors> {
-  const status = await file.stat();
-  if (!status.isFile()) throw new NotAFile();
-  const opening = Buffer.from(await readAt(file, 0, Math.min(OPENING_BYTES, status.size)));
-  const dataStart = LENGTH_BYTES + headerLength(opening, status.size);
-  const header = new Uint8Array(await readAt(file, LENGTH_BYTES, dataStart - LENGTH_BYTES));
-  const { entries, metadata } = parseHeader(header, status.size - dataStart);
+/** A safetensors file whose header has been checked. */
+export interface OpenSafetensors {
+  readonly entries: readonly {
+    readonly name: string;
+    readonly type: TensorType;
+    read(): Promise<ArrayBuffer>;
+  }[];
+  readonly metadata?: Metadata;
+  /** It changes whenever the file does. */
+  readonly stamp: string;
+}
 
-  const tensors: [string, Tensor][] = [];
-  for (const { name, type, start } of entries) {
-    checkShape("loadSafetensors", type.shape);
-    const bytes = await readAt(file, dataStart + start, bytesOf(type));
-    tensors.push([name, new Tensor(device, hostValue(device.session, type, bytes))]);
+/** Keeps a file open while `use` reads what it needs of it. */
+export async function withSafetensors<Result>(
+  path: string | URL,
+  use: (file: OpenSafetensors) => Promise<Result>,
+): Promise<Result> {
+  const naming = <T>(work: (name: string) => Promise<T>): Promise<T> => onFile("loadSafetensors", path, work);
+  // Without O_NONBLOCK, opening a named pipe would wait for ever.
+  const file = await naming((name) => open(name, constants.O_RDONLY | constants.O_NONBLOCK));
+
+  async function readHeader(): Promise<OpenSafetensors> {
+    const status = await file.stat();
+    if (!status.isFile()) throw new NotAFile();
+    const opening = Buffer.from(await readAt(file, 0, Math.min(OPENING_BYTES, status.size)));
+    const dataStart = LENGTH_BYTES + headerLength(opening, status.size);
+    const header = new Uint8Array(await readAt(file, LENGTH_BYTES, dataStart - LENGTH_BYTES));
+    const { entries, metadata } = parseHeader(header, status.size - dataStart);
+    for (const { type } of entries) checkShape("loadSafetensors", type.shape);
+    return {
+      entries: entries.map(({ name, type, start }) => ({
+        name,
+        type,
+        read: () => naming(() => readAt(file, dataStart + start, bytesOf(type))),
+      })),
+      metadata,
+      stamp: [status.dev, status.ino, status.size, status.mtimeMs, status.ctimeMs].join(),
+    };
   }
-  return Object.fromEntries(metadata ? [...tensors, [METADATA_KEY, metadata]] : tensors);
+  try {
+    return await use(await naming(readHeader));
+  } finally {
+    await file.close();
+  }
 }
 
 async function readAt(file: FileHandle, position: number, length: number): Promise<ArrayBuffer> {

@@ -1,7 +1,21 @@
 import { releaseIdleHostMemory } from "../addon/memory.js";
+import { type OpenSafetensors, withSafetensors } from "../formats/safetensors.js";
 import type { ModelFiles } from "../hub/model-files.js";
-import { loadSafetensors, openDevice, scope, type Tensor } from "../index.js";
+import { type Device, openDevice, scope } from "../index.js";
+import { bytesOf } from "../ir/shape.js";
+import { isStorageFormat, panelBitsOf } from "../ir/storage-formats.js";
 import { type Placement, Weights } from "../nn/weights.js";
+import { Reading } from "../runtime/reading.js";
+import { Tensor } from "../tensor/tensor.js";
+import { PackedCache } from "./packed-cache.js";
+
+/** How a model is loaded. */
+export interface Loading extends Placement {
+  /** The most that a generator's KV cache may take. */
+  readonly cacheBytes?: number;
+  /** Given the share of the weights that is on the device. */
+  readonly onLoad?: (share: number) => void;
+}
 
 export interface Loaded<Network> {
   readonly network: Network;
@@ -24,27 +38,63 @@ export class Checkpoint {
     return new Checkpoint(files.id, paths);
   }
 
-  /** Builds a network and puts its weights on the device. Whatever else the files hold is freed. */
+  /** Builds a network and puts its weights on the device. Whatever else the files hold is not read. */
   async load<Network>(
-    placement: Placement,
+    { onLoad, ...placement }: Loading,
     build: (weights: Weights) => Network | Promise<Network>,
   ): Promise<Loaded<Network>> {
-    const host = placement.device.name === "cpu" ? placement.device : await openDevice("cpu");
+    const { device, dtype } = placement;
+    const host = device.name === "cpu" ? device : await openDevice("cpu");
+
+    const loadFrom = async (files: readonly OpenSafetensors[]): Promise<Loaded<Network>> => {
+      const isPacked = host === device && isStorageFormat(dtype) && panelBitsOf(dtype) > 0;
+      const packed = isPacked
+        ? await PackedCache.open(
+            files.map(({ stamp }) => stamp),
+            dtype,
+            device,
+          )
+        : undefined;
+      const weights = Weights.of(
+        this.id,
+        files.flatMap((file) => tensorsIn(file, host)),
+        placement,
+        packed,
+      );
+      const network = await build(weights);
+      const total = weights.placed.reduce((sum, weight) => sum + bytesOf(weight), 0);
+      let done = 0;
+      // One at a time, so that each source is freed before the next is read.
+      for (const weight of weights.placed) {
+        await weight.eval();
+        done += bytesOf(weight);
+        onLoad?.(done / total);
+      }
+      await packed?.save();
+      return { network, tensors: weights.placed };
+    };
     try {
-      return await scope(async () => {
-        const stored: Record<string, Tensor>[] = [];
-        for (const path of this.paths) stored.push(await loadSafetensors(path, { device: host }));
-        const weights = Weights.of(this.id, stored.flatMap(Object.entries), placement);
-        const network = await build(weights);
-        // One at a time, so that each source is freed before the next copy is made.
-        for (const tensor of weights.placed) await tensor.eval();
-        return { network, tensors: weights.placed };
-      });
+      return await withEach(this.paths, (files) => scope(() => loadFrom(files)));
     } finally {
-      if (host !== placement.device) await host.close();
+      if (host !== device) await host.close();
       releaseIdleHostMemory();
     }
   }
+}
+
+function withEach<Result>(
+  [path, ...rest]: readonly string[],
+  use: (files: readonly OpenSafetensors[]) => Promise<Result>,
+): Promise<Result> {
+  if (path === undefined) return use([]);
+  return withSafetensors(path, (file) => withEach(rest, (others) => use([file, ...others])));
+}
+
+function tensorsIn({ entries }: OpenSafetensors, device: Device): [string, Tensor][] {
+  return entries.map(({ name, type, read }) => [
+    name,
+    new Tensor(device, new Reading(device.session, type, read).outputs[0]),
+  ]);
 }
 
 async function shardsOf(files: ModelFiles): Promise<string[]> {

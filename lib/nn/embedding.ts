@@ -11,7 +11,7 @@ function lookUpIn(table: Tensor): Layer {
 
 /** PyTorch's `Embedding`: from one i32 for each token to its row of a table. */
 export function embedding(weights: Weights, name: string, rows: number, width: number): Layer {
-  return lookUpIn(weights.take(`${name}.weight`, [rows, width]));
+  return lookUpIn(weights.takeTable(`${name}.weight`, [rows, width]));
 }
 
 /** A language model's token embedding, and its `lm_head` from a state to logits. A tied head is the table itself. */
@@ -23,8 +23,8 @@ export async function embeddingAndHead(
   { tied }: { readonly tied: boolean },
 ): Promise<[embed: Layer, lmHead: Layer]> {
   if (tied) await weights.tie(`${name}.weight`, LM_HEAD);
-  const table = weights.take(`${name}.weight`, [rows, width]);
-  const head = tied && !weights.has(LM_HEAD) ? table : weights.take(LM_HEAD, [rows, width]);
+  const table = weights.takeTable(`${name}.weight`, [rows, width]);
+  const head = tied && !weights.has(LM_HEAD) ? table : weights.takeTable(LM_HEAD, [rows, width]);
   // A product of two narrow operands would be stored narrow, which is too coarse for logits.
   return [lookUpIn(table), (states) => affine(head)(states.cast("f32"))];
 }

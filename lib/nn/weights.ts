@@ -1,7 +1,7 @@
 import { concat, type Device, type DType, type Shape, scope, type Tensor, tensor } from "../index.js";
 import type { Precision } from "../ir/ops/matmul.js";
 import { sameShape } from "../ir/shape.js";
-import { isStorageFormat } from "../ir/storage-formats.js";
+import { isStorageFormat, panelBitsOf, type StorageFormat } from "../ir/storage-formats.js";
 import { TenstileError } from "../support/errors.js";
 import type { WeightDType } from "./weight-dtypes.js";
 
@@ -12,6 +12,13 @@ export interface Placement {
   /** Whether its products have few rows, as a decoder's do, and so take as long as reading the weights. */
   readonly isReadBound?: boolean;
 }
+
+/** Weights that an earlier load has quantized. */
+export interface PackedWeights {
+  findOrMake(names: string, shape: Shape, format: StorageFormat, make: () => Tensor): Tensor;
+}
+
+type Part = readonly [name: string, shape: Shape];
 
 const STORED_DTYPES: readonly DType[] = ["f32", "bf16", "f16"];
 
@@ -27,6 +34,7 @@ interface Store {
   readonly placement: Placement;
   readonly unused: Map<string, Tensor>;
   readonly placed: Tensor[];
+  readonly packed?: PackedWeights;
 }
 
 /** Hands a network its weights by name and shape, each prepared on the host and bound for the device. */
@@ -36,10 +44,15 @@ export class Weights {
     private readonly prefix: string,
   ) {}
 
-  static of(id: string, stored: Iterable<[string, Tensor]>, wanted: Placement): Weights {
+  static of(
+    id: string,
+    stored: Iterable<[string, Tensor]>,
+    wanted: Placement,
+    packed?: PackedWeights,
+  ): Weights {
     const dtype = wanted.dtype ?? (wanted.device.name === "cpu" ? undefined : "bf16");
     const placement = { ...wanted, dtype };
-    return new Weights({ id, placement, unused: new Map(stored), placed: [] }, "");
+    return new Weights({ id, placement, unused: new Map(stored), placed: [], packed }, "");
   }
 
   get device(): Device {
@@ -92,25 +105,25 @@ export class Weights {
     return this.stack([[name, shape]]);
   }
 
-  /** A matrix that is stored as `shape`, and kept the other way round. */
-  takeTransposed(name: string, shape: Shape): Tensor {
-    const source = this.#claim(this.prefix + name, shape);
-    const placed = this.#place(() => concat([source.transpose()]));
-    source.dispose();
-    return placed;
+  /** An embedding or an output head, which loses too much in 4 bits. */
+  takeTable(name: string, shape: Shape): Tensor {
+    const { dtype } = this.store.placement;
+    return this.#derive([[name, shape]], ([table]) => table, dtype === "q4" ? "q8" : dtype);
+  }
+
+  /** A weight that is stored as `shape`, and kept as what `change` makes of it, such as its transpose. */
+  takeChanged(name: string, shape: Shape, change: (stored: Tensor) => Tensor): Tensor {
+    return this.#derive([[name, shape]], ([stored]) => concat([change(stored)]));
   }
 
   /** Several weights joined along their first axis. */
-  stack(parts: readonly (readonly [name: string, shape: Shape])[]): Tensor {
-    const sources = parts.map(([name, shape]) => this.#claim(this.prefix + name, shape));
-    const placed = this.#place(() => (sources.length > 1 ? concat(sources) : sources[0]));
-    for (const source of sources) source.dispose();
-    return placed;
+  stack(parts: readonly Part[]): Tensor {
+    return this.#derive(parts, (sources) => (sources.length > 1 ? concat(sources) : sources[0]));
   }
 
   /** Values that the network works out for itself. */
   constant(values: readonly number[]): Tensor {
-    return this.#place(() => tensor(values, { device: this.device }));
+    return this.#derive([], () => tensor(values, { device: this.device }));
   }
 
   /** A checkpoint with a head holds the base model as a module, such as `bert`. This lifts its weights out of that. */
@@ -149,16 +162,24 @@ export class Weights {
     return weight;
   }
 
-  /** Biases and scales are too small for a narrow dtype to be worth its rounding. */
-  #place(make: () => Tensor): Tensor {
+  #derive(
+    parts: readonly Part[],
+    make: (sources: Tensor[]) => Tensor,
+    wanted = this.store.placement.dtype,
+  ): Tensor {
+    const sources = parts.map(([name, shape]) => this.#claim(this.prefix + name, shape));
     const placed = scope(() => {
-      const source = make();
-      const dtype = source.shape.length > 1 ? (this.store.placement.dtype ?? source.dtype) : "f32";
+      const source = make(sources);
+      // Biases and scales are too small for a narrow dtype to be worth its rounding.
+      const dtype = source.shape.length > 1 ? (wanted ?? source.dtype) : "f32";
       if (!isStorageFormat(dtype)) return source.cast(dtype).to(this.device);
-      const quantized = source.to(this.device).quantize(dtype);
-      // The CPU stores no quantized form, and bf16 holds each value of a block float exactly.
-      return this.device.name === "cpu" ? quantized.cast("bf16") : quantized;
+      const quantize = (): Tensor => source.to(this.device).quantize(dtype);
+      const names = parts.map(([name]) => this.prefix + name).join();
+      const quantized = this.store.packed?.findOrMake(names, source.shape, dtype, quantize) ?? quantize();
+      // The CPU stores no block float, and bf16 holds each value of one exactly.
+      return this.device.name === "cpu" && panelBitsOf(dtype) === 0 ? quantized.cast("bf16") : quantized;
     });
+    for (const source of sources) source.dispose();
     this.store.placed.push(placed);
     return placed;
   }

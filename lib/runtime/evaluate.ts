@@ -114,7 +114,7 @@ async function computeInto(value: Value, destination: Uint8Array, backend: Backe
   const ancestors = ancestorsOf([value]);
   if (survivorsOf([value], ancestors).assigned.length > 0) return false;
   const { graph, leaves } = capture([value], ancestors);
-  const inputs = leaves.map(({ type }): Argument => ({ type, use: "readOnly" }));
+  const inputs = leaves.map(({ storedType }): Argument => ({ type: storedType, use: "readOnly" }));
   const { executable, guards } = await prepare(compile(graph, inputs, backend.target), backend);
   if (!executable.runInto || guards.length > 0) return false;
   await executable.runInto(await buffersOf(leaves, backend), destination);

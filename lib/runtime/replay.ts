@@ -68,7 +68,7 @@ export class Replay extends Call {
   override runInto(destination: Uint8Array): Promise<boolean> {
     return this.routine.session.exclusively(async (backend) => {
       if (!backend.canRunInto) return false;
-      const readOnly = this.inputs.map(({ type }): Argument => ({ type, use: "readOnly" }));
+      const readOnly = this.inputs.map(({ storedType }): Argument => ({ type: storedType, use: "readOnly" }));
       const { executable, guards } = await this.routine.preparedFor(readOnly, backend);
       if (!executable.runInto || guards.length > 0) return false;
       await executable.runInto(await compute(this.inputs, backend), destination);

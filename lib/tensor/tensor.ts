@@ -2,7 +2,7 @@ import { markAsUntransferable } from "node:worker_threads";
 import { checkDType } from "../ir/arguments.js";
 import { categoryOf, type DType } from "../ir/dtype.js";
 import { formatType, type Shape, sizeOf } from "../ir/shape.js";
-import type { StorageFormat } from "../ir/storage-formats.js";
+import { packedBitsOf, type StorageFormat } from "../ir/storage-formats.js";
 import { contiguousView, isContiguous, type View } from "../ir/view.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { evaluate, read, readInto } from "../runtime/evaluate.js";
@@ -129,8 +129,11 @@ export class Tensor {
     if (isTracing()) throw new TenstileError("UNSUPPORTED", "to: a jitted function must stay on one device");
     if (sizeOf(this.shape) === 0) return new Tensor(device, filled(session, value.type, 0));
     const [moved] = new Transfer(value, session).outputs;
-    // Quantizing again changes no value, and has a card store them so.
-    return new Tensor(device, value.format ? quantized(moved, value.format) : moved);
+    // Quantizing again changes no value of a block float, and has a card store them so.
+    return new Tensor(
+      device,
+      value.format && packedBitsOf(value.format) > 0 ? quantized(moved, value.format) : moved,
+    );
   }
 
   /** Frees its memory now, and not when it is collected. Tensors that were made from it stay valid. */

@@ -6,6 +6,7 @@ import { castElement } from "../ir/element.js";
 import { isNarrowFloat } from "../ir/narrow-float.js";
 import { type ElementwiseOp, resultDType, type UniformOp } from "../ir/ops/elementwise.js";
 import type { Operation } from "../ir/ops/index.js";
+import { quantizedDType } from "../ir/ops/quantize.js";
 import { broadcastShapes, type Shape, sameShape, sizeOf, type TensorType } from "../ir/shape.js";
 import { packedBitsOf, type StorageFormat } from "../ir/storage-formats.js";
 import { broadcastView, contiguousView, reshapeView, sameWalk, type View } from "../ir/view.js";
@@ -87,12 +88,13 @@ export function rounded(value: Value): Value {
 /** Matrices that are still on their way to a card are quantized as they are uploaded, so it needs no plain copy. */
 export function quantized(matrices: Value, format: StorageFormat): Value {
   const { state, session } = matrices;
+  const { dtype, shape } = matrices.type;
   const isStored = session.name !== "cpu" && packedBitsOf(format) > 0;
   const isMoving = state.kind === "promised" && state.call instanceof Transfer && !matrices.format;
   const made =
     isStored && isMoving
       ? new Transfer(state.call.inputs[0], session).outputs[0]
-      : derive({ op: "quantize", format }, matrices.type, [matrices]);
+      : derive({ op: "quantize", format }, { dtype: quantizedDType(dtype, format), shape }, [matrices]);
   made.format = format;
   return made;
 }

@@ -3,7 +3,7 @@
 #include "addon/exports.h"
 #include "addon/job.h"
 #include "cpu/instruction_set.h"
-#include "cpu/plan/plan.h"
+#include "cpu/plan/recent.h"
 
 namespace tenstile::addon {
 namespace {
@@ -18,13 +18,12 @@ Napi::Value instruction_sets(const Napi::CallbackInfo& info) {
   return result;
 }
 
-// A copy, since JavaScript could change the original after it was checked.
-std::vector<double> to_words(Napi::Value value) {
+std::span<const double> to_words(Napi::Value value) {
   if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != napi_float64_array) {
     throw host::Error("INVALID_ARGUMENT", "Expected a plan in a Float64Array");
   }
   const auto words = value.As<Napi::Float64Array>();
-  return {words.Data(), words.Data() + words.ElementLength()};
+  return {words.Data(), words.ElementLength()};
 }
 
 // (words, buffers, threads, atOnce). Gives a promise, unless it ran at once.
@@ -33,14 +32,16 @@ Napi::Value run_plan(const Napi::CallbackInfo& info) {
   const auto array = info[1].As<Napi::Array>();
   std::vector<Held> buffers;
   std::vector<cpu::Slot> slots;
-  for (uint32_t i = 0, count = array.Length(); i < count; ++i) {
+  const uint32_t count = array.Length();
+  buffers.reserve(count);
+  slots.reserve(count);
+  for (uint32_t i = 0; i < count; ++i) {
     const Held& buffer = buffers.emplace_back(array.Get(i));
     slots.push_back({buffer.data(), buffer.size()});
   }
   const host::Threads threads(static_cast<int>(to_integer(info[2], 1, INT32_MAX)));
-  auto work = [words = to_words(info[0]), slots = std::move(slots), threads] {
-    cpu::Plan plan = cpu::decode_plan(words, slots);
-    cpu::run_plan(plan, threads);
+  auto work = [plan = cpu::RecentPlan(to_words(info[0])), slots = std::move(slots), threads]() mutable {
+    plan.run(slots, threads);
   };
   if (!info[3].ToBoolean()) return start_job(info.Env(), std::move(buffers), std::move(work));
   work();

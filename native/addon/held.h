@@ -26,7 +26,7 @@ class Held {
   std::byte* data_ = nullptr;
   int64_t size_ = 0;
   // Memory from the pool is shared. Any other is V8's, and is kept by a reference to its buffer.
-  std::shared_ptr<host::Block> block_;
+  std::shared_ptr<void> block_;
   Napi::Reference<Napi::Value> buffer_;
   const void* pinned_ = nullptr;
 };

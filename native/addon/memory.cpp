@@ -1,4 +1,9 @@
-// ArrayBuffers over pooled memory.
+// ArrayBuffers over pooled memory, and over files.
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
@@ -12,9 +17,9 @@
 namespace tenstile::addon {
 namespace {
 
-// An ArrayBuffer's share of a block. Releasing empties it; the buffer's finalizer, some time later, deletes
-// it.
-using Share = std::shared_ptr<host::Block>;
+// An ArrayBuffer's share of a block or a mapping. Releasing empties it; the buffer's finalizer, some time
+// later, deletes it.
+using Share = std::shared_ptr<void>;
 
 // Buffers by their first byte.
 struct Ledger {
@@ -35,14 +40,40 @@ void finalize(Napi::Env /*env*/, void* data, Share* share) {
 }
 
 // V8 counts the length of such a buffer towards its next collection.
+Napi::Value lend(Napi::Env env, const Share& owner, std::byte* data, int64_t bytes) {
+  auto* share = new Share(owner);
+  const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, finalize, share);
+  const std::lock_guard lock(ledger().mutex);
+  ledger().pooled[data] = share;
+  return buffer;
+}
+
 Napi::Value allocate(const Napi::CallbackInfo& info) {
   const int64_t bytes = to_integer(info[0], 1);
-  auto block = std::make_shared<host::Block>(bytes);
-  auto* share = new Share(block);
-  const auto buffer = Napi::ArrayBuffer::New(info.Env(), block->data(), bytes, finalize, share);
-  const std::lock_guard lock(ledger().mutex);
-  ledger().pooled[block->data()] = share;
-  return buffer;
+  const auto block = std::make_shared<host::Block>(bytes);
+  return lend(info.Env(), block, block->data(), bytes);
+}
+
+// (descriptor, lengths). Gives a buffer for each part of a file, which they fill in order.
+Napi::Value map_file(const Napi::CallbackInfo& info) {
+  const auto descriptor = static_cast<int>(to_integer(info[0], 0, INT32_MAX));
+  if (!info[1].IsArray()) throw host::Error("INVALID_ARGUMENT", "Expected an array of lengths");
+  const auto lengths = info[1].As<Napi::Array>();
+  struct stat status{};
+  void* data = fstat(descriptor, &status) == 0
+                   ? mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor, 0)
+                   : MAP_FAILED;
+  if (data == MAP_FAILED)
+    throw host::Error("IO_ERROR", std::string("Cannot map a file: ") + std::strerror(errno));
+  const Share mapping(data, [size = status.st_size](void* start) { munmap(start, size); });
+  auto parts = Napi::Array::New(info.Env());
+  int64_t offset = 0;
+  for (uint32_t i = 0; i < lengths.Length(); ++i) {
+    const int64_t length = to_integer(lengths.Get(i), 1, status.st_size - offset);
+    parts[i] = lend(info.Env(), mapping, static_cast<std::byte*>(data) + offset, length);
+    offset += length;
+  }
+  return parts;
 }
 
 // Whether the buffer may now be detached. V8 would free its own memory under a job that uses it.
@@ -125,6 +156,7 @@ Held::~Held() {
 
 void register_memory(Napi::Env env, Napi::Object exports) {
   exports["allocate"] = Napi::Function::New<guarded<allocate>>(env);
+  exports["mapFile"] = Napi::Function::New<guarded<map_file>>(env);
   exports["release"] = Napi::Function::New<guarded<release>>(env);
   exports["reportExternalMemory"] = Napi::Function::New<guarded<report_external_memory>>(env);
   exports["releaseStale"] = Napi::Function::New<guarded<release_stale>>(env);

@@ -8,6 +8,7 @@
 #include "cpu/interpreter/instruction.h"
 #include "cpu/list.h"
 #include "cpu/problem.h"
+#include "cpu/quantized/matrix.h"
 #include "cpu/sort/keys.h"
 #include "layout/faces.h"
 
@@ -27,6 +28,9 @@ struct InstructionSet {
   void (*normalize_rows)(const Normalization& how, Affine affine, const RowsToNormalize& rows);
   void (*matmul)(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads);
   void (*repack)(const Packing& packing, const Threads& threads);
+  void (*quantize)(const QuantizeProblem& problem, const Threads& threads);
+  void (*quantized_matmul)(const QuantizedMatmulProblem& problem, const Epilogue& epilogue,
+                           const Threads& threads);
   void (*attention)(const AttentionProblem& problem, const Epilogue& epilogue, const Threads& threads);
   void (*convolve)(const ConvProblem& problem, const Epilogue& epilogue, const Threads& threads);
   void (*cumsum)(const CumsumProblem& problem, const Threads& threads);

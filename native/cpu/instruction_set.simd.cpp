@@ -19,6 +19,8 @@ extern constinit const InstructionSet kInstructionSet{
     .normalize_rows = normalize_rows,
     .matmul = matmul,
     .repack = repack,
+    .quantize = quantize,
+    .quantized_matmul = quantized_matmul,
     .attention = attention,
     .convolve = convolve,
     .cumsum = cumsum,

@@ -7,6 +7,7 @@
 #include <bit>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <deque>
 #include <fstream>
 #include <mutex>
@@ -19,7 +20,20 @@
 namespace tenstile::host {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+// A kernel takes and drops several blocks, and reading the exact time for each would show.
+struct Clock {
+  using time_point = std::chrono::nanoseconds;
+
+  static time_point now() {
+    timespec time{};
+#if defined(CLOCK_MONOTONIC_COARSE)
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &time);
+#endif
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+};
 
 constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kSmallestMapping = 64 << 10;

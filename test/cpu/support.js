@@ -44,6 +44,7 @@ export const KERNEL_TESTS = [
   "reductions",
   "layout",
   "packed-weights",
+  "quantized",
   "ordering",
   "convolution",
 ].map((name) => `test/cpu/${name}.test.js`);

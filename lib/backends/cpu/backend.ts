@@ -4,13 +4,14 @@ import { type HostBytes, runPlan, runPlanAtOnce } from "../../addon/plan.js";
 import { usableProcessors } from "../../addon/processors.js";
 import { type Kernel, type Plan, readsOf, type Slot, writesOf } from "../../compiler/kernel.js";
 import { copyKernel, wholeBuffer } from "../../compiler/schedule/build-kernel.js";
-import { bytesOf, formatType, type TensorType } from "../../ir/shape.js";
+import { bytesOf, dequantized, formatType, type TensorType } from "../../ir/shape.js";
 import { TenstileError } from "../../support/errors.js";
 import type { Backend, Executable, KernelDescription, Stats } from "../backend.js";
 import { Buffers, type CpuBuffer } from "./buffers.js";
 import { type EncodedPlan, encodePlan, encodeRepacking } from "./encode.js";
 import { lowerKernel } from "./kernels/index.js";
 import { weightsOf } from "./packed-weights.js";
+import { isInPanels, storedBytesOf } from "./panels.js";
 import { CPU_TARGET } from "./target.js";
 
 export interface CpuOptions {
@@ -51,10 +52,10 @@ class CpuBackend implements Backend<CpuBuffer> {
   }
 
   async upload(bytes: ArrayBuffer, type: TensorType): Promise<CpuBuffer> {
-    if (bytes.byteLength !== bytesOf(type)) {
+    if (bytes.byteLength !== storedBytesOf(type)) {
       throw new TenstileError(
         "INVALID_SHAPE",
-        `${formatType(type)} takes ${bytesOf(type)} bytes, not ${bytes.byteLength}`,
+        `${formatType(type)} takes ${storedBytesOf(type)} bytes, not ${bytes.byteLength}`,
       );
     }
     const buffer = this.#buffers.adopt(bytes, type);
@@ -65,14 +66,16 @@ class CpuBackend implements Backend<CpuBuffer> {
   async download(buffer: CpuBuffer): Promise<ArrayBuffer> {
     await this.#makeRowMajor(buffer);
     const bytes = this.#buffers.bytesOf(buffer.contents);
-    const copy = allocateHost(bytes.byteLength);
-    if (bytes.byteLength <= LARGEST_PLAIN_COPY) new Uint8Array(copy).set(new Uint8Array(bytes));
+    const copy = allocateHost(bytesOf(buffer.type));
+    if (bytes.byteLength <= LARGEST_PLAIN_COPY && !isInPanels(buffer.type))
+      new Uint8Array(copy).set(new Uint8Array(bytes));
     else await this.#execute(encodePlan(planOfCopy(buffer.type)), [bytes, copy]);
     this.#counts.downloadedBytes += copy.byteLength;
     return copy;
   }
 
   async take(buffer: CpuBuffer): Promise<ArrayBuffer> {
+    if (isInPanels(buffer.type)) return this.download(buffer).finally(() => this.free(buffer));
     await this.#makeRowMajor(buffer);
     const bytes = this.#buffers.giveUp(buffer.contents);
     this.#counts.downloadedBytes += bytes.byteLength;
@@ -87,7 +90,9 @@ class CpuBackend implements Backend<CpuBuffer> {
     const prepared = { plan, encoded: encodePlan(plan), weights: weightsOf(plan) };
     return {
       run: (inputs) => this.#run(prepared, inputs),
-      runInto: (inputs, output) => this.#runInto(prepared, inputs, output),
+      runInto: plan.outputs.some((slot) => isInPanels(plan.slots[slot]))
+        ? undefined
+        : (inputs, output) => this.#runInto(prepared, inputs, output),
     };
   }
 
@@ -109,7 +114,7 @@ class CpuBackend implements Backend<CpuBuffer> {
     const { plan, encoded } = prepared;
     const results: ArrayBuffer[] = [];
     try {
-      for (const slot of encoded.fresh) results.push(allocateHost(bytesOf(plan.slots[slot])));
+      for (const slot of encoded.fresh) results.push(allocateHost(storedBytesOf(plan.slots[slot])));
       await this.#launch(prepared, inputs, results);
     } catch (error) {
       results.forEach(releaseHost);
@@ -168,6 +173,6 @@ class CpuBackend implements Backend<CpuBuffer> {
 }
 
 function planOfCopy(type: TensorType): Plan {
-  const kernel = copyKernel(wholeBuffer(0, type), wholeBuffer(1, type));
-  return { slots: [type, type], inputs: 1, kernels: [kernel], outputs: [1] };
+  const kernel = copyKernel(wholeBuffer(0, type), wholeBuffer(1, dequantized(type)));
+  return { slots: [type, dequantized(type)], inputs: 1, kernels: [kernel], outputs: [1] };
 }

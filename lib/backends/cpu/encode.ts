@@ -2,6 +2,7 @@
 import type { Plan, Slot } from "../../compiler/kernel.js";
 import { bytesOf, sizeOf, type TensorType } from "../../ir/shape.js";
 import { lowerKernel } from "./kernels/index.js";
+import { storedBytesOf } from "./panels.js";
 import { type PackedFlag, Writer } from "./writer.js";
 
 const TEMPORARY = -1;
@@ -33,7 +34,7 @@ export function encodePlan(plan: Plan): EncodedPlan {
   const buffers = slots.map((_, slot) => (slot < plan.inputs ? slot : TEMPORARY));
   for (const [place, slot] of fresh.entries()) buffers[slot] = plan.inputs + place;
   const header = [slots.length];
-  for (const [slot, type] of slots.entries()) header.push(bytesOf(type), buffers[slot]);
+  for (const [slot, type] of slots.entries()) header.push(storedBytesOf(type), buffers[slot]);
 
   const words = new Float64Array(header.length + writer.words.length);
   words.set(header);

@@ -12,6 +12,7 @@ import {
 } from "../../compiler/kernel.js";
 import { type Shape, sizeOf } from "../../ir/shape.js";
 import { broadcastView, contiguousView, isContiguous, permuteView, sameWalk } from "../../ir/view.js";
+import { isInPanels } from "./panels.js";
 
 /** These two are as in native/cpu/problem.h. */
 const DEPTH_UNIT = 16;
@@ -61,15 +62,15 @@ export function weightsOf({ kernels, inputs, outputs }: Plan): Set<Slot> {
 /** Weights that are a whole f32 buffer, with a row for each column of the result, and that make whole panels. */
 function packableOperandOf({ anchor, shape }: Kernel): Slot | undefined {
   let weights: Access | undefined;
-  if (anchor?.op === "matmul") weights = matrixOf(anchor, shape);
+  if (anchor?.op === "matmul") weights = transposedMatrixOf(anchor, shape);
   if (anchor?.op === "conv") weights = filtersOf(anchor, shape);
-  if (weights?.buffer.dtype !== "f32") return undefined;
+  if (weights?.buffer.dtype !== "f32" || isInPanels(weights.buffer)) return undefined;
   const [columns, ...depth] = weights.buffer.shape;
   return sizeOf(depth) % DEPTH_UNIT === 0 && columns % COLUMN_UNIT === 0 ? weights.slot : undefined;
 }
 
 /** The right-hand side of a product, if that is the transpose of a whole matrix. */
-function matrixOf({ operands: [, b] }: Anchor<"matmul">, shape: Shape): Access | undefined {
+export function transposedMatrixOf({ operands: [, b] }: Anchor<"matmul">, shape: Shape): Access | undefined {
   if (b.buffer.shape.length !== 2) return undefined;
   const transposed = permuteView(contiguousView(b.buffer.shape), [1, 0]);
   return sameWalk(b.view, broadcastView(transposed, [...shape.slice(0, -2), ...transposed.shape]))

@@ -58,6 +58,6 @@ function gpt2(config: Config): DecoderSpec {
 
 /** GPT-2's `Conv1D`: a linear layer whose weight is stored as `[inputs, outputs]`. */
 function conv1D(weights: nn.Weights, name: string, inputs: number, outputs: number): nn.Layer {
-  const weight = weights.takeTransposed(`${name}.weight`, [inputs, outputs]);
+  const weight = weights.takeChanged(`${name}.weight`, [inputs, outputs], (stored) => stored.transpose());
   return nn.affine(weight, weights.take(`${name}.bias`, [outputs]), weights.precision);
 }

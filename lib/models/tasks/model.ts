@@ -1,7 +1,7 @@
 import type { Device, Tensor } from "../../index.js";
-import type { Placement } from "../../nn/weights.js";
 import { limitMethods } from "../../support/arguments.js";
 import { TenstileError } from "../../support/errors.js";
+import type { Loading } from "../checkpoint.js";
 import type { Tokenizer } from "../tokenizer.js";
 
 /** A model whose files are all on this machine, and whose weights have not been read. */
@@ -11,7 +11,7 @@ export interface Opened<Kind extends string, Model> {
   readonly folder: string;
   readonly maxLength: number;
   readonly tokenizer: Tokenizer;
-  load(placement: Placement): Promise<Model>;
+  load(loading: Loading): Promise<Model>;
 }
 
 /** What every kind of model has: weights on a device, until it is closed. */

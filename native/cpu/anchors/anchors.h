@@ -13,6 +13,9 @@ void run_kernel(const NormalizeKernel& kernel, const Threads& threads);
 void run_kernel(const MatmulKernel& kernel, const Threads& threads);
 void run_kernel(const AttentionKernel& kernel, const Threads& threads);
 void run_kernel(const PackKernel& kernel, const Threads& threads);
+void run_kernel(const QuantizeKernel& kernel, const Threads& threads);
+void run_kernel(const DequantizeKernel& kernel, const Threads& threads);
+void run_kernel(const QuantizedMatmulKernel& kernel, const Threads& threads);
 void run_kernel(const ConvKernel& kernel, const Threads& threads);
 void run_kernel(const SortKernel& kernel, const Threads& threads);
 

@@ -83,6 +83,17 @@ void run_kernel(const PackKernel& kernel, const Threads& threads) {
   active_instruction_set().repack({weights, kernel.depth, kernel.columns, kernel.is_undoing}, threads);
 }
 
+void run_kernel(const QuantizeKernel& kernel, const Threads& threads) {
+  active_instruction_set().quantize({matrices_of(kernel.source), kernel.result.matrix()}, threads);
+}
+
+void run_kernel(const QuantizedMatmulKernel& kernel, const Threads& threads) {
+  const ProductKernel& product = kernel.product;
+  const QuantizedMatmulProblem problem{product.batches.count * product.rows, product.rows,
+                                       matrices_of(kernel.a), kernel.weights.matrix()};
+  run_product(product, problem, active_instruction_set().quantized_matmul, threads);
+}
+
 void run_kernel(const ConvKernel& kernel, const Threads& threads) {
   const ProductKernel& product = kernel.product;
   const Walk& images = kernel.images;

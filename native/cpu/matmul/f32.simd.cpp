@@ -18,7 +18,7 @@ constexpr int64_t kPackedRows = 170 * kTileRows;
 // The kernel's body runs on this many rows at a time.
 constexpr int64_t kStripRows = 4 * kTileRows;
 
-constexpr int64_t kDotColumns = 256;
+constexpr int64_t kDotResults = kMostDotRows * 256;
 
 template <auto Multiply>
 void multiply_in_place(const Piece& piece) {
@@ -101,7 +101,8 @@ Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
   if (b.is_packable()) return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : in_blocks(a, b);
   if (b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
     if (a.rows > kMostDotRows && b.columns >= kLanes) return method_for_many_dots(a, b);
-    return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows, kDotColumns);
+    return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows,
+                    round_up(kDotResults / least(a.rows, kMostDotRows), kPanelWidth));
   }
   if (a.rows <= kMostStreamedRows && b.has_vector_rows()) {
     return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,

@@ -64,12 +64,21 @@ struct Products {
   }
 };
 
+}  // namespace
+
+double work_of(int64_t rows, int64_t depth, int64_t columns) {
+  return static_cast<double>(rows + kFetchCost) * depth * padded(columns);
+}
+
 // Columns are cut first: threads that share them would each have to fetch them.
 Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t products, int threads) {
   Grid grid{{rows, method.row_unit, divide_up(rows, method.most_rows)},
             {columns, method.column_unit, divide_up(columns, method.most_columns)}};
   if (threads == 1) return grid;
-  const int64_t wanted = divide_up(threads * kPiecesPerThread, products);
+  // A few rows wait for memory, which is slow to start each stream.
+  const int64_t wanted = divide_up(threads * (rows < kFetchCost ? 1 : kPiecesPerThread), products);
+  if (rows < kFetchCost && products == 1)
+    grid.columns.refine(round_up(grid.columns.parts, threads), method.column_unit);
   if (grid.pieces() >= wanted) return grid;
   grid.columns.refine(round_up(grid.columns.parts, threads), kLeastSharedColumns);
   grid.rows.refine(divide_up(wanted, grid.columns.parts), kLeastSharedRows);
@@ -79,8 +88,6 @@ Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t produ
   grid.rows.refine(divide_up(needed, grid.columns.parts), kFewestRows);
   return grid;
 }
-
-}  // namespace
 
 void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stride) const {
   if (values == direct[row]) return;
@@ -102,8 +109,7 @@ void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Thread
                               threads);
   }
   const Method method = products.method();
-  const double work =
-      static_cast<double>(products.rows + kFetchCost) * problem.depth * padded(problem.columns);
+  const double work = work_of(products.rows, problem.depth, problem.columns);
   const int sharers = work > kLeastTaskWork ? threads.count() : 1;
   const Grid grid = grid_for(method, products.rows, problem.columns, products.count, sharers);
 

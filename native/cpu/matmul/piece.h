@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/matmul/matrix.h"
+#include "cpu/matmul/tasks.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 
@@ -45,6 +46,10 @@ struct Method {
   int64_t row_unit, column_unit;
   int64_t scratch_bytes;
 };
+
+// In multiply-adds, with the fetching of `b`.
+double work_of(int64_t rows, int64_t depth, int64_t columns);
+Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t products, int threads);
 
 // Each is given one whole batch. Its choice may depend on nothing else, least of all on the thread count.
 Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <numeric>
+
 #include "cpu/plan/reader.h"
 
 namespace tenstile::cpu {
@@ -74,6 +77,45 @@ Kernel read_pack(PlanReader& reader) {
   require(reinterpret_cast<uintptr_t>(kernel.weights->data) % sizeof(float) == 0,
           "a buffer is aligned for its dtype");
   return kernel;
+}
+
+Quantized read_quantized(PlanReader& reader) {
+  const Quantized quantized{&reader.slot(), reader.integer(4, 8), reader.size(), reader.size()};
+  const QuantizedMatrix matrix = quantized.matrix();
+  require(matrix.bits % 4 == 0 && times(matrix.panels(), matrix.panel_bytes()) == quantized.slot->bytes,
+          "a quantized matrix fills its buffer");
+  return quantized;
+}
+
+Walk read_floats(PlanReader& reader, int64_t rows, int64_t columns) {
+  const Walk floats = reader.matrices({}, rows, columns);
+  require(compute_type_of(floats.dtype) == DType::kF32, "what is quantized is f32 or narrower");
+  return floats;
+}
+
+Kernel read_quantize(PlanReader& reader) {
+  const Quantized result = read_quantized(reader);
+  return QuantizeKernel{result, read_floats(reader, result.rows, result.depth)};
+}
+
+Kernel read_dequantize(PlanReader& reader) {
+  DequantizeKernel kernel{read_quantized(reader), reader.size(), {}, {}};
+  if (reader.flag()) {
+    kernel.rows = Lookup{reader.indices(kernel.count), {kernel.source.rows, 1}};
+  } else {
+    require(kernel.count == kernel.source.rows, "a result fills its buffer");
+  }
+  kernel.values = &reader.whole(DType::kF32, times(kernel.count, kernel.source.depth));
+  return kernel;
+}
+
+Kernel read_quantized_matmul(PlanReader& reader) {
+  QuantizedMatmulKernel kernel{read_product(reader), read_quantized(reader), {}};
+  const ProductKernel& product = kernel.product;
+  require(product.compute_type == DType::kF32 && product.columns == kernel.weights.rows,
+          "each row of quantized weights gives a column of f32");
+  kernel.a = read_floats(reader, times(product.batches.count, product.rows), kernel.weights.depth);
+  return std::make_unique<QuantizedMatmulKernel>(std::move(kernel));
 }
 
 std::optional<Walk> read_key_limit(PlanReader& reader, const ProductKernel& product) {
@@ -190,6 +232,9 @@ constexpr KernelKind kKernelKinds[] = {
     {"sort", read_sort},
     {"cumsum", read_cumsum},
     {"conv", read_conv},
+    {"quantize", read_quantize},
+    {"dequantize", read_dequantize},
+    {"quantizedMatmul", read_quantized_matmul},
 };
 
 }  // namespace
@@ -206,6 +251,9 @@ Plan decode_plan(std::span<const double> words, std::span<const Slot> buffers) {
   while (!reader.is_done()) {
     plan.kernels.push_back(kKernelKinds[reader.integer(0, std::ssize(kKernelKinds) - 1)].read(reader));
   }
+  plan.endings.resize(plan.temporaries.size());
+  std::iota(plan.endings.begin(), plan.endings.end(), 0);
+  std::ranges::sort(plan.endings, {}, [&](size_t temporary) { return plan.temporaries[temporary].last; });
   return plan;
 }
 

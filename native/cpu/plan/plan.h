@@ -11,6 +11,7 @@
 #include "cpu/anchors/normalize.h"
 #include "cpu/conv/problem.h"
 #include "cpu/interpreter/expression.h"
+#include "cpu/quantized/matrix.h"
 #include "layout/tiles.h"
 
 namespace tenstile::cpu {
@@ -69,6 +70,34 @@ struct MatmulKernel {
   bool is_packed;
 };
 
+// A whole slot that holds a QuantizedMatrix.
+struct Quantized {
+  const Slot* slot;
+  int64_t bits, rows, depth;
+
+  QuantizedMatrix matrix() const { return {slot->data, bits, rows, depth}; }
+};
+
+struct QuantizeKernel {
+  Quantized result;
+  Walk source;
+};
+
+// Gives `count` rows in f32: those that are looked up, or else all.
+struct DequantizeKernel {
+  Quantized source;
+  int64_t count;
+  std::optional<Lookup> rows;
+  const Slot* values;
+};
+
+// See QuantizedMatmulProblem.
+struct QuantizedMatmulKernel {
+  ProductKernel product;
+  Quantized weights;
+  Walk a;
+};
+
 struct AttentionKernel {
   ProductKernel product;
   int64_t keys, key_rows, key_width;
@@ -120,7 +149,8 @@ struct CumsumKernel {
 // The products are held apart, or every kernel of a long plan would take the room of the largest.
 using Kernel = std::variant<ElementwiseKernel, ReduceKernel, NormalizeKernel, std::unique_ptr<MatmulKernel>,
                             std::unique_ptr<AttentionKernel>, std::unique_ptr<ConvKernel>, TileKernel,
-                            PackKernel, SortKernel, CumsumKernel>;
+                            PackKernel, SortKernel, CumsumKernel, QuantizeKernel, DequantizeKernel,
+                            std::unique_ptr<QuantizedMatmulKernel>>;
 
 // A slot that the caller does not supply, and the first and last kernels that touch it.
 struct Temporary {
@@ -130,7 +160,12 @@ struct Temporary {
 
 struct Plan {
   std::vector<Slot> slots;
+  // For each slot, its place among the caller's buffers, or -1.
+  std::vector<int64_t> buffers;
+  // In the order of their first kernels.
   std::vector<Temporary> temporaries;
+  // Their places, in the order of their last kernels.
+  std::vector<size_t> endings;
   std::vector<Kernel> kernels;
 };
 

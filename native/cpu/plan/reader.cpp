@@ -92,6 +92,7 @@ PlanReader::PlanReader(std::span<const double> words, std::span<const Slot> buff
   for (Slot& slot : plan.slots) {
     slot.bytes = size(0);
     const int64_t buffer = integer(-1, std::ssize(buffers) - 1);
+    plan.buffers.push_back(buffer);
     temporary_of_.push_back(buffer < 0 ? kUnused : kSupplied);
     if (buffer < 0) continue;
     require(buffers[buffer].bytes == slot.bytes, "a buffer has its slot's size");
@@ -172,6 +173,13 @@ Walk PlanReader::shaped(std::span<const int64_t> shape) {
   return result;
 }
 
+Walk PlanReader::indices(int64_t count) {
+  Walk result = walk(count);
+  require(result.dtype == DType::kI32 || result.dtype == DType::kI64, "indices are i32 or i64");
+  result.merge_axes();
+  return result;
+}
+
 Walk PlanReader::lines(int64_t count, int64_t length) {
   const Walk result = walk(times(count, length));
   require(result.rank > 0 && result.inner().length == length, "lines have their kernel's length");
@@ -191,10 +199,7 @@ Access PlanReader::access(int64_t size) {
   Access access{};
   if (kind != AccessKind::kStrided) {
     const Axis axis{this->size(0), integer(-kLargestSize, kLargestSize)};
-    access.lookup = Lookup{walk(size), axis, kind == AccessKind::kAccumulating};
-    const DType indices = access.lookup->indices.dtype;
-    require(indices == DType::kI32 || indices == DType::kI64, "indices are i32 or i64");
-    access.lookup->indices.merge_axes();
+    access.lookup = Lookup{indices(size), axis, kind == AccessKind::kAccumulating};
   }
   access.walk = access.lookup ? walk(size, access.lookup->axis) : walk(size);
   access.walk.merge_axes();

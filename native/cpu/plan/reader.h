@@ -34,6 +34,8 @@ class PlanReader {
   Contiguous contiguous(DType dtype, int64_t size);
   // A walk of just this shape.
   Walk shaped(std::span<const int64_t> shape);
+  // For a lookup.
+  Walk indices(int64_t count);
   // Its last axis has `length` elements, and the others make `count` such lines.
   Walk lines(int64_t count, int64_t length);
   // `[...batches, rows, columns]`

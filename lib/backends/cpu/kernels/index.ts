@@ -6,6 +6,7 @@ import { lowerConv } from "./conv.js";
 import { lowerCumsum } from "./cumsum.js";
 import { lowerNormalize } from "./normalize.js";
 import { lowerAttention, lowerMatmul } from "./products.js";
+import { dequantizing, lowerQuantize, lowerQuantizedMatmul, multipliesIntegers } from "./quantized.js";
 import { lowerReduce } from "./reduce.js";
 import { lowerSort } from "./sort.js";
 import type { AddSlot, Stage } from "./stage.js";
@@ -18,7 +19,9 @@ export const CPU_KERNELS: Kernels<Exclude<AnchorOp, OpsWith<{ decompose: object 
   Partial<Kernels<AnchorOp>> = {
   reduce: lowerReduce,
   normalize: lowerNormalize,
-  matmul: lowerMatmul,
+  matmul: (kernel, addSlot) =>
+    multipliesIntegers(kernel) ? lowerQuantizedMatmul(kernel, addSlot) : lowerMatmul(kernel),
+  quantize: lowerQuantize,
   attention: lowerAttention,
   conv: lowerConv,
   cumsum: lowerCumsum,
@@ -27,7 +30,8 @@ export const CPU_KERNELS: Kernels<Exclude<AnchorOp, OpsWith<{ decompose: object 
   untilize: lowerTiles,
 };
 
-export function lowerKernel(kernel: Kernel, addSlot: AddSlot): Stage[] {
-  if (!kernel.anchor) return [elementwiseStage(bodyOf(kernel))];
-  return (CPU_KERNELS[kernel.anchor.op] as Lowering<Kernel>)(kernel, addSlot);
+export function lowerKernel(given: Kernel, addSlot: AddSlot): Stage[] {
+  const [kernel, stages] = dequantizing(given, addSlot);
+  if (!kernel.anchor) return [...stages, elementwiseStage(bodyOf(kernel))];
+  return [...stages, ...(CPU_KERNELS[kernel.anchor.op] as Lowering<Kernel>)(kernel, addSlot)];
 }

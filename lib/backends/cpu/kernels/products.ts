@@ -66,7 +66,7 @@ export function isDirect({ program, output }: Body, type: ComputeType): boolean 
   return isOnlyAnchor && output.buffer.dtype === type && !output.lookup && output.view.strides.at(-1) === 1;
 }
 
-function writeProduct(writer: Writer, body: Body, type: ComputeType): void {
+export function writeProduct(writer: Writer, body: Body, type: ComputeType): void {
   const { shape, output } = body;
   writer.add(shape.length - 2, ...shape, dtypeNumber(type));
   writer.optionalWalk(isDirect(body, type) ? output : undefined).body(body);

@@ -37,6 +37,29 @@ LANEWISE(__m512i, _mm512_cvtepu16_epi32, (__m256i a), a[i])
 LANEWISE(__m512, _mm512_cvtph_ps, (__m256i a), __builtin_bit_cast(_Float16, uint16_t{a[i]}))
 LANEWISE(__m256i, _mm512_cvtps_ph, (__m512 a, int), __builtin_bit_cast(uint16_t, static_cast<_Float16>(a[i])))
 
+using Bytes512 [[gnu::vector_size(64)]] = int8_t;
+using Shorts512 [[gnu::vector_size(64)]] = int16_t;
+
+// An unsigned byte of `a` times a signed one of `b`.
+inline int32_t byte_product(__m512i a, __m512i b, unsigned at) {
+  return static_cast<uint8_t>(Bytes512(a)[at]) * Bytes512(b)[at];
+}
+
+inline int32_t short_product(__m512i a, __m512i b, unsigned at) {
+  return Shorts512(a)[at] * Shorts512(b)[at];
+}
+inline int32_t pair_of_bytes(__m512i a, __m512i b, unsigned at) {
+  return byte_product(a, b, 2 * at) + byte_product(a, b, 2 * at + 1);
+}
+
+LANEWISE(__m512i, _mm512_set1_epi32, (int32_t a), a)
+LANEWISE(__m512i, _mm512_madd_epi16, (__m512i a, __m512i b),
+         short_product(a, b, 2 * i) + short_product(a, b, 2 * i + 1))
+// The real one saturates, which the kernels never make it do.
+LANEWISE(Shorts512, _mm512_maddubs_epi16, (__m512i a, __m512i b), pair_of_bytes(a, b, i))
+LANEWISE(__m512i, _mm512_dpbusd_epi32, (__m512i sums, __m512i a, __m512i b),
+         sums[i] + pair_of_bytes(a, b, 2 * i) + pair_of_bytes(a, b, 2 * i + 1))
+
 inline uint16_t _mm512_movepi32_mask(__m512i a) {
   uint16_t mask = 0;
   for (int i = 0; i < 16; ++i) mask |= (a[i] < 0) << i;

@@ -69,7 +69,7 @@ function coresOf(name: string, { cores }: CustomProgram, grid: Grid, tiles: numb
 }
 
 function formatOf({ buffer }: Access): TileFormat {
-  return buffer.format ?? (buffer.dtype as TileFormat);
+  return (buffer.format ?? buffer.dtype) as TileFormat;
 }
 
 function circularBuffersOf(

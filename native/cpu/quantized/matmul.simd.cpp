@@ -1,0 +1,268 @@
+// Products by quantized weights. A block's sum is exact, in integers, and the blocks are added in order. So a
+// row's result has the same bits among any others.
+#include "cpu/matmul/kernels.h"
+#include "cpu/matmul/piece.h"
+#include "cpu/matmul/shuffle.h"
+#include "cpu/matmul/tasks.h"
+#include "cpu/products.h"
+#include "cpu/quantized/multipliers.h"
+
+namespace tenstile::cpu::TENSTILE_ISA {
+namespace {
+
+constexpr int kLength = QuantizedMatrix::kBlockLength;
+constexpr int kHeight = kRegisters / 4;
+constexpr int kVectors = 2;
+constexpr int kWidth = kVectors * kLanes;
+constexpr int64_t kMostRows = 64;
+// A piece's results stay in L2.
+constexpr int64_t kMostResults = kMostRows * 256;
+constexpr int64_t kBytesAhead = 1024;
+
+// A block of a row of `a`. They lie by strips of kHeight rows, then by depth, and then by row.
+template <typename Multiplier>
+struct Activations {
+  Multiplier::Activation values[kLength];
+  // Makes up for the codes being unsigned.
+  int32_t offset;
+  float scale;
+};
+
+template <typename Multiplier>
+TENSTILE_INLINE void round_block(const float* from, int32_t zero, Activations<Multiplier>& block) {
+  using Activation = Multiplier::Activation;
+  constexpr float kLargest = sizeof(Activation) == 1 ? INT8_MAX : INT16_MAX;
+  // As integers, a NaN is the largest of all.
+  Ints largest{};
+  for (int k = 0; k < kLength; k += kLanes) {
+    const auto size = bit_cast<Ints>(abs(load(from + k)));
+    largest = size > largest ? size : largest;
+  }
+  const auto peak =
+      bit_cast<float>(fold_lanes<int32_t, kLanes>(largest, [](auto a, auto b) { return a > b ? a : b; }));
+  if (!(peak < __builtin_inff())) {
+    block = {.values = {}, .offset = 0, .scale = __builtin_nanf("")};
+    return;
+  }
+  constexpr float kLeastPeak = 0x1p-126f * kLargest;
+  const float range = peak > kLeastPeak ? peak : kLeastPeak, inverse = kLargest / range;
+  block.scale = range * (1 / kLargest);
+  Ints total{};
+  for (int k = 0; k < kLength; k += kLanes) {
+    Floats x = round(load(from + k) * inverse);
+    if constexpr (sizeof(Activation) == 2) {
+      constexpr auto kEvenFirst = [](int lane) { return lane / 4 * 4 + lane % 2 * 2 + lane % 4 / 2; };
+      x = shuffle<kEvenFirst>(x, x, std::make_integer_sequence<int, kLanes>());
+    }
+    total += convert<Ints>(x);
+    NarrowInteger<Activation>::write(block.values + k, convert<Ints>(x));
+  }
+  block.offset = (kCodeShift<Multiplier> - zero) *
+                 fold_lanes<int32_t, kLanes>(total, [](auto a, auto b) { return a + b; });
+}
+
+template <typename Multiplier>
+void round_strip(const Matrix& a, int32_t zero, Activations<Multiplier>* blocks) {
+  for (int64_t k = 0; k < a.columns; k += kLength, blocks += kHeight) {
+    const bool is_in_place = a.has_f32_rows() && k + kLength <= a.columns;
+    for (int64_t row = 0; row < a.rows; ++row) {
+      if (is_in_place) {
+        round_block(reinterpret_cast<const float*>(a.at(row, k)), zero, blocks[row]);
+        continue;
+      }
+      float copy[kLength] = {};
+      copy_to_rows(a.some_rows(row, 1).some_columns(k, kLength), {copy, kLength});
+      round_block(copy, zero, blocks[row]);
+    }
+  }
+}
+
+// Asks for the memory from `next`, `step` bytes at each block.
+struct Onwards {
+  const std::byte* next;
+  int64_t step;
+
+  TENSTILE_INLINE void ask(const std::byte* /*codes*/, int /*bytes*/) {
+    for (int64_t asked = 0; asked < step; asked += kCacheLine) __builtin_prefetch(next + asked, 0, 2);
+    next += step;
+  }
+};
+
+// Asks a little ahead of each stream, for a block's codes and its scales.
+struct Ahead {
+  TENSTILE_INLINE void ask(const std::byte* codes, int bytes) const {
+    TENSTILE_UNROLLED for (int at = 0; at <= bytes; at += kCacheLine)
+        __builtin_prefetch(codes + kBytesAhead + at);
+  }
+};
+
+// Adds one block of depth to `totals`, which has a row for each of `a`.
+template <typename Multiplier, int Bits, int Height>
+TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte* scales,
+                               const std::byte* codes, int64_t panel_bytes, Floats (*totals)[kVectors]) {
+  constexpr int kQuadsInLine = 8 / Bits;
+  constexpr bool kIsOnePanel = kLanes < QuantizedMatrix::kPanelRows;
+  const int64_t scales_apart = kIsOnePanel ? kLanes * QuantizedMatrix::kScaleBytes : panel_bytes;
+  const int64_t codes_apart = kIsOnePanel ? kLanes * QuantizedMatrix::kQuadBytes : panel_bytes;
+  Ints sums[Height][kVectors];
+  TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+    TENSTILE_UNROLLED for (Ints& sum : sums[row]) sum = Multiplier::start(splat(a[row].offset));
+  }
+  TENSTILE_UNROLLED for (int quad = 0; quad < kLength / 4; ++quad) {
+    typename Multiplier::Weights unpacked[kVectors];
+    TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+      auto line =
+          load<Uints>(codes + quad / kQuadsInLine * QuantizedMatrix::kLineBytes + vector * codes_apart);
+      if constexpr (Bits == 4) line = line >> (quad % 2 * 4) & 0x0f0f0f0f;
+      unpacked[vector] = Multiplier::unpack(line);
+    }
+    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+      TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+        sums[row][vector] = Multiplier::add(sums[row][vector], unpacked[vector], a[row].values + 4 * quad);
+      }
+    }
+  }
+  TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+    const Floats scale = load_bf16(scales + vector * scales_apart);
+    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
+      const auto sum = convert<Floats>(Multiplier::finish(sums[row][vector], splat(a[row].offset)));
+      totals[row][vector] = multiply_add(sum * scale, splat(a[row].scale), totals[row][vector]);
+    }
+  }
+}
+
+// `Height` rows times kWidth columns from each of `columns`.
+template <typename Multiplier, int Bits, int Height, int Streams, typename Asking>
+[[gnu::noinline]] void multiply_tile(const Activations<Multiplier>* a, const QuantizedMatrix& weights,
+                                     int64_t first_column, const int64_t (&columns)[Streams], Rows c,
+                                     Asking asking) {
+  constexpr int kBlockBytes = Bits * QuantizedMatrix::kLineBytes;
+  const int64_t panel_bytes = weights.panel_bytes();
+  const std::byte* panels[Streams];
+  for (int i = 0; i < Streams; ++i) panels[i] = weights.panel_of(first_column + columns[i]);
+  // The streams are whole panels apart.
+  const int64_t row_in_panel = first_column + columns[0];
+  Floats totals[Streams][Height][kVectors];
+  TENSTILE_UNROLLED for (auto& tile : totals) {
+    TENSTILE_UNROLLED for (auto& row : tile) row[0] = row[1] = Floats{};
+  }
+  for (int64_t block = 0, blocks = weights.blocks(); block < blocks; ++block, a += kHeight) {
+    const int64_t scales = QuantizedMatrix::scale_at(Bits, row_in_panel, block);
+    const int64_t codes = QuantizedMatrix::codes_at(Bits, row_in_panel, block);
+    TENSTILE_UNROLLED for (int i = 0; i < Streams; ++i) {
+      asking.ask(panels[i] + codes, kBlockBytes);
+      // Leaves the registers to the integers.
+      if constexpr (Height > 1) asm("" : : "r"(totals) : "memory");
+      add_block<Multiplier, Bits, Height>(a, panels[i] + scales, panels[i] + codes, panel_bytes, totals[i]);
+    }
+  }
+  for (int i = 0; i < Streams; ++i) {
+    for (int row = 0; row < Height; ++row) {
+      TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector)
+          store(c[row] + columns[i] + vector * kLanes, totals[i][row][vector]);
+    }
+  }
+}
+
+// So few rows wait for memory, which is quickest when read as a few long streams.
+template <typename Multiplier, int Bits, int Height>
+void multiply_thin(const Piece& piece, const Activations<Multiplier>* a, const QuantizedMatrix& weights,
+                   Rows c) {
+  constexpr int kStreams = 4;
+  constexpr int64_t kUnit = most(kWidth, QuantizedMatrix::kPanelRows);
+  const int64_t apart = piece.b.columns / (kStreams * kUnit) * kUnit;
+  for (int64_t column = 0; column < apart; column += kWidth) {
+    multiply_tile<Multiplier, Bits, Height>(a, weights, piece.first_column + column,
+                                            {0, apart, 2 * apart, 3 * apart}, c.from(0, column), Ahead{});
+  }
+  for (int64_t column = kStreams * apart; column < piece.b.columns; column += kWidth)
+    multiply_tile<Multiplier, Bits, Height>(a, weights, piece.first_column, {column}, c, Ahead{});
+}
+
+// The strips share the asking for the next tile's weights.
+template <typename Multiplier, int Bits>
+void multiply_strips(const Piece& piece, const Activations<Multiplier>* a, const QuantizedMatrix& weights,
+                     Rows c) {
+  const int64_t rows = piece.a.rows, blocks = weights.blocks();
+  const int64_t tile_bytes = weights.panel_bytes() * kWidth / QuantizedMatrix::kPanelRows;
+  const int64_t step = divide_up(tile_bytes, blocks * divide_up(rows, kHeight));
+  const std::byte* next = weights.panel_of(piece.first_column) + most(tile_bytes, weights.panel_bytes());
+  for (int64_t column = 0; column < piece.b.columns; column += kWidth, next += tile_bytes) {
+    for (int64_t row = 0; row < rows; row += kHeight) {
+      with_constant<kHeight>(least(kHeight, rows - row), [&]<int Height>() {
+        multiply_tile<Multiplier, Bits, Height>(a + row * blocks, weights, piece.first_column, {column},
+                                                c.from(row, 0),
+                                                Onwards{next + row / kHeight * blocks * step, step});
+      });
+    }
+  }
+}
+
+template <typename Multiplier, int Bits>
+void multiply_piece(const Piece& piece, const Activations<Multiplier>* all, const QuantizedMatrix& weights) {
+  constexpr int kMostThinRows = 2;
+  const int64_t rows = piece.a.rows;
+  const Rows sums = piece.direct.data ? piece.direct : Room(piece).take(rows, piece.b.columns + kWidth);
+  const Activations<Multiplier>* a = all + piece.first_row * weights.blocks();
+  if (rows > kMostThinRows) {
+    multiply_strips<Multiplier, Bits>(piece, a, weights, sums);
+  } else {
+    with_constant<kMostThinRows>(
+        rows, [&]<int Height>() { multiply_thin<Multiplier, Bits, Height>(piece, a, weights, sums); });
+  }
+  piece.deliver(0, rows, sums.data, sums.stride);
+}
+
+template <typename Multiplier, int Bits>
+void multiply(const QuantizedMatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
+  const QuantizedMatrix& weights = problem.weights;
+  const Matrix a = matrix_of({}, problem.a, 0, problem.rows, weights.depth);
+  const int64_t strips = divide_up(a.rows, kHeight), per_strip = kHeight * weights.blocks();
+  const host::Block memory(strips * per_strip * sizeof(Activations<Multiplier>));
+  auto* const rounded = memory.data<Activations<Multiplier>>();
+  const int64_t each = divide_up(kLeastTaskWork / kLength, kHeight * a.columns);
+  threads.for_each(divide_up(strips, each), [&](int64_t task, int /*thread*/) {
+    for (int64_t strip = task * each; strip < least(strips, (task + 1) * each); ++strip)
+      round_strip(a.some_rows(strip * kHeight, kHeight), weights.zero(), rounded + strip * per_strip);
+  });
+
+  const int64_t height = least(a.rows, kMostRows);
+  const int64_t width = round_up(least(weights.rows, kMostResults / height), QuantizedMatrix::kRowUnit);
+  const Method method{
+      nullptr, kMostRows, width, kHeight, QuantizedMatrix::kRowUnit, height * (width + kWidth) * 4};
+  const double work = work_of(a.rows, weights.depth, weights.rows);
+  const Grid grid = grid_for(method, a.rows, weights.rows, 1, work > kLeastTaskWork ? threads.count() : 1);
+  const bool is_direct = epilogue.direct && a.rows == problem.rows_per_batch && weights.rows % kWidth == 0;
+  const auto run = [&](int64_t item, std::byte* scratch, int thread) {
+    const int64_t down = item / grid.columns.parts, across = item % grid.columns.parts;
+    const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
+    Piece piece{a.some_rows(row, grid.rows.size(down)),
+                {},
+                scratch,
+                {},
+                epilogue,
+                thread,
+                row,
+                column,
+                problem.rows_per_batch};
+    piece.b.columns = grid.columns.size(across);
+    if (is_direct) {
+      piece.direct = Rows{reinterpret_cast<float*>(epilogue.direct->data), epilogue.direct->row_stride}.from(
+          row, column);
+    }
+    multiply_piece<Multiplier, Bits>(piece, rounded, weights);
+  };
+  share_out(threads, grid.pieces(), work / grid.pieces(), method.scratch_bytes, run);
+}
+
+}  // namespace
+
+void quantized_matmul(const QuantizedMatmulProblem& problem, const Epilogue& epilogue,
+                      const Threads& threads) {
+  const bool is_wide = problem.weights.bits == 8;
+  if (multiplies_quads())
+    return (is_wide ? multiply<ByQuads, 8> : multiply<ByQuads, 4>)(problem, epilogue, threads);
+  (is_wide ? multiply<ByPairs, 8> : multiply<ByNarrowSums, 4>)(problem, epilogue, threads);
+}
+
+}  // namespace tenstile::cpu::TENSTILE_ISA
