@@ -82,7 +82,8 @@ def continuation(model, tokenizer, prompt):
 
 def generator(path):
     tokenizer = AutoTokenizer.from_pretrained(path)
-    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32)
+    # The other kinds of attention leave out Gemma 2's soft cap.
+    model = AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32, attn_implementation="eager")
     prompts = [*INPUTS["prompts"], LONG_PROMPT]
     if tokenizer.chat_template:
         prompts.append(INPUTS["chat"])
@@ -118,6 +119,7 @@ RECORDERS = {
     "tiny/llama": penalized_generator,
     "tiny/llama-3": generator,
     "tiny/llama-biased": generator,
+    **{f"tiny/{name}": generator for name in ("mistral", "qwen2", "qwen3", "gemma2", "gemma3", "phi3")},
     "sentence-transformers/all-MiniLM-L6-v2": embedder,
     "cross-encoder/ms-marco-MiniLM-L6-v2": reranker,
     "intfloat/e5-small-v2": embedder,

@@ -1,13 +1,14 @@
 /**
- * Embeds a batch with transformers.js in fp32, as its documentation shows.
+ * Embeds a batch with transformers.js, as its documentation shows.
  * @param {string} id
  * @param {number} threads
+ * @param {"fp32" | "q8"} dtype
  * @returns {Promise<(texts: string[]) => Promise<Float32Array[]>>}
  */
-export async function transformersJs(id, threads) {
+export async function transformersJs(id, threads, dtype) {
   const { pipeline } = await import("@huggingface/transformers");
   const extract = await pipeline("feature-extraction", id, {
-    dtype: "fp32",
+    dtype,
     session_options: { intraOpNumThreads: threads, interOpNumThreads: 1, graphOptimizationLevel: "all" },
   });
   return async (texts) => {

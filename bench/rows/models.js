@@ -37,35 +37,47 @@ async function inBatches(texts, embed) {
   return vectors;
 }
 
-/** @type {(expected: Float32Array[], device: string) => (vectors: Float32Array[]) => void} */
-const cosineCheck = (expected, device) => (vectors) => {
+/** @type {(expected: Float32Array[], least: number) => (vectors: Float32Array[]) => void} */
+const cosineCheck = (expected, least) => (vectors) => {
   for (const [index, exact] of expected.entries()) {
     const cosine = exact.reduce((sum, x, i) => sum + x * vectors[index][i], 0);
-    if (!(Math.abs(cosine - 1) <= (device === "cpu" ? 1e-5 : 1e-3)))
-      throw new Error(`Text ${index} has cosine ${cosine}`);
+    if (!(Math.abs(cosine - 1) <= 1 - least)) throw new Error(`Text ${index} has cosine ${cosine}`);
   }
 };
 
-/** @type {(name: string, textsOf: () => string[]) => Row} */
-const embedding = (name, textsOf) => ({
+/** @type {(device: string) => number} */
+const usualCosine = (device) => (device === "cpu" ? 1 - 1e-5 : 1 - 1e-3);
+/** Beside f32. */
+const Q8_COSINES = { ours: 0.995, theirs: 0.9 };
+
+/** @type {(name: string, textsOf: () => string[], dtype?: "q8") => Row} */
+const embedding = (name, textsOf, dtype) => ({
   name,
   async prepare({ device, threads }) {
     const texts = textsOf();
-    const model = await loadEmbedder(MINILM, { device: await openDevice(device, { threads }) });
-    const peer = await transformersJs(MINILM_IN_ONNX, threads);
-    const check = cosineCheck(await inBatches(texts, peer), device);
+    const model = await loadEmbedder(MINILM, { device: await openDevice(device, { threads }), dtype });
+    const exact = await transformersJs(MINILM_IN_ONNX, threads, "fp32");
+    const peer = dtype ? await transformersJs(MINILM_IN_ONNX, threads, dtype) : exact;
+    const expected = await inBatches(texts, exact);
     const contenders = [
       { name: "tenstile", run: () => inBatches(texts, (batch) => model.embed(batch)) },
-      { name: "transformers.js", run: () => inBatches(texts, peer) },
+      {
+        name: "transformers.js",
+        run: () => inBatches(texts, peer),
+        check: dtype && cosineCheck(expected, Q8_COSINES.theirs),
+      },
     ];
-    return { contenders, check };
+    return { contenders, check: cosineCheck(expected, dtype ? Q8_COSINES.ours : usualCosine(device)) };
   },
 });
 
+const sorted = () => sentences(512).sort((a, b) => a.length - b.length);
+
 export const EMBEDDING_ROWS = [
   embedding("MiniLM, 512 sentences", () => sentences(512)),
-  embedding("MiniLM, 512 sorted by length", () => sentences(512).sort((a, b) => a.length - b.length)),
+  embedding("MiniLM, 512 sorted by length", sorted),
   embedding("MiniLM, one sentence", () => [SENTENCE]),
+  embedding("MiniLM in q8, 512 sorted by length", sorted, "q8"),
 ];
 
 /** @type {Row} */
@@ -76,7 +88,7 @@ export const MODEL_SCALING_ROW = {
     const distinct = sentences(64);
     const expected = await inBatches(distinct, (batch) => model.embed(batch));
     const texts = Array(scale).fill(distinct).flat();
-    const check = cosineCheck(Array(scale).fill(expected).flat(), device);
+    const check = cosineCheck(Array(scale).fill(expected).flat(), usualCosine(device));
     return { contenders: [{ name: "tenstile", run: () => model.embed(texts) }], check };
   },
 };

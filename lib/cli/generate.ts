@@ -1,27 +1,18 @@
-import { type GenerateOptions, loadGenerator } from "../models/index.js";
+import { loadGenerator } from "../models/index.js";
 import { LONGEST_TEXT } from "../models/tokenizer.js";
 import { TenstileError } from "../support/errors.js";
+import { type AnswerFlags, printAnswer } from "./answer.js";
 import { decode } from "./lines.js";
-import { type ModelFlags, print, withModel } from "./model.js";
+import { withModel } from "./model.js";
 
-interface GenerateFlags extends ModelFlags, Omit<GenerateOptions, "signal"> {
-  readonly chat?: boolean;
-}
-
-/** `tenstile generate`: the new text as it comes, or one JSON object at the end. */
-export async function generate(argument: string | undefined, flags: GenerateFlags): Promise<void> {
-  const { chat, json, maxTokens, temperature, topP, seed, stop } = flags;
+/** `tenstile generate` */
+export async function generate(
+  argument: string | undefined,
+  flags: AnswerFlags & { readonly chat?: boolean },
+): Promise<void> {
   const content = argument ?? (await readPrompt());
   await withModel(loadGenerator, flags, async (model) => {
-    const prompt = chat ? [{ role: "user", content }] : content;
-    const generation = model.generate(prompt, { maxTokens, temperature, topP, seed, stop });
-    let text = "";
-    for await (const piece of generation) {
-      text += piece;
-      if (!json) await print(piece);
-    }
-    const { finishReason, promptTokens, completionTokens } = generation;
-    await print(`${json ? JSON.stringify({ text, finishReason, promptTokens, completionTokens }) : ""}\n`);
+    await printAnswer(model, flags.chat ? [{ role: "user", content }] : content, flags);
   });
 }
 

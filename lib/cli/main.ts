@@ -7,9 +7,11 @@ import {
   dtypeOption,
   limitOptions,
   modelCommand,
-  number,
+  REVISION_HELP,
   repeated,
+  sampling,
   takingTexts,
+  threadsOption,
   wholeNumber,
 } from "./options.js";
 
@@ -46,27 +48,31 @@ takingTexts(modelCommand(program, "rerank <query>", "cross-encoder/ms-marco-Mini
   .description("print texts by how well they answer a query, best first")
   .action(async (query, texts, options) => (await import("./rerank.js")).rerank(query, texts, options));
 
-modelCommand(program, "generate", "HuggingFaceTB/SmolLM2-135M-Instruct")
+const GENERATOR = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+sampling(modelCommand(program, "generate", GENERATOR))
   .description("continue a prompt, or answer it as a chat")
   .argument("[prompt]", "the text to continue (default: all of stdin)")
   .option("--chat", "send the prompt as a user's message, through the model's chat template")
-  .option("--max-tokens <n>", "the most tokens to generate (default: the model's, or 256)", wholeNumber(1))
-  .option(
-    "--temperature <x>",
-    "0 takes the likeliest token each time (default: the model's, or 0)",
-    number(0),
-  )
-  .option("--top-p <x>", "sample among the likeliest tokens that add up to this", number(0, 1))
-  .option("--seed <n>", "make sampling repeatable", wholeNumber(0))
-  .option("--stop <text>", "end before this text; repeatable", repeated)
   .action(async (prompt, options) => (await import("./generate.js")).generate(prompt, options));
+
+sampling(modelCommand(program, "chat", GENERATOR))
+  .description("talk with a model, a line at a time")
+  .option("--system <text>", "the system message")
+  .option("--encoding <name>", "of piped input, such as utf-16 or windows-1252 (default: utf-8)")
+  .action(async (options) => (await import("./chat.js")).chat(options));
 
 const serve = program
   .command("serve")
   .description("serve models over HTTP, with OpenAI's and text-embeddings-inference's routes")
   .requiredOption("--model <id>", "a Hub id or a folder; repeatable", repeated)
   .option("--device <name>", `one replica for each; repeatable: tt:all, ${DEVICE_HELP}`, repeated)
+  .option("--served-name <name>", "what clients call a model; one for each --model, in order", repeated)
+  .option("--revision <name>", `${REVISION_HELP}; one for each --model, in order`, repeated)
   .addOption(dtypeOption())
+  .addOption(threadsOption())
+  .option("--cache-bytes <n>", "of each generator's KV cache on a replica (default: 2 GiB)", wholeNumber(1))
+  .option("--log-requests", "write a line of JSON to stderr for each request, with none of its text")
   .option("--host <address>", "where to listen", "127.0.0.1")
   .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8080)
   .addOption(new Option("--api-key <key>", "ask clients for this bearer token").env("TENSTILE_API_KEY"))

@@ -5,6 +5,8 @@ export interface ModelFlags {
   readonly model: string;
   readonly device?: string;
   readonly dtype?: LoadOptions["dtype"];
+  readonly revision?: string;
+  readonly threads?: number;
   readonly json?: boolean;
 }
 
@@ -14,9 +16,9 @@ export async function withModel<Model>(
   flags: ModelFlags,
   use: (model: Model) => Promise<void>,
 ): Promise<void> {
-  const device = await openDevice(flags.device);
+  const device = await openDevice(flags.device, { threads: flags.threads });
   try {
-    await use(await load(flags.model, { device, dtype: flags.dtype }));
+    await use(await load(flags.model, { device, dtype: flags.dtype, revision: flags.revision }));
   } finally {
     await device.close();
   }

@@ -6,6 +6,8 @@ import { DEFAULT_LIMITS, type Limits } from "../server/limits.js";
 export const DEVICE_HELP =
   "auto, cpu, tt:N, emulator:CHIP or simulator:CHIP (default: TENSTILE_DEVICE, else auto)";
 
+export const REVISION_HELP = "a branch, tag or commit on the Hub (default: main)";
+
 type Parser = (text: string) => number;
 
 function numberParser(
@@ -23,7 +25,7 @@ function numberParser(
   };
 }
 
-export function number(least: number, most = Infinity): Parser {
+function number(least: number, most = Infinity): Parser {
   return numberParser("a number", Number.isFinite, least, most);
 }
 
@@ -40,14 +42,42 @@ export function dtypeOption(): Option {
   return new Option("--dtype <name>", help).choices(WEIGHT_DTYPES);
 }
 
+export function threadsOption(): Option {
+  return new Option("--threads <n>", "of the CPU path (default: one for each processor)").argParser(
+    wholeNumber(1),
+  );
+}
+
 /** A command that runs one model. */
 export function modelCommand(program: Command, name: string, defaultModel: string): Command {
   return program
     .command(name)
     .option("--model <id>", "a Hub id or a folder", defaultModel)
     .option("--device <name>", DEVICE_HELP)
+    .option("--revision <name>", REVISION_HELP)
     .addOption(dtypeOption())
+    .addOption(threadsOption())
     .option("--json", "print JSON");
+}
+
+export function sampling(command: Command): Command {
+  return command
+    .option("--max-tokens <n>", "the most tokens to generate (default: the model's, or 256)", wholeNumber(1))
+    .option(
+      "--temperature <x>",
+      "0 takes the likeliest token each time (default: the model's, or 0)",
+      number(0),
+    )
+    .option("--top-k <n>", "sample among this many of the likeliest tokens, or with 0 all", wholeNumber(0))
+    .option("--top-p <x>", "sample among the likeliest tokens that add up to this", number(0, 1))
+    .option(
+      "--min-p <x>",
+      "sample among the tokens at least this share as likely as the likeliest",
+      number(0, 1),
+    )
+    .option("--repetition-penalty <x>", "above 1, make tokens that have come less likely", number(0))
+    .option("--seed <n>", "make sampling repeatable", wholeNumber(0))
+    .option("--stop <text>", "end before this text; repeatable", repeated);
 }
 
 export function takingTexts(command: Command): Command {
@@ -61,7 +91,7 @@ const LIMIT_HELP: Readonly<Record<keyof Limits, string>> = {
   maxBodyBytes: "of a request's body; past it, 413",
   maxInputs: "texts or prompts in a request; past it, 422",
   maxRequestTokens: "in all the inputs of a request; past it, 422",
-  maxNewTokens: "that a prompt may ask for; past it, 422",
+  maxNewTokens: "of one answer, whatever a request asks for",
   maxQueue: "requests waiting, running or unread; past it, 429",
   maxBatchTokens: "in one batch of texts",
   maxGenerations: "at once on each replica",

@@ -2,8 +2,11 @@ import { drawingDownloads } from "../hub/progress.js";
 import { type ServerOptions, startServer } from "../server/server.js";
 import { expected } from "../support/errors.js";
 
-interface ServeFlags extends Omit<ServerOptions, "models" | "devices" | "log" | "patience"> {
+interface ServeFlags
+  extends Omit<ServerOptions, "models" | "servedNames" | "revisions" | "devices" | "log" | "patience"> {
   readonly model: readonly string[];
+  readonly servedName?: readonly string[];
+  readonly revision?: readonly string[];
   readonly device?: readonly string[];
   readonly json?: boolean;
 }
@@ -13,7 +16,14 @@ const STOP_SIGNALS = ["SIGTERM", "SIGINT"] as const;
 const LONGEST_STOP_MS = 28_000;
 
 /** `tenstile serve`: prints its address once it is ready, and runs until it is told to stop. */
-export async function serve({ model: models, device, json, ...flags }: ServeFlags): Promise<void> {
+export async function serve({
+  model: models,
+  servedName,
+  revision,
+  device,
+  json,
+  ...flags
+}: ServeFlags): Promise<void> {
   // An unset shell variable gives an empty value, which must not open the server to everyone.
   if (flags.host === "") throw expected("--host", "an address", "");
   if (flags.apiKey !== undefined && !/^[!-~]+$/.test(flags.apiKey))
@@ -23,6 +33,8 @@ export async function serve({ model: models, device, json, ...flags }: ServeFlag
     startServer({
       ...flags,
       models,
+      servedNames: servedName,
+      revisions: revision,
       devices: device ?? [process.env.TENSTILE_DEVICE || "auto"],
       onProgress,
       log: (line) => console.error(line),
@@ -31,10 +43,11 @@ export async function serve({ model: models, device, json, ...flags }: ServeFlag
   const stopped = nextStopSignal();
   const { url, dispatcher } = server;
   const devices = dispatcher.replicas.map((replica) => replica.device);
+  const names = servedName ?? models;
   console.log(
     json
-      ? JSON.stringify({ url, models, devices })
-      : `Serving ${models.join(", ")} on ${devices.join(", ")} at ${url}`,
+      ? JSON.stringify({ url, models: names, devices })
+      : `Serving ${names.join(", ")} on ${devices.join(", ")} at ${url}`,
   );
 
   console.error(`${await stopped}: finishing the requests in flight. A second signal stops at once`);

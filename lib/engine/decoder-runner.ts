@@ -11,12 +11,16 @@ export interface DecoderShape extends KVShape {
   readonly vocabSize: number;
   /** The length of the context. */
   readonly maxPositions: number;
+  /** Set if a longer sequence than this encodes all its positions in another way. */
+  readonly shortContext?: number;
 }
 
 /** The tokens of one step. Each tensor has one i32 for each of them. */
 export interface DecoderInput {
   readonly ids: Tensor;
   readonly positions: Tensor;
+  /** 1 where the token's sequence is past the short context. */
+  readonly isLong: Tensor;
   /** For each layer, causal attention through its part of the KV cache. */
   readonly attend: readonly Attend[];
 }
@@ -58,7 +62,7 @@ export class DecoderRunner {
     this.#forward = jit(({ packed, size, draws, hasOpenDraws, keepsLogits }, cache) => {
       const step = unpackStep(packed, size);
       const attend = cache.map((layer) => attendWithCache(layer, step, placement.precision));
-      const states = decoder.forward({ ids: step.ids, positions: step.positions, attend });
+      const states = decoder.forward({ ...step, attend });
       const logits = decoder.logits(states.slice([-sampledRows(size)]));
       const tokens = draws ? drawOnDevice(logits, draws, hasOpenDraws) : logits.argmax(-1);
       return keepsLogits ? { tokens, logits } : { tokens };

@@ -2,25 +2,36 @@
 import { isDeviceFault, TenstileError } from "../support/errors.js";
 import { outsideScopes } from "../tensor/scope.js";
 import type { DecoderRunner } from "./decoder-runner.js";
+import { capacityFor } from "./kv-cache.js";
 import { Sampler, type Sampling } from "./sampling.js";
 import { Scheduler, type Turn } from "./scheduler.js";
-import { Sequence } from "./sequence.js";
+import { Sequence, type SequenceOptions } from "./sequence.js";
 import { sharingOf } from "./sharing.js";
 
-export interface TokenRequest {
-  /** At least one token, and fewer than the context holds. */
-  readonly prompt: readonly number[];
+export interface TokenRequest extends SequenceOptions {
   readonly maxTokens: number;
-  /** Any of these is the last token. */
-  readonly endIds: readonly number[];
   readonly sampling: Sampling;
   readonly signal?: AbortSignal;
 }
+
+/** How an engine's generations and KV cache stand. The last three count blocks. */
+export interface EngineLoad {
+  readonly running: number;
+  readonly waiting: number;
+  readonly used: number;
+  /** They hold prefixes that no generation is using. */
+  readonly idle: number;
+  readonly limit: number;
+}
+
+/** An idle model keeps its prefixes for the next turn of a chat, but not for ever. */
+const LONGEST_IDLE_MS = 300_000;
 
 export class Engine {
   readonly scheduler: Scheduler;
   /** The step that is under way, or is waiting for the device. It never rejects. */
   #stepping?: Promise<void>;
+  #idling?: NodeJS.Timeout;
   /** A reader may drop its tokens without leaving the loop. */
   readonly #dropped = new FinalizationRegistry<Sequence>((sequence) => this.#remove(sequence));
 
@@ -28,11 +39,29 @@ export class Engine {
     this.scheduler = new Scheduler(runner.cache.limit);
   }
 
+  get load(): EngineLoad {
+    const { sequences, running, blocks, blockLimit } = this.scheduler;
+    const { used, idle } = blocks;
+    return {
+      running: running.length,
+      waiting: sequences.size - running.length,
+      used,
+      idle,
+      limit: blockLimit,
+    };
+  }
+
   /** Ends at an end token, `maxTokens` or a full context. To end sooner, leave the loop, which frees its blocks. */
-  generate({ prompt, maxTokens, endIds, sampling, signal }: TokenRequest): AsyncGenerator<number> {
-    const sampler = new Sampler(sampling, prompt.length, this.runner.isOnCard);
-    const maxLength = Math.min(prompt.length + maxTokens, this.runner.shape.maxPositions);
-    const sequence = new Sequence(prompt, sampler, maxLength, endIds);
+  generate(request: TokenRequest): AsyncGenerator<number> {
+    const { prompt, maxTokens, sampling, guide, signal } = request;
+    const { maxPositions, shortContext = Infinity } = this.runner.shape;
+    const sampler = new Sampler(sampling, prompt.length, this.runner.isOnCard, guide !== undefined);
+    const sequence = new Sequence(
+      request,
+      sampler,
+      Math.min(prompt.length + maxTokens, maxPositions),
+      shortContext,
+    );
     const tokens = this.#tokensOf(sequence, signal);
     this.#dropped.register(tokens, sequence, sequence);
     return tokens;
@@ -41,8 +70,8 @@ export class Engine {
   /** Fails every generation, and frees the KV cache. */
   async stop(reason: unknown): Promise<void> {
     for (const sequence of this.scheduler.sequences) this.#fail(sequence, reason);
-    this.#advance();
     await this.#stepping;
+    this.#releaseCache();
   }
 
   async *#tokensOf(sequence: Sequence, signal?: AbortSignal): AsyncGenerator<number> {
@@ -57,14 +86,14 @@ export class Engine {
       signal?.removeEventListener("abort", abort);
       this.#dropped.unregister(sequence);
       this.#remove(sequence);
-      // The last to leave waits until the cache is freed.
+      // The last to leave waits until the device is idle.
       if (this.scheduler.sequences.size === 0) await this.#stepping;
     }
   }
 
   /** Its blocks are free at once. A step that is still writing them ends before the next begins. */
   #remove(sequence: Sequence): void {
-    sequence.hasEnded = true;
+    sequence.close();
     this.scheduler.remove(sequence);
     this.#advance();
   }
@@ -77,7 +106,7 @@ export class Engine {
   /** A step runs only when some reader asks. It belongs to no reader's `scope`, which would dispose of the cache. */
   #advance(): void {
     if (this.#stepping) return;
-    if (this.scheduler.sequences.size === 0) this.#releaseCache();
+    if (this.scheduler.sequences.size === 0) this.#rest();
     if (!this.scheduler.isAwaited) return;
     const step = outsideScopes(() => sharingOf(this.runner.placement.device).step(() => this.#step()));
     this.#stepping = step.then(() => {
@@ -89,6 +118,7 @@ export class Engine {
   async #step(): Promise<void> {
     const turns = this.scheduler.schedule();
     if (turns.length === 0) return;
+    for (const { sequence } of turns) void sequence.guidance();
     const spans = turns.map(({ sequence, count }) => sequence.span(count));
     const choices = turns.map(({ sequence, count }) =>
       count === sequence.uncached ? sequence.sampler.choiceAfter(sequence.tokens) : "likeliest",
@@ -103,14 +133,33 @@ export class Engine {
   }
 
   #finish({ sequence, count }: Turn, result: number | Float32Array): void {
-    sequence.cached += count;
-    if (sequence.hasEnded || sequence.uncached > 0) return;
+    if (sequence.hasEnded) return;
+    this.scheduler.advance(sequence, count);
+    if (sequence.uncached > 0) return;
+    const guidance = sequence.guidance();
+    if (!guidance || sequence.allowed) {
+      this.#choose(sequence, result);
+      return;
+    }
+    // The others do not wait for a slow grammar.
+    sequence.isChoosing = true;
+    void guidance.then(() => {
+      sequence.isChoosing = false;
+      this.#choose(sequence, result);
+      this.#advance();
+    });
+  }
+
+  #choose(sequence: Sequence, result: number | Float32Array): void {
+    const { isLong } = sequence;
     try {
-      sequence.append(typeof result === "number" ? result : sequence.sampler.choose(result, sequence.tokens));
+      if (typeof result === "number") sequence.append(result);
+      else sequence.chooseFrom(result);
     } catch (error) {
       sequence.fail(error);
     }
     if (sequence.hasEnded) this.#remove(sequence);
+    else if (sequence.isLong !== isLong) this.scheduler.preempt(sequence);
   }
 
   /** With no memory for that, fewer sequences run at once until one ends. One that does not fit alone fails. */
@@ -122,9 +171,11 @@ export class Engine {
       return true;
     } catch (error) {
       if (!(error instanceof TenstileError && error.code === "OUT_OF_MEMORY")) throw error;
-      if (running.length === 1) this.#fail(running[0], error);
-      else blocks.limit = Math.max(runner.cache.capacity, Math.floor(blocks.used / 2));
-      scheduler.shrinkTo(runner.cache.capacity);
+      const { capacity } = runner.cache;
+      if (blocks.used <= capacity) blocks.roomForPrefixes = 0;
+      else if (running.length === 1) this.#fail(running[0], error);
+      else blocks.limit = Math.max(capacity, Math.floor(blocks.used / 2));
+      scheduler.shrinkTo(capacity);
       return false;
     }
   }
@@ -135,6 +186,21 @@ export class Engine {
     else if (turns.length === 1) this.#fail(turns[0].sequence, error);
     else for (const { sequence } of turns) sequence.isAlone = true;
     this.#releaseCache();
+  }
+
+  /** With no generation left, the cache stays for a while if it holds a prefix and is within its budget. */
+  #rest(): void {
+    const { blocks, blockLimit } = this.scheduler;
+    if (blocks.idle === 0 || this.runner.cache.capacity > capacityFor(blockLimit)) this.#releaseCache();
+    else this.#idling = this.#idling?.refresh() ?? Engine.#releaseLater(new WeakRef(this));
+  }
+
+  /** The timer holds neither the model nor the process. */
+  static #releaseLater(reference: WeakRef<Engine>): NodeJS.Timeout {
+    return setTimeout(() => {
+      const engine = reference.deref();
+      if (engine?.scheduler.sequences.size === 0 && !engine.#stepping) engine.#releaseCache();
+    }, LONGEST_IDLE_MS).unref();
   }
 
   #releaseCache(): void {

@@ -13,12 +13,17 @@ export interface KVPlacement {
   readonly device: Device;
   readonly activationDtype: DType;
   readonly precision?: Precision;
+  /** The budget of the KV cache. */
+  readonly cacheBytes?: number;
 }
 
 const FEWEST_BLOCKS = 8;
 const BUDGET_BYTES = 2 ** 31;
 
 export const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(count));
+
+/** The capacity doubles, so rows are seldom copied and plans are few. */
+export const capacityFor = (blocks: number): number => Math.max(powerOfTwoFrom(blocks), FEWEST_BLOCKS);
 
 /** The keys and values of all a model's sequences: a pool of blocks, which stays on the device. */
 export class KVCache {
@@ -43,13 +48,14 @@ export class KVCache {
       dtype: this.placement.activationDtype,
       shape: [layers, 2 * kvHeads, BLOCK_KEYS, headDim],
     };
-    return Math.max(2 ** Math.floor(Math.log2(BUDGET_BYTES / bytesOf(block))), FEWEST_BLOCKS);
+    const { cacheBytes = BUDGET_BYTES } = this.placement;
+    return Math.max(2 ** Math.floor(Math.log2(cacheBytes / bytesOf(block))), FEWEST_BLOCKS);
   }
 
-  /** The capacity doubles, so rows are seldom copied and plans are few. If it fails, nothing has changed. */
+  /** If it fails, nothing has changed. */
   async reserve(blocks: number): Promise<void> {
     if (blocks <= this.capacity) return;
-    const capacity = Math.max(powerOfTwoFrom(blocks), FEWEST_BLOCKS);
+    const capacity = capacityFor(blocks);
     const grown = this.#grown(this.layers, (capacity + 1) * BLOCK_KEYS);
     try {
       await grown[0].eval();

@@ -3,8 +3,15 @@ import { TenstileError } from "../support/errors.js";
 
 /** How the next token is chosen. The steps come in this order, as in transformers. */
 export interface Sampling {
+  /** Asks for each token's `Scores`, with so many of the likeliest. */
+  readonly logprobs?: number;
+  /** Added to the logits of these tokens. */
+  readonly logitBias?: readonly (readonly [id: number, bias: number])[];
   /** Makes each token that the prompt or the answer already has less likely. With 1 it does nothing. */
   readonly repetitionPenalty: number;
+  /** Taken from the logit of each token that the answer has: once, and once for each time. */
+  readonly presencePenalty?: number;
+  readonly frequencyPenalty?: number;
   /** Divides the logits. With 0 the likeliest token is always taken. */
   readonly temperature: number;
   /** Draws only from this many of the likeliest tokens. */
@@ -15,6 +22,10 @@ export interface Sampling {
   readonly minP: number;
   readonly seed?: number;
 }
+
+export type Scored = { readonly id: number; readonly logprob: number };
+/** The model's own log-probabilities. */
+export type Scores = Scored & { readonly top: readonly Scored[] };
 
 /** What a card needs to draw one token. `fraction` is random, from 0 up to 1. */
 export type Draw = Pick<Sampling, "temperature" | "topK" | "topP" | "minP"> & { readonly fraction: number };
@@ -30,31 +41,64 @@ const RANDOM_BYTES = 6;
 /** Chooses one sequence's tokens. A choice depends on the seed and the tokens before it, and on nothing else. */
 export class Sampler {
   readonly #key: number | string;
+  readonly #needsLogits: boolean;
   readonly #drawsOnCard: boolean;
 
   constructor(
     private readonly sampling: Sampling,
     private readonly promptLength: number,
     isOnCard: boolean,
+    isGuided = false,
   ) {
-    const { repetitionPenalty, temperature, topK, seed } = sampling;
+    const { logprobs, logitBias, repetitionPenalty, presencePenalty, frequencyPenalty } = sampling;
+    const { temperature, topK, seed } = sampling;
     this.#key = seed ?? randomUUID();
+    this.#needsLogits =
+      isGuided ||
+      repetitionPenalty !== 1 ||
+      logprobs !== undefined ||
+      Boolean(logitBias?.length || presencePenalty || frequencyPenalty);
     this.#drawsOnCard =
-      isOnCard && temperature > 0 && repetitionPenalty === 1 && (topK <= CANDIDATES || topK === Infinity);
+      isOnCard && temperature > 0 && !this.#needsLogits && (topK <= CANDIDATES || topK === Infinity);
   }
 
   choiceAfter(tokens: readonly number[]): Choice {
-    const { repetitionPenalty, temperature, topK, topP, minP } = this.sampling;
+    const { temperature, topK, topP, minP } = this.sampling;
     if (this.#drawsOnCard) return { temperature, topK, topP, minP, fraction: this.#random(tokens, ":card") };
-    return temperature === 0 && repetitionPenalty === 1 ? "likeliest" : "host";
+    return temperature === 0 && !this.#needsLogits ? "likeliest" : "host";
   }
 
-  /** For a choice that a step has left to the host. It changes the logits. */
-  choose(logits: Float32Array, tokens: readonly number[]): number {
-    const { repetitionPenalty: penalty, temperature, topK, topP, minP } = this.sampling;
+  /** For a choice that a step has left to the host. `allowed` has a bit for each token. It changes the logits. */
+  choose(logits: Float32Array, tokens: readonly number[], allowed?: Uint32Array, scores?: Scores[]): number {
+    const { logprobs } = this.sampling;
+    const own = logprobs === undefined ? logits : logits.slice();
+    this.#penalize(logits, tokens);
+    for (let id = 0; allowed && id < logits.length; id++)
+      if (!((allowed[id >> 5] >>> id) & 1)) logits[id] = -Infinity;
+    const id = this.#draw(logits, tokens);
+    if (logprobs !== undefined) scores?.push(scoresOf(own, id, logprobs));
+    return id;
+  }
+
+  #penalize(logits: Float32Array, tokens: readonly number[]): void {
+    const {
+      logitBias = [],
+      repetitionPenalty: penalty,
+      presencePenalty = 0,
+      frequencyPenalty = 0,
+    } = this.sampling;
+    for (const [id, bias] of logitBias) logits[id] += bias;
     if (penalty !== 1)
       for (const id of new Set(tokens))
         logits[id] = logits[id] < 0 ? logits[id] * penalty : logits[id] / penalty;
+    if (presencePenalty === 0 && frequencyPenalty === 0) return;
+    const answer = tokens.slice(this.promptLength);
+    for (const id of answer) logits[id] -= frequencyPenalty;
+    for (const id of new Set(answer)) logits[id] -= presencePenalty;
+  }
+
+  #draw(logits: Float32Array, tokens: readonly number[]): number {
+    const { temperature, topK, topP, minP } = this.sampling;
     if (temperature === 0) return logits.indexOf(largestOf(logits));
 
     const weights = weightsOf(logits, temperature);
@@ -83,6 +127,18 @@ function discountCandidates(weights: Float64Array, total: number): void {
   const [least, left] = [kthLargest(weights, CANDIDATES), Math.max(1 - totalOf(weights) / total, 0)];
   const likeliest = kept.filter((id) => weights[id] >= least).sort((a, b) => weights[b] - weights[a]);
   for (const id of likeliest.slice(0, CANDIDATES)) weights[id] *= left;
+}
+
+function scoresOf(logits: Float32Array, chosen: number, count: number): Scores {
+  const shift = largestOf(logits) + Math.log(totalOf(weightsOf(logits, 1)));
+  const scored = (id: number): Scored => ({ id, logprob: logits[id] - shift });
+  const top: number[] = [];
+  for (let id = 0; count > 0 && id < logits.length; id++) {
+    if (top.length === count && logits[id] <= logits[top[count - 1]]) continue;
+    top.splice(top.findLastIndex((other) => logits[other] >= logits[id]) + 1, 0, id);
+    top.length = Math.min(top.length, count);
+  }
+  return { ...scored(chosen), top: top.map(scored) };
 }
 
 function largestOf(logits: Float32Array): number {

@@ -29,7 +29,7 @@ export class Scheduler {
     return [...this.sequences].filter(({ blockTable }) => blockTable.length > 0);
   }
 
-  /** Whether some reader is waiting for a token. */
+  /** Whether some reader is waiting for a step. */
   get isAwaited(): boolean {
     return [...this.sequences].some(({ isAwaited }) => isAwaited);
   }
@@ -48,6 +48,8 @@ export class Scheduler {
   schedule(): Turn[] {
     for (const sequence of this.running) this.#keepRunning(sequence);
     this.#admit();
+    // Another may have prefilled more of the same prompt since.
+    for (const sequence of this.running) if (sequence.uncached > 1) this.#reuse(sequence);
     const ready = this.running.filter(({ isPaused }) => !isPaused).sort((a, b) => a.lastTurn - b.lastTurn);
     const chosen = ready[0]?.isAlone ? [ready[0]] : ready.filter(({ isAlone }) => !isAlone);
     const decoding = chosen.filter(({ uncached }) => uncached === 1).slice(0, MOST_DECODES);
@@ -59,37 +61,54 @@ export class Scheduler {
     });
   }
 
+  /** After a step has added so many of a sequence's tokens to the KV cache. */
+  advance(sequence: Sequence, count: number): void {
+    this.blocks.publish(sequence, sequence.cached, sequence.cached + count);
+    sequence.cached += count;
+  }
+
+  /** It waits again, and then prefills those of its tokens so far that are no longer cached. */
+  preempt(sequence: Sequence): void {
+    this.blocks.release(sequence.blockTable);
+    sequence.cached = 0;
+  }
+
   /** Makes do with a cache of only this capacity, by preempting the sequences that have blocks beyond it. */
   shrinkTo(capacity: number): void {
     for (const sequence of this.running)
-      if (sequence.blockTable.some((block) => block > capacity)) this.#preempt(sequence);
+      if (sequence.blockTable.some((block) => block > capacity)) this.preempt(sequence);
     this.blocks.truncate(capacity);
   }
 
   /** For its next token it takes the blocks of a paused sequence, or else of the youngest, which may be itself. */
   #keepRunning(sequence: Sequence): void {
     while (sequence.blockTable.length > 0 && !sequence.isPaused && !this.#makeRoomFor(sequence))
-      this.#preempt(this.running.at(-1) as Sequence);
+      this.preempt(this.running.at(-1) as Sequence);
   }
 
   /** In order of age, so that short prompts cannot keep a long one out. */
   #admit(): void {
-    for (const sequence of this.sequences)
-      if (sequence.blockTable.length === 0 && sequence.isAwaited && !this.#makeRoomFor(sequence)) return;
+    for (const sequence of this.sequences) {
+      if (sequence.blockTable.length > 0 || !sequence.isAwaited) continue;
+      const cached = this.blocks.reuse(sequence, 0);
+      if (!this.#makeRoomFor(sequence)) {
+        this.preempt(sequence);
+        return;
+      }
+      sequence.skipTo(cached);
+    }
   }
 
   #makeRoomFor({ blockTable, tokens }: Sequence): boolean {
     while (!this.blocks.extend(blockTable, tokens.length)) {
       const paused = this.running.findLast(({ isPaused }) => isPaused);
       if (!paused) return false;
-      this.#preempt(paused);
+      this.preempt(paused);
     }
     return true;
   }
 
-  /** It waits again, and then prefills all its tokens so far. */
-  #preempt(sequence: Sequence): void {
-    this.blocks.release(sequence.blockTable);
-    sequence.cached = 0;
+  #reuse(sequence: Sequence): void {
+    sequence.skipTo(this.blocks.reuse(sequence, sequence.cached));
   }
 }

@@ -10,6 +10,8 @@ export interface Span {
   readonly ids: readonly number[];
   readonly start: number;
   readonly blockTable: readonly number[];
+  /** Whether the whole sequence is past the model's short context. */
+  readonly isLong?: boolean;
 }
 
 /** A span of one token is decoded. Only the first may have more, which are prefilled. */
@@ -55,6 +57,7 @@ function lengthsOf({ prefillRows, decodeRows, tableWidth }: StepSize) {
   return {
     ids: rows,
     positions: rows,
+    isLong: rows,
     /** Where each token goes among the rows of the KV cache. */
     slots: rows,
     /** Each position plus one: a token sees itself and those before it. */
@@ -84,13 +87,14 @@ export function packStep(step: Step, size: StepSize): Int32Array {
   const { prefillRows, tableWidth } = size;
   fields.slots.fill(SPARE_BLOCK * BLOCK_KEYS);
   let row = prefillRows > 0 ? prefillRows - step[0].ids.length : 0;
-  for (const { ids, start, blockTable } of step) {
+  for (const { ids, start, blockTable, isLong = false } of step) {
     const decode = row - prefillRows;
     if (decode < 0) fields.prefillTable.set(blockTable);
     else fields.decodeTables.set(blockTable, decode * tableWidth);
     for (let position = start; position < start + ids.length; position++, row++) {
       fields.ids[row] = ids[position - start];
       fields.positions[row] = position;
+      fields.isLong[row] = Number(isLong);
       fields.slots[row] =
         blockTable[Math.floor(position / BLOCK_KEYS)] * BLOCK_KEYS + (position % BLOCK_KEYS);
       if (decode < 0) fields.prefillEnds[row] = position + 1;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { A_BOOLEAN, A_FRACTION, A_STRING, isPlainObject } from "../support/arguments.js";
+import { A_BOOLEAN, A_FRACTION, A_POSITIVE, A_STRING, isPlainObject } from "../support/arguments.js";
 import { expected, messageOf, TenstileError } from "../support/errors.js";
 
 type Check = typeof A_STRING;
@@ -54,11 +54,24 @@ export class Config {
   }
 
   positive(key: string, fallback?: number): number {
-    return this.#read(
-      key,
-      ["a number above 0", (value) => Number.isFinite(value) && Number(value) > 0],
-      fallback,
-    );
+    return this.#read(key, A_POSITIVE, fallback);
+  }
+
+  positives(key: string, length: number): number[] {
+    const holds = (value: unknown): boolean =>
+      Array.isArray(value) && value.length === length && value.every(A_POSITIVE[1]);
+    return this.#read<number[]>(key, [`a list of ${length} numbers above 0`, holds], undefined);
+  }
+
+  /** For a setting that null turns off, and that has a default only where the key is missing. */
+  optional(key: string, read: "count" | "positive", fallback?: number): number | undefined {
+    if (!Object.hasOwn(this.values, key)) return fallback;
+    return this.has(key) ? this[read](key) : undefined;
+  }
+
+  /** The same, with these values where it has none. */
+  withDefaults(defaults: Readonly<Record<string, unknown>>): Config {
+    return new Config(this.where, { ...defaults, ...this.values });
   }
 
   fraction(key: string, fallback: number): number {

@@ -12,6 +12,7 @@ export interface Progress {
 }
 
 const MEGABYTE = 1e6;
+const QUIET_MS = 1000;
 
 /** Lends a listener that draws each download on a terminal until its file is whole. A small file gets no bar. */
 export function drawingDownloads<Result>(
@@ -27,5 +28,19 @@ export function drawingDownloads<Result>(
         else bar.clear();
       }),
     terminal,
+  );
+}
+
+/** The same for putting a model's weights on its device, once that has taken a second. */
+export function drawingLoad<Result>(
+  id: string,
+  work: (onLoad: (share: number) => void) => Promise<Result>,
+): Promise<Result> {
+  if (!showsProgress()) return work(() => {});
+  const start = performance.now();
+  return withProgressBar((bar) =>
+    work((share) => {
+      if (performance.now() - start > QUIET_MS) bar.show(`Loading ${id}`, Math.round(100 * share), 100);
+    }),
   );
 }

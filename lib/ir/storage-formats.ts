@@ -17,6 +17,8 @@ export interface StorageFormatInfo {
   readonly panelBits?: number;
   /** The format that a card takes in its place. */
   readonly onCard?: string;
+  /** Set if each column has a scale too, by which it is divided before its blocks are rounded. */
+  columnScales?(rows: readonly (readonly number[])[]): number[];
   /** What a block reads back as. */
   round(block: readonly number[]): number[];
   /** The same by plain ops, from `[blocks, blockLength]` to f32. It is for a device that does not store it. */
@@ -90,6 +92,26 @@ function blockFloat(bits: number): StorageFormatInfo {
   };
 }
 
+/**
+ * How large each column is beside the rest of its rows, in a sample of those. A model's small columns tend to meet its
+ * large activations, so they must not be rounded as coarsely as their neighbours. In 4 bits this halves the loss.
+ */
+function columnScales(all: readonly (readonly number[])[]): number[] {
+  const [mostRows, largestSquares, leastScale] = [1024, 1e60, 1 / 8];
+  const rows = all
+    .filter((_, index) => index % Math.ceil(all.length / mostRows) === 0)
+    .map((row) => ({ row, squares: row.reduce((sum, x) => sum + x * x, 0) }))
+    .filter(({ squares }) => squares > 0 && squares < largestSquares);
+  return all[0].map((_, column) => {
+    const total = rows.reduce(
+      (sum, { row, squares }) => sum + row[column] * row[column] * (row.length / squares),
+      0,
+    );
+    const size = rows.length > 0 ? Math.fround(Math.sqrt(total / rows.length)) : 1;
+    return castElement(Math.max(size, leastScale), "f32", "bf16") as number;
+  });
+}
+
 /** The numbers of steps that a block's largest value is tried at. */
 type Search = Readonly<Record<"first" | "step" | "count", number>>;
 
@@ -115,6 +137,7 @@ function scaledIntegers(bits: number, { first, step, count }: Search): StorageFo
     blockLength,
     blockBytes: 2 + (blockLength * bits) / 8,
     panelBits: bits,
+    columnScales,
     round(block) {
       const [lowest, highest] = [Math.min(0, ...block), Math.max(0, ...block)];
       // There is one more step below zero than above, and the largest value gets it.

@@ -4,12 +4,14 @@ import * as load from "./load.js";
 export type { Progress } from "../hub/progress.js";
 export type { WeightDType } from "../nn/weight-dtypes.js";
 export type { Message } from "./generation/chat.js";
-export type { GenerateOptions, Generation } from "./generation/generation.js";
+export type { Generation, Logprobs, TokenLogprob } from "./generation/generation.js";
+export type { GenerateOptions } from "./generation/options.js";
 export type { LoadOptions } from "./load.js";
 export type { Embedder } from "./tasks/embedder.js";
 export type { RunOptions, Truncation } from "./tasks/encoder-model.js";
 export type { Generator } from "./tasks/generator.js";
 export type { Ranking, Reranker } from "./tasks/reranker.js";
+export type { Tool, ToolCall, ToolChoice } from "./tools/tool.js";
 
 /**
  * Loads a model that turns texts into vectors.

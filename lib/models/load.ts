@@ -1,10 +1,11 @@
 import type { HubOptions } from "../hub/client.js";
 import { ModelFiles } from "../hub/model-files.js";
-import type { Progress } from "../hub/progress.js";
+import { drawingLoad, type Progress } from "../hub/progress.js";
 import { type Device, zeros } from "../index.js";
 import { WEIGHT_DTYPES, type WeightDType } from "../nn/weight-dtypes.js";
-import { A_FUNCTION, A_STRING, ANYTHING, checkOptions, oneOf } from "../support/arguments.js";
+import { A_COUNT, A_FUNCTION, A_STRING, ANYTHING, checkOptions, oneOf } from "../support/arguments.js";
 import { expected, TenstileError } from "../support/errors.js";
+import { explainingGguf } from "./gguf.js";
 import { familyOf } from "./registry.js";
 import type { Embedder } from "./tasks/embedder.js";
 import type { Generator } from "./tasks/generator.js";
@@ -21,6 +22,10 @@ export interface LoadOptions {
   readonly dtype?: WeightDType;
   /** Called as a file downloads. Without it, a progress bar is drawn on stderr if that is a terminal. */
   readonly onProgress?: (progress: Progress) => void;
+  /** Called with the share of the weights that is on the device. Without this or `onProgress`, a slow load has a bar too. */
+  readonly onLoad?: (share: number) => void;
+  /** The most that a generator's KV cache takes, which is 2 GiB by default. A generation that is alone may pass it. */
+  readonly cacheBytes?: number;
 }
 
 /** Each of these changes what the weights mean, whatever the family. */
@@ -36,6 +41,8 @@ const CHECKS = {
   revision: A_STRING,
   dtype: oneOf(...WEIGHT_DTYPES),
   onProgress: A_FUNCTION,
+  onLoad: A_FUNCTION,
+  cacheBytes: A_COUNT,
 } as const;
 
 export async function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
@@ -52,15 +59,26 @@ export async function loadGenerator(id: string, options: LoadOptions = {}): Prom
 
 /** Loads whichever kind of model the files hold, unless one kind is wanted. */
 export async function loadModel(id: string, options: LoadOptions = {}, wanted?: Kind): Promise<Model> {
-  const { dtype } = checkOptions(wanted ? TASKS[wanted].loader : "loadModel", options, CHECKS);
+  const { dtype, cacheBytes, onLoad, onProgress } = checkOptions(
+    wanted ? TASKS[wanted].loader : "loadModel",
+    options,
+    CHECKS,
+  );
   // A tensor checks the device that it is given, and finds the default one.
   const { device } = zeros([0], { device: options.device });
-  return (await openModel(id, options, wanted)).load({ device, dtype });
+  const opened = await openModel(id, options, wanted);
+  const load = (report: LoadOptions["onLoad"]): Promise<Model> =>
+    opened.load({ device, dtype, cacheBytes, onLoad: report });
+  return onLoad || onProgress ? load(onLoad) : drawingLoad(id, load);
 }
 
 /** Checks a model's files and downloads them, the weights last. It needs no device. */
 export async function openModel(id: string, options: HubOptions = {}, wanted?: Kind): Promise<OpenedModel> {
   if (typeof id !== "string" || id === "") throw expected("model", "a Hub id or a folder", id);
+  return explainingGguf(id, () => openFiles(id, options, wanted));
+}
+
+async function openFiles(id: string, options: HubOptions, wanted?: Kind): Promise<OpenedModel> {
   const files = await ModelFiles.open(id, options);
   const config = await files.config("config.json");
   const family = await familyOf(config);

@@ -3,6 +3,7 @@ import type { ModelFiles } from "../hub/model-files.js";
 import { expected } from "../support/errors.js";
 import { Connection } from "./tokenizing/connection.js";
 import type { Facts, Purpose } from "./tokenizing/pipeline.js";
+import type { Spelling } from "./tokenizing/service.js";
 import type { Settings } from "./tokenizing/settings.js";
 
 /** One input to an encoder, cut to fit. */
@@ -32,11 +33,13 @@ export class Tokenizer {
   readonly endIds: readonly number[];
   readonly #layouts: Facts["layouts"];
   readonly #side: Side;
+  #spelling?: Promise<Spelling>;
 
   private constructor(
     private readonly connection: Connection,
     private readonly config: Settings["config"],
     facts: Facts,
+    readonly vocabSize: number,
   ) {
     this.maxLength = config.has("model_max_length")
       ? Math.ceil(config.positive("model_max_length"))
@@ -54,7 +57,7 @@ export class Tokenizer {
     const json = await files.text("tokenizer.json");
     if (json === undefined) throw files.missing("tokenizer.json");
     const connection = new Connection({ ...purpose, id: files.id, json, settings });
-    return new Tokenizer(connection, settings.config, await connection.open());
+    return new Tokenizer(connection, settings.config, await connection.open(), purpose.vocabSize);
   }
 
   /** Refuses a limit that leaves no room beside the special tokens. */
@@ -82,7 +85,7 @@ export class Tokenizer {
     return (await this.encodeEach([text], prefix, signal).next()).value;
   }
 
-  /** Messages, as JSON, through the chat template. */
+  /** A `Chat`, as JSON, through the chat template. */
   async encodeChat(json: string, signal?: AbortSignal): Promise<number[]> {
     checkSize(json.length);
     return concatenate([await this.connection.call("encodeChat", { json }, json.length, signal)]);
@@ -91,6 +94,23 @@ export class Tokenizer {
   /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
   decode(...sequences: (readonly number[])[]): Promise<string[]> {
     return this.connection.call("decode", { sequences });
+  }
+
+  /** Worked out once, when it is first needed. */
+  spelling(): Promise<Spelling> {
+    this.#spelling ??= this.connection.call("spelling", { size: this.vocabSize }).catch((error) => {
+      this.#spelling = undefined;
+      throw error;
+    });
+    return this.#spelling;
+  }
+
+  /** The reverse of `join` for one text. Undefined if the ids lack the special tokens. */
+  unjoin(ids: Uint32Array): Uint32Array | undefined {
+    const [layout] = this.#layouts;
+    const start = layout.findIndex((slot) => "text" in slot);
+    const text = ids.subarray(start, Math.max(start, ids.length - (layout.length - 1 - start)));
+    return this.join([text]).join() === ids.join() ? text : undefined;
   }
 
   /** The ids of one text or a pair, whole, with the special tokens around them. */

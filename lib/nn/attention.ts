@@ -1,4 +1,4 @@
-import { attention, type Tensor } from "../index.js";
+import { attention, concat, type Tensor } from "../index.js";
 import { type Layer, productOf } from "./layer.js";
 
 /**
@@ -6,7 +6,15 @@ import { type Layer, productOf } from "./layer.js";
  * are batched or where the KV cache lies. `qkv` is `[heads + 2 * kvHeads, tokens, headDim]`: the queries, keys and values
  * stay together, so that one launch can work on them all. The result is `[tokens, heads * headDim]`.
  */
-export type Attend = (qkv: Tensor, kvHeads: number) => Tensor;
+export type Attend = (qkv: Tensor, kvHeads: number, scoring?: Scoring) => Tensor;
+
+/** How a decoder's layer departs from plain causal attention. */
+export interface Scoring {
+  /** A sliding window: each token sees only so many, itself included. */
+  readonly window?: number;
+  readonly scale?: number;
+  readonly softcap?: number;
+}
 
 /** For each token, the first key that it sees and the one after its last. */
 export interface KeyRange {
@@ -21,6 +29,9 @@ interface Projections {
   readonly heads: number;
   /** Fewer than `heads` in grouped-query attention. */
   readonly kvHeads?: number;
+  /** QK-norm, over each head. */
+  readonly norms?: { readonly q: Layer; readonly k: Layer };
+  readonly scoring?: Scoring;
 }
 
 /** Views `[tokens, heads * headDim]` as `[heads, tokens, headDim]`. */
@@ -28,13 +39,13 @@ export function splitHeads(x: Tensor, heads: number): Tensor {
   return x.reshape([x.shape[0], heads, -1]).transpose(0, 1);
 }
 
+function apart(qkv: Tensor, kvHeads: number): [q: Tensor, k: Tensor, v: Tensor] {
+  return [qkv.slice([0, -2 * kvHeads]), qkv.slice([-2 * kvHeads, -kvHeads]), qkv.slice([-kvHeads])];
+}
+
 export function attendWithin({ keyStart, keyEnd }: KeyRange): Attend {
   return (qkv, kvHeads) => {
-    const [q, k, v] = [
-      qkv.slice([0, -2 * kvHeads]),
-      qkv.slice([-2 * kvHeads, -kvHeads]),
-      qkv.slice([-kvHeads]),
-    ];
+    const [q, k, v] = apart(qkv, kvHeads);
     const attended = attention(q, k, v, { ...productOf(q), keyStart, keyEnd });
     return attended.transpose(0, 1).reshape([q.shape[1], -1]);
   };
@@ -46,6 +57,14 @@ export function selfAttention({
   output,
   heads,
   kvHeads = heads,
+  norms,
+  scoring,
 }: Projections): (x: Tensor, attend: Attend) => Tensor {
-  return (x, attend) => output(attend(splitHeads(qkv(x).cast(x.dtype), heads + 2 * kvHeads), kvHeads));
+  function normalized(all: Tensor): Tensor {
+    if (!norms) return all;
+    const [q, k, v] = apart(all, kvHeads);
+    return concat([norms.q(q), norms.k(k), v]);
+  }
+  return (x, attend) =>
+    output(attend(normalized(splitHeads(qkv(x).cast(x.dtype), heads + 2 * kvHeads)), kvHeads, scoring));
 }

@@ -13,3 +13,9 @@ export function rmsNorm(weights: Weights, name: string, width: number, epsilon: 
   const weight = weights.take(`${name}.weight`, [width]);
   return (x) => x.rmsNorm({ weight, epsilon }).cast(weights.activationDtype);
 }
+
+/** Gemma's, whose stored weight is the difference from 1. */
+export function offsetRmsNorm(weights: Weights, name: string, width: number, epsilon: number): Layer {
+  const weight = weights.takeChanged(`${name}.weight`, [width], (stored) => stored.cast("f32").add(1));
+  return (x) => x.rmsNorm({ weight, epsilon }).cast(weights.activationDtype);
+}

@@ -26,3 +26,18 @@ export function preNormLayer({ attentionNorm, attention, mlpNorm, mlp }: Parts):
     return mlp(mlpNorm(h)).add(h);
   };
 }
+
+/** Normalizes what comes out of each block as well, as Gemma 2 does. */
+export function sandwichNormLayer({
+  attention,
+  afterAttention,
+  mlp,
+  afterMlp,
+  ...norms
+}: Parts & { readonly afterAttention: Layer; readonly afterMlp: Layer }): TransformerLayer {
+  return preNormLayer({
+    ...norms,
+    attention: (x, attend) => afterAttention(attention(x, attend)),
+    mlp: (x) => afterMlp(mlp(x)),
+  });
+}

@@ -10,11 +10,12 @@ import { acceptJsonOnly, limitUploads } from "./body.js";
 import { PATIENCE, type Patience, watchConnections } from "./connections.js";
 import type { Dispatcher } from "./dispatcher.js";
 import { RequestError } from "./errors.js";
+import { chatCompletions, completions } from "./routes/completions.js";
 import { embed, embeddings, rerank } from "./routes/encoders.js";
-import { chatCompletions, completions } from "./routes/generators.js";
+import { responses } from "./routes/responses/index.js";
 import { models, monitoring } from "./routes/status.js";
 
-const ROUTES = [embeddings, completions, chatCompletions, models, embed, rerank, monitoring];
+const ROUTES = [embeddings, completions, chatCompletions, responses, models, embed, rerank, monitoring];
 
 /** For a client to send the whole of its request. */
 const REQUEST_TIMEOUT_MS = 60_000;
@@ -23,12 +24,14 @@ export interface AppOptions {
   readonly host: string;
   readonly apiKey?: string;
   readonly patience?: Patience;
+  /** Whether `log` is given a line of JSON for each request. */
+  readonly logRequests?: boolean;
   log(line: string): void;
 }
 
 export function createApp(
   dispatcher: Dispatcher,
-  { host, apiKey, patience = PATIENCE, log }: AppOptions,
+  { host, apiKey, patience = PATIENCE, logRequests, log }: AppOptions,
 ): FastifyInstance {
   const { maxBodyBytes } = dispatcher.settings;
   const app = Fastify({
@@ -41,7 +44,10 @@ export function createApp(
     frameworkErrors: (error, request, reply) => sendError(explain(error, maxBodyBytes), request, reply),
   });
 
-  watchConnections(app, dispatcher.metrics, patience);
+  watchConnections(app, patience, (outcome) => {
+    dispatcher.metrics.countRequest(outcome);
+    if (logRequests) log(JSON.stringify({ time: new Date(), ...outcome }));
+  });
   if (apiKey === undefined) checkHost(app, host);
   checkKey(app, apiKey);
   limitUploads(app, dispatcher.settings);

@@ -10,7 +10,10 @@ const SMALL_BODY_BYTES = 2 ** 14;
 /** Parsing takes time by the value, far more than by the byte. This is room for a chat of 2,700 messages. */
 const VALUES_BESIDE_INPUTS = 8192;
 
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+/** A number is quick to parse. */
+const IDS_TO_A_VALUE = 32;
+
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE, SPACE, ZERO, NINE] = Buffer.from('"\\,[{ 09');
 
 /** Counts large bodies apart from the queue, so that clients that stall while sending keep no small request out. */
 export function limitUploads(app: FastifyInstance, { maxQueue }: Limits): void {
@@ -39,7 +42,7 @@ export function acceptJsonOnly(app: FastifyInstance, { maxInputs }: Limits): voi
       else if (countValues(bytes) <= mostValues) parseJson(request, bytes.toString(), done);
       else {
         const limit = `${mostValues} JSON values (--max-inputs, and ${VALUES_BESIDE_INPUTS} more)`;
-        const problem = `The body holds more than the limit of ${limit}. Send fewer inputs, as texts and not token ids`;
+        const problem = `The body holds more than the limit of ${limit}, where ${IDS_TO_A_VALUE} token ids count as one`;
         done(new RequestError("limit_exceeded", problem));
       }
     }
@@ -56,7 +59,10 @@ function countValues(json: Buffer): number {
     const byte = json[index];
     if (byte === QUOTE) isInString = !isInString;
     else if (byte === BACKSLASH) index++;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
+    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) {
+      const next = json[index + (json[index + 1] === SPACE ? 2 : 1)];
+      count += byte === COMMA && next >= ZERO && next <= NINE ? 1 / IDS_TO_A_VALUE : 1;
+    }
   }
   return count;
 }

@@ -2,13 +2,23 @@
 import type { Socket } from "node:net";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { RequestError } from "./errors.js";
-import type { Metrics } from "./metrics.js";
 
 /** A request, from its headers until its answer has left the process or its connection has closed. */
 export interface Lifetime {
   /** Aborted when the client goes away, or the server can wait no longer. */
   readonly signal: AbortSignal;
   readonly ended: Promise<void>;
+  /** Set by a route that has run a model. */
+  tokens?: Outcome["tokens"];
+}
+
+/** How a request ended. It holds none of the client's text. */
+export interface Outcome {
+  readonly method: string;
+  readonly route: string;
+  readonly status: number;
+  readonly seconds: number;
+  readonly tokens?: { readonly prompt: number; readonly cached?: number; readonly completion?: number };
 }
 
 declare module "fastify" {
@@ -47,9 +57,13 @@ interface Connection {
 const SHUTTING_DOWN = new RequestError("unavailable", "The server is shutting down");
 const GONE = new RequestError("unavailable", "The connection has closed");
 
-/** Gives each request its `lifetime`, counts it when that ends, and bounds how long closing the app takes. */
-export function watchConnections(app: FastifyInstance, metrics: Metrics, patience: Patience): void {
-  new Connections(app, metrics).watch(patience);
+/** Gives each request its `lifetime`, reports it when that ends, and bounds how long closing the app takes. */
+export function watchConnections(
+  app: FastifyInstance,
+  patience: Patience,
+  report: (outcome: Outcome) => void,
+): void {
+  new Connections(app, report).watch(patience);
 }
 
 class Connections {
@@ -59,7 +73,7 @@ class Connections {
 
   constructor(
     private readonly app: FastifyInstance,
-    private readonly metrics: Metrics,
+    private readonly report: (outcome: Outcome) => void,
   ) {}
 
   watch(patience: Patience): void {
@@ -88,7 +102,8 @@ class Connections {
     });
   }
 
-  #begin({ socket, routeOptions }: FastifyRequest, { raw }: FastifyReply): Lifetime {
+  #begin(given: FastifyRequest, { raw }: FastifyReply): Lifetime {
+    const { socket, method, routeOptions } = given;
     const start = performance.now();
     const controller = new AbortController();
     const { requests } = this.#connectionOf(socket);
@@ -100,11 +115,14 @@ class Connections {
           if (!requests.delete(request)) return;
           this.#openRequests--;
           const status = raw.writableFinished ? raw.statusCode : CLIENT_CLOSED;
-          this.metrics.countRequest(
-            routeOptions.url ?? "unknown",
+          const seconds = Math.round(1000 * (performance.now() - start)) / 1e6;
+          this.report({
+            method,
+            route: routeOptions.url ?? "unknown",
             status,
-            (performance.now() - start) / 1000,
-          );
+            seconds,
+            tokens: given.lifetime?.tokens,
+          });
           controller.abort(GONE);
           resolve();
           this.#cutIfDrained();

@@ -1,5 +1,5 @@
 // What the routes share: the served models, the limits on work, and the way from text to a replica.
-import type { Message } from "../models/index.js";
+import type { Delta } from "../models/generation/generation.js";
 import { isDeviceFault } from "../support/errors.js";
 import type { Thread } from "../support/thread.js";
 import { Batcher, countTokens } from "./batcher.js";
@@ -9,12 +9,14 @@ import { Metrics } from "./metrics.js";
 import { MOST_ATTEMPTS, Pool } from "./pool.js";
 import type { Replica } from "./replica.js";
 import type { Ending, Prompt } from "./threads/board.js";
-import type { ModelFacts, Texts, TokenizerMethods } from "./threads/tokenizer.js";
+import type { ModelFacts, Prompts, Texts, TokenizerMethods } from "./threads/tokenizer.js";
 import type { CompactTokens } from "./tokens.js";
 
 export interface ServedModel extends ModelFacts {
-  /** As it was given to `--model`. */
+  /** What answers call it: its `--served-name`, or else its `--model`. */
   readonly id: string;
+  /** Both of those. */
+  readonly names: readonly string[];
   readonly index: number;
 }
 
@@ -58,7 +60,7 @@ export class Dispatcher {
   /** The model of that name, or with no name the first of its kind. */
   model(kind: ModelFacts["kind"], id?: string): ServedModel {
     const able = this.models.filter((model) => model.kind === kind);
-    const found = able.find((model) => id === undefined || model.id === id);
+    const found = able.find((model) => id === undefined || model.names.includes(id));
     if (found) return found;
     const named = id === undefined ? "" : ` named ${JSON.stringify(id.slice(0, 200))}`;
     const choices = able.length > 0 ? `. These can: ${able.map((model) => model.id).join(", ")}` : "";
@@ -103,12 +105,12 @@ export class Dispatcher {
 
   async tokenizePrompts(
     { folder, maxLength }: ServedModel,
-    prompts: readonly (string | Message[])[],
+    request: Pick<Prompts, "prompts" | "tools">,
     parameter: string,
     signal: AbortSignal,
   ): Promise<Uint32Array[]> {
-    const inputs = await this.#tokenize(prompts.length, parameter, (budget) =>
-      this.tokenizer.call("tokenizePrompts", { folder, budget, prompts }, { signal }),
+    const inputs = await this.#tokenize(request.prompts.length, parameter, (budget) =>
+      this.tokenizer.call("tokenizePrompts", { folder, budget, ...request }, { signal }),
     );
     const all = inputs.map(({ ids }) => ids);
     const tooLong = all.find((ids) => ids.length >= maxLength);
@@ -118,17 +120,20 @@ export class Dispatcher {
   }
 
   /** Starts again on another replica if the device fails before any text has been given out. */
-  async generate(prompt: Prompt, signal: AbortSignal, onText: (text: string) => void): Promise<Ending> {
+  async generate(prompt: Prompt, signal: AbortSignal, onDelta: (delta: Delta) => void): Promise<Ending> {
     let begun = false;
-    const report = (text: string): void => {
+    const clocks = this.metrics.timeGeneration(this.models[prompt.model]);
+    const report = (delta: Delta): void => {
+      if (!begun) clocks.begun();
       begun = true;
-      onText(text);
+      onDelta(delta);
     };
     for (let attempt = 1; ; attempt++) {
       const { replica, release } = await this.#pool.acquire("generation", signal);
+      if (attempt === 1) clocks.seated();
       try {
         const ending = await replica.generate(prompt, { signal, report });
-        this.metrics.countGeneration(this.models[prompt.model], prompt.ids.length, ending.completionTokens);
+        this.metrics.countGeneration(this.models[prompt.model], prompt.ids.length, ending);
         return ending;
       } catch (error) {
         if (begun || !isDeviceFault(error) || attempt === MOST_ATTEMPTS) throw error;

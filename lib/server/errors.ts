@@ -47,7 +47,7 @@ export class RequestError extends Error {
     return FAILURES[this.failure][0];
   }
 
-  forOpenAi(): object {
+  forOpenAi(): { readonly error: object } {
     const [, type] = FAILURES[this.failure];
     return { error: { message: this.message, type, param: this.parameter ?? null, code: this.failure } };
   }

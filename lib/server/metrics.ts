@@ -1,8 +1,11 @@
 import { Counter, collectDefaultMetrics, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
+import type { Outcome } from "./connections.js";
 import type { Dispatcher, ServedModel } from "./dispatcher.js";
 import type { Replica } from "./replica.js";
+import type { Ending } from "./threads/board.js";
 
 const REPLICA_LABELS = ["replica", "device"];
+const SECONDS = exponentialBuckets(0.001, 2, 17);
 
 /** What is read off each replica when Prometheus asks. */
 type Reading = readonly [name: string, help: string, read: (replica: Replica) => number | undefined];
@@ -10,6 +13,11 @@ type Reading = readonly [name: string, help: string, read: (replica: Replica) =>
 const REPLICA_GAUGES: readonly Reading[] = [
   ["replica_up", "1 if the replica is ready", ({ state }) => Number(state === "ready")],
   ["device_live_bytes", "Device memory that tensors hold", ({ stats }) => stats?.liveBytes],
+  ["generations_running", "Generations that have blocks of the KV cache", ({ stats }) => stats?.running],
+  ["generations_waiting", "Generations that wait for blocks", ({ stats }) => stats?.waiting],
+  ["kv_blocks_used", "Blocks of the KV cache that generations hold", ({ stats }) => stats?.used],
+  ["kv_blocks_cached", "Blocks that only keep a prefix", ({ stats }) => stats?.idle],
+  ["kv_blocks_limit", "Blocks that the KV cache may grow to", ({ stats }) => stats?.limit],
 ];
 
 const REPLICA_COUNTERS: readonly Reading[] = [
@@ -31,7 +39,7 @@ export class Metrics {
     ...this.#named("request_duration_seconds", "From a request's headers to the end of its answer", [
       "route",
     ]),
-    buckets: exponentialBuckets(0.001, 2, 17),
+    buckets: SECONDS,
   });
   readonly #batches = new Counter(this.#named("batches_total", "Batches sent to a replica", REPLICA_LABELS));
   readonly #batchInputs = new Histogram({
@@ -48,6 +56,17 @@ export class Metrics {
   readonly #newTokens = new Counter(
     this.#named("generated_tokens_total", "Tokens of finished generations", ["model"]),
   );
+  readonly #cachedTokens = new Counter(
+    this.#named("cached_tokens_total", "Prompt tokens that came from the prefix cache", ["model"]),
+  );
+  readonly #seatSeconds = new Histogram({
+    ...this.#named("generation_queue_seconds", "A generation's wait for a replica", ["model"]),
+    buckets: SECONDS,
+  });
+  readonly #firstTokenSeconds = new Histogram({
+    ...this.#named("time_to_first_token_seconds", "From a tokenized prompt to its first output", ["model"]),
+    buckets: SECONDS,
+  });
 
   constructor(dispatcher: Dispatcher) {
     collectDefaultMetrics({ register: this.registry });
@@ -76,7 +95,7 @@ export class Metrics {
     }
   }
 
-  countRequest(route: string, status: number, seconds: number): void {
+  countRequest({ route, status, seconds }: Outcome): void {
     this.#requests.inc({ route, status });
     this.#seconds.observe({ route }, seconds);
   }
@@ -88,9 +107,22 @@ export class Metrics {
     this.#inputTokens.inc({ model: id }, tokens);
   }
 
-  countGeneration({ id }: ServedModel, promptTokens: number, newTokens: number): void {
+  /** Gives the two functions that stop its clocks. */
+  timeGeneration({ id }: ServedModel): { seated(): void; begun(): void } {
+    return {
+      seated: this.#seatSeconds.startTimer({ model: id }),
+      begun: this.#firstTokenSeconds.startTimer({ model: id }),
+    };
+  }
+
+  countGeneration(
+    { id }: ServedModel,
+    promptTokens: number,
+    { cachedTokens, completionTokens }: Ending,
+  ): void {
     this.#inputTokens.inc({ model: id }, promptTokens);
-    this.#newTokens.inc({ model: id }, newTokens);
+    this.#cachedTokens.inc({ model: id }, cachedTokens);
+    this.#newTokens.inc({ model: id }, completionTokens);
   }
 
   #named(

@@ -1,11 +1,20 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Stats } from "../backends/backend.js";
+import type { Delta } from "../models/generation/generation.js";
 import { isCard } from "../runtime/open.js";
 import { isDeviceFault, messageOf } from "../support/errors.js";
 import type { Call, Thread } from "../support/thread.js";
+import { sumOf } from "./counts.js";
 import type { Workload } from "./pool.js";
-import type { Batch, BoardMethods, Ending, Prompt, ReplicaSettings } from "./threads/board.js";
+import type {
+  Batch,
+  BoardMethods,
+  Ending,
+  Loading,
+  Prompt,
+  Readings,
+  ReplicaSettings,
+} from "./threads/board.js";
 
 /** A failed replica did not load at its last try, and is tried again. */
 export type ReplicaState = "loading" | "ready" | "reloading" | "failed";
@@ -23,13 +32,13 @@ const LONGEST_RETRY_MS = 15_000;
 const RESET_COMMAND = "tt-smi -r";
 
 /** Every model, on one device. It loads them again when the device fails, and emits "change" with each new state. */
-export class Replica extends EventEmitter<{ change: [] }> {
+export class Replica extends EventEmitter<{ change: []; progress: [Loading] }> {
   state: ReplicaState = "loading";
   /** Why it is not ready. */
   error?: string;
   reloads = 0;
   /** The device's counters at the last probe. */
-  stats?: Stats;
+  stats?: Readings;
   readonly #closing = new AbortController();
   /** Ends the wait for the next probe. */
   #wake = new AbortController();
@@ -58,7 +67,7 @@ export class Replica extends EventEmitter<{ change: [] }> {
     return this.#watch(this.threads.batch.call("encode", { replica: this.index, ...batch }, call));
   }
 
-  generate(prompt: Prompt, call: Call<string>): Promise<Ending> {
+  generate(prompt: Prompt, call: Call<Delta>): Promise<Ending> {
     return this.#watch(this.threads.generation.call("generate", { replica: this.index, ...prompt }, call));
   }
 
@@ -100,7 +109,7 @@ export class Replica extends EventEmitter<{ change: [] }> {
 
   async #probe(): Promise<void> {
     const probes = this.#onEachThread((thread) => thread.call("probe", { replica: this.index }));
-    this.stats = (await this.#watch(probes)).reduce(addStats);
+    this.stats = sumOf(await this.#watch(probes));
   }
 
   async #reload(): Promise<void> {
@@ -115,7 +124,11 @@ export class Replica extends EventEmitter<{ change: [] }> {
         const folders = models.map(({ folder, workload }) =>
           this.threads[workload] === thread ? folder : undefined,
         );
-        return thread.call("load", { replica: this.index, ...settings, folders });
+        return thread.call(
+          "load",
+          { replica: this.index, ...settings, folders },
+          { report: (loading) => this.emit("progress", loading) },
+        );
       });
       this.#enter("ready");
     } catch (error) {
@@ -149,11 +162,4 @@ export class Replica extends EventEmitter<{ change: [] }> {
     this.error = error;
     this.emit("change");
   }
-}
-
-function addStats(first: Stats, second: Stats): Stats {
-  const sum = { ...first };
-  for (const name of Object.keys(sum) as (keyof Stats)[])
-    sum[name] = (first[name] ?? 0) + (second[name] ?? 0);
-  return sum;
 }

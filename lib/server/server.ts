@@ -2,7 +2,7 @@
 import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import type { LoadOptions } from "../models/index.js";
-import { isDeviceFault, messageOf, TenstileError } from "../support/errors.js";
+import { expected, isDeviceFault, messageOf, TenstileError } from "../support/errors.js";
 import { Thread } from "../support/thread.js";
 import { type AppOptions, createApp } from "./app.js";
 import { devicesByBoard } from "./devices.js";
@@ -14,6 +14,9 @@ import type { TokenizerMethods } from "./threads/tokenizer.js";
 
 export interface ServerOptions extends Limits, AppOptions, Omit<ReplicaSettings, "device" | "folders"> {
   readonly models: readonly string[];
+  /** Each has one for every model, or none. */
+  readonly servedNames?: readonly string[];
+  readonly revisions?: readonly string[];
   readonly devices: readonly string[];
   readonly port: number;
   readonly truncate: boolean;
@@ -27,9 +30,11 @@ export interface Server {
   close(): Promise<void>;
 }
 
+const LOADING_LINE_MS = 3000;
+
 /** Resolves once the models are loaded and the port is open. */
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { dtype, timeoutMs, log } = options;
+  const { dtype, cacheBytes, timeoutMs, log } = options;
   const boards = devicesByBoard(options.devices);
   const threads: Thread<BoardMethods>[] = [];
   const newThread = (): Thread<BoardMethods> => {
@@ -59,9 +64,14 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       const generation = hasBothWorkloads && devices[0] === "cpu" ? newThread() : batch;
       for (const device of devices)
         replicas.push(
-          new Replica(replicas.length, { models: placed, dtype, timeoutMs, device }, { batch, generation }),
+          new Replica(
+            replicas.length,
+            { models: placed, dtype, cacheBytes, timeoutMs, threads: options.threads, device },
+            { batch, generation },
+          ),
         );
     }
+    for (const replica of replicas) logLoading(replica, models, log);
     await startReplicas(replicas, log);
     const dispatcher = new Dispatcher(models, replicas, options, tokenizer);
     app = createApp(dispatcher, options);
@@ -74,16 +84,43 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
 async function openModels(
   tokenizer: Thread<TokenizerMethods>,
-  { models: ids, onProgress }: ServerOptions,
+  { models: ids, servedNames, revisions, onProgress }: ServerOptions,
 ): Promise<ServedModel[]> {
+  for (const [flag, values = ids] of [
+    ["--served-name", servedNames],
+    ["--revision", revisions],
+  ] as const)
+    if (values.length !== ids.length)
+      throw expected(flag, `one for each --model, which is ${ids.length}`, values.length);
   const models: ServedModel[] = [];
-  for (const id of new Set(ids))
+  const sources = new Map<string, string>();
+  for (const [place, source] of ids.entries()) {
+    const [id, revision] = [servedNames?.[place] ?? source, revisions?.[place]];
+    const whole = JSON.stringify([source, revision]);
+    if (sources.get(id) === whole) continue;
+    if (sources.has(id) || id === "") throw expected("--served-name", "a name of its own for each model", id);
+    sources.set(id, whole);
+    const facts = await tokenizer.call("open", { id: source, revision }, { report: onProgress });
     models.push({
       id,
+      names: servedNames?.includes(source) ? [id] : [id, source],
       index: models.length,
-      ...(await tokenizer.call("open", { id }, { report: onProgress })),
+      ...facts,
     });
+  }
   return models;
+}
+
+/** A large model takes minutes, and a log has no place for a bar. */
+function logLoading(replica: Replica, models: readonly ServedModel[], log: ServerOptions["log"]): void {
+  let last = performance.now();
+  replica.on("progress", ({ model, share }) => {
+    if (performance.now() - last < LOADING_LINE_MS) return;
+    last = performance.now();
+    log(
+      `Replica ${replica.index} on ${replica.device}: loading ${models[model].id}, ${Math.floor(100 * share)}%`,
+    );
+  });
 }
 
 /** A broken board does not keep the others from serving. Any other failure is a mistake to put right first. */

@@ -10,6 +10,7 @@ export const A_NON_NEGATIVE: Check = [
   "a number that is not negative",
   (value) => Number.isFinite(value) && Number(value) >= 0,
 ];
+export const A_POSITIVE: Check = ["a number above 0", (value) => Number.isFinite(value) && Number(value) > 0];
 export const A_COUNT: Check = [
   "a positive integer",
   (value) => Number.isSafeInteger(value) && Number(value) > 0,

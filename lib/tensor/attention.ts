@@ -5,7 +5,7 @@ import { FLOAT, workingDType } from "../ir/promotion.js";
 import { broadcastShapes, broadcastsTo, formatShape, MAX_RANK, type Shape } from "../ir/shape.js";
 import type { Device } from "../runtime/device.js";
 import type { Value } from "../runtime/value.js";
-import { A_BOOLEAN, A_NUMBER, ANYTHING, checkOptions } from "../support/arguments.js";
+import { A_BOOLEAN, A_NUMBER, A_POSITIVE, ANYTHING, checkOptions } from "../support/arguments.js";
 import { expected, TenstileError } from "../support/errors.js";
 import { asI32, type Integers } from "./indices.js";
 import { factorOf } from "./matmul.js";
@@ -21,6 +21,8 @@ export interface AttentionOptions extends PrecisionOptions {
   readonly causal?: boolean;
   /** `1 / sqrt(depth)` by default. */
   readonly scale?: number;
+  /** Makes each scaled product x `softcap * tanh(x / softcap)`, as Gemma 2 does. A card leaves such attention to the CPU. */
+  readonly softcap?: number;
   /** For each entry of the first axis, how many of its keys are real. The rest may hold anything. */
   readonly lengths?: Integers;
   /** The first key that each query sees. It broadcasts to `[..., queries]`. */
@@ -38,6 +40,7 @@ const CHECKS = {
   mask: ANYTHING,
   causal: A_BOOLEAN,
   scale: A_NUMBER,
+  softcap: A_POSITIVE,
   lengths: ANYTHING,
   keyStart: ANYTHING,
   keyEnd: ANYTHING,
@@ -90,7 +93,11 @@ export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOpt
   for (const [name, extra] of extras) inputs.push(ofQueries(extra, matrixOf[name]));
   const scale = options.scale ?? 1 / Math.sqrt(depth);
   const precision = precisionOf(options, operands);
-  const result = derive({ op: "attention", scale, precision, extras: [...extras.keys()] }, type, inputs);
+  const result = derive(
+    { op: "attention", scale, softcap: options.softcap, precision, extras: [...extras.keys()] },
+    type,
+    inputs,
+  );
   result.mayFail = table !== undefined;
   return new Tensor(device, result);
 }

@@ -101,7 +101,8 @@ struct AttentionProblem {
   // Only `keys`, `key_rows` and `key_width` may be 0. With no block table, `k` and `v` have a row for each
   // key.
   int64_t queries, keys, key_rows, key_width, value_width;
-  float scale;
+  // A soft cap of 0 is none.
+  float scale, softcap;
   // Any dtype of the f32 compute type.
   Matrices q, k, v, mask;
   // i32, and not yet clamped or checked.

@@ -14,6 +14,7 @@ const MODELS = {
   embed: ["bert", loadEmbedder],
   rerank: ["bert-reranker", loadReranker],
   generate: ["llama", loadGenerator],
+  chat: ["llama", loadGenerator],
 };
 
 describe("the commands that run a model", () => {
@@ -90,5 +91,26 @@ describe("the commands that run a model", () => {
       seed: 3,
     });
     expect(JSON.parse(run("generate", flags).stdout)).to.include({ text, completionTokens: 9 });
+  });
+
+  it("chats a line at a time, with the turns before it, until it is reset", async () => {
+    const flags = ["--json", "--system", "Be brief", "--max-tokens", "6", "--threads", "1", "--top-k", "1"];
+    const answers = rowsOf(run("chat", flags, "\ufeffHello\r\n\r\nAnd?\r\n/reset\r\nHello")).map(JSON.parse);
+    const turns = [
+      ["system", "Be brief"],
+      ["user", "Hello"],
+      ["assistant", answers[0].text],
+      ["user", "And?"],
+    ];
+    const chat = turns.map(([role, content]) => ({ role, content }));
+    const wanted = await Promise.all(
+      [2, 4, 2].map((count) => textOf(library.chat.generate(chat.slice(0, count), { maxTokens: 6 }))),
+    );
+    expect(answers.map(({ text }) => text)).to.deep.equal(wanted);
+    expect(answers[1].cachedTokens).to.equal(32);
+  });
+
+  it("passes a revision on", () => {
+    expect(run("generate", ["--revision", "v1", "a"]).stderr).to.include("no revision to choose");
   });
 });

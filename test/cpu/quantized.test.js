@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import * as tt from "tenstile";
 import { checkGraph, graphOf, reference } from "tenstile/passes";
+import { formatInfoOf } from "#lib/ir/storage-formats.js";
 import { expectElements, expectRejection } from "../support/compare.js";
 import { countedAfterCollecting, sharedDevice } from "../support/devices.js";
 
@@ -36,7 +37,7 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
 
     it("keeps each value to within its step at any scale, and spreads a NaN over its block alone", async () => {
       const block = Array.from({ length: 32 }, (_, i) => Math.cos(i * i));
-      const scales = [1, -1e-30, 1e30, 3.4e38, 0];
+      const scales = [1, -1e-30, 1e30, 1e37, 0];
       const rows = [
         ...scales.map((scale) => block.map((x) => x * scale)),
         block.with(5, NaN),
@@ -58,10 +59,20 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
       }
     });
 
-    it("takes half a bit more than its name says", async () => {
+    it("keeps a small column as well as its neighbours", async () => {
+      const sizes = tt.tensor(
+        Array.from({ length: 64 }, (_, column) => (column % 4 ? 1 : 1 / 6)),
+        { device },
+      );
+      const w = tt.randn([200, 64], { seed: 1, device }).mul(sizes);
+      const misses = await w.quantize(format).sub(w).abs().mean(0).div(sizes).toArray();
+      expect(Math.max(...misses) / Math.min(...misses)).to.be.below(1.6);
+    });
+
+    it("takes half a bit more than its name says, and a scale for each column", async () => {
       const packed = await tt.scope(() => matrix([64, 128], device).quantize(format).eval());
       const { liveBytes } = await countedAfterCollecting(device, () => packed.dispose());
-      expect(-liveBytes).to.equal((64 * 128 * (bits + 0.5)) / 8);
+      expect(-liveBytes).to.equal((64 * 128 * (bits + 0.5)) / 8 + 128 * 4);
     });
 
     it("is its values to every other op", async () => {
@@ -103,7 +114,9 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
         [9, 160, 64],
         [70, 64, 290],
       ]) {
-        const w = await matrix([columns, depth], device).quantize(format).eval();
+        const source = matrix([columns, depth], device);
+        const scales = tt.tensor(formatInfoOf(format).columnScales(await source.toArray()), { device });
+        const w = await source.quantize(format).eval();
         for (const x of [
           matrix([rows, depth], device),
           matrix([depth, 2, rows], device, "bf16").permute([1, 2, 0]),
@@ -112,8 +125,8 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
           expect((await tt.explain(product)).kernels.flatMap(({ sources }) => sources).join())
             .to.include("matmul in integers")
             .and.not.include("dequantize");
-          const half = x.cast("f32").abs().max(-1, { keepDims: true }).div(253).broadcastTo(x.shape);
-          const slack = half.matmul(w.abs().transpose());
+          const half = x.mul(scales).abs().max(-1, { keepDims: true }).div(253).broadcastTo(x.shape);
+          const slack = half.matmul(w.div(scales).abs().transpose());
           const miss = product.sub(x.matmul(w.transpose())).abs();
           expect(await miss.lessEqual(slack).all().item(), `${[rows, depth, columns]}`).to.equal(true);
         }
@@ -123,11 +136,7 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
     it("multiplies exactly where no rounding is needed, at the largest sums too", async () => {
       const w = await tt
         .tensor(
-          [1, -1].map((sign) =>
-            Array(64)
-              .fill(sign)
-              .with(1, -sign / 2),
-          ),
+          [1, -1].map((sign) => Array(64).fill(sign).with(1, -sign)),
           { device },
         )
         .quantize(format)

@@ -7,7 +7,7 @@ import { CANDIDATES, Sampler } from "#lib/engine/sampling.js";
 import { expectRejection } from "../support/compare.js";
 import { counted, countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { collect, readerOf } from "./recorded.js";
-import { endlessModel } from "./tiny.js";
+import { endlessModel, tinyModel } from "./tiny.js";
 
 const GREEDY = { repetitionPenalty: 1, temperature: 0, topK: Infinity, topP: 1, minP: 0 };
 const promptOf = (length, seed) => Array.from({ length }, (_, i) => 4 + ((seed * 31 + i * i) % 250));
@@ -123,9 +123,11 @@ describe("the scheduler", () => {
   async function expectAsAlone(mix) {
     const start = ([length, maxTokens], seed) => collect(generate(held.model, length, maxTokens, seed));
     const together = await Promise.all(mix.map(start));
-    for (const [seed, request] of mix.entries())
+    for (const [seed, request] of mix.entries()) {
+      held.model.engine.scheduler.shrinkTo(0);
       expect(together[seed]).to.deep.equal(await start(request, seed));
-    expect(held.model.engine.runner.cache.layers).to.have.length(0);
+    }
+    expect(held.model.engine.load).to.include({ running: 0, waiting: 0, used: 0 });
   }
 
   function limitTo(blocks) {
@@ -142,9 +144,14 @@ describe("the scheduler", () => {
 
   it("preempts when the cache is full, and still changes none", async () => {
     limitTo(6);
-    let starts = 0;
+    const { scheduler } = held.model.engine;
+    const preempt = scheduler.preempt.bind(scheduler);
+    let preemptions = 0;
+    scheduler.preempt = (sequence) => {
+      preemptions += Math.sign(sequence.cached);
+      preempt(sequence);
+    };
     watch(held.model, (step) => {
-      starts += step.filter(({ start }) => start === 0).length;
       if (step.length > 1) expect(held.model.engine.scheduler.blocks.used).to.be.at.most(6);
     });
     const mix = [
@@ -155,7 +162,7 @@ describe("the scheduler", () => {
       [3, 40],
     ];
     await expectAsAlone(mix);
-    expect(starts).to.be.above(2 * mix.length);
+    expect(preemptions).to.be.above(0);
   });
 
   it("gives turns to more sequences than a step holds", async () => {
@@ -181,8 +188,8 @@ describe("the scheduler", () => {
   it("frees blocks as soon as a sequence is aborted, left or dropped", async () => {
     const { model } = held;
     const controller = new AbortController();
-    const readers = [{ signal: controller.signal }, {}, {}].map((options) =>
-      generate(model, 40, 100, 0, options),
+    const readers = [{ signal: controller.signal }, {}, {}].map((options, seed) =>
+      generate(model, 40, 100, seed, options),
     );
     await Promise.all(readers.map((reader) => reader.next()));
     const { blocks } = model.engine.scheduler;
@@ -194,7 +201,17 @@ describe("the scheduler", () => {
     expect(blocks.used).to.equal(2);
     readers.length = 0;
     await countedAfterCollecting(model.device, nextTurn);
-    expect([blocks.used, model.engine.runner.cache.capacity]).to.deep.equal([0, 0]);
+    expect(blocks.used).to.equal(0);
+  });
+
+  it("makes a LongRoPE sequence start over past its short context, and keeps its prefixes apart", async () => {
+    const model = await loadGenerator(await tinyModel("phi3"), { device: await sharedDevice("cpu") });
+    const read = readerOf(model, "likeliest");
+    const wanted = [await read(promptOf(34, 0))];
+    while (wanted.length < 12) wanted.push(await read(wanted.slice(-1)));
+    for (let turn = 0; turn < 2; turn++)
+      expect(await collect(generate(model, 34, 12, 0))).to.deep.equal(wanted);
+    await model.close();
   });
 
   it("fails only the sequence that is at fault", async () => {

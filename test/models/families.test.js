@@ -12,9 +12,10 @@ import {
   expectLogits,
   expectScores,
   numbers,
+  readerOf,
   recordOf,
 } from "./recorded.js";
-import { scratchFolder, tinyModel } from "./tiny.js";
+import { DESCENDANTS, scratchFolder, tinyModel } from "./tiny.js";
 
 onEachDevice("tiny models beside PyTorch", (on) => {
   for (const name of ["bert", "bert-poolings", "distilbert", "roberta"])
@@ -29,10 +30,18 @@ onEachDevice("tiny models beside PyTorch", (on) => {
       await expectLogits(`tiny/${name}`, on, { within: 0.2, prompts: 1, dtype: "bfp8_b" });
   });
 
-  for (const name of ["gpt2", "llama", "llama-3", "llama-biased"]) {
+  it("embeds and generates with weights in q8", async () => {
+    await expectEmbeddings("tiny/bert", on, { dtype: "q8" });
+    for (const name of ["gpt2", "llama"])
+      await expectLogits(`tiny/${name}`, on, { within: 0.2, prompts: 1, dtype: "q8" });
+  });
+
+  for (const name of ["gpt2", "llama", "llama-3", "llama-biased", ...Object.keys(DESCENDANTS)]) {
     // The third prompt is long, and slow to emulate.
-    const prompts = name === "llama" && !on.isSimulator ? 3 : 1;
-    const bounds = on.isCard ? { within: 0.1, prompts } : { within: 1e-4 };
+    const prompts = (name === "llama" || name in DESCENDANTS) && !on.isSimulator ? 3 : 1;
+    // QK-norm makes a random model's scores so sharp that bf16 moves its logits by over 0.1.
+    const onCard = name === "gemma3" ? { within: 0.03, dtype: "f32" } : { within: 0.1 };
+    const bounds = on.isCard ? { ...onCard, prompts } : { within: 1e-4 };
     it(`gives the logits of ${name}`, () => expectLogits(`tiny/${name}`, on, bounds));
     if (!on.isCard) it(`chooses the tokens of ${name}`, () => expectGreedyTokens(`tiny/${name}`, on));
   }
@@ -44,6 +53,23 @@ describe("the registry", () => {
     const embed = async (model_type) =>
       (await loadEmbedder(await tinyModel("roberta", { model_type }), { device })).embed(["a cat"]);
     expect(await embed("xlm-roberta")).to.deep.equal(await embed("roberta"));
+  });
+
+  it("finds the language model of a Gemma 3 with a vision tower", async () => {
+    const device = await sharedDevice("cpu");
+    const { "config.json": text_config, shapes } = DESCENDANTS.gemma3;
+    const config = { model_type: "gemma3", architectures: ["Gemma3ForConditionalGeneration"], text_config };
+    const nested = [
+      ...shapes.map(([name, shape]) => [`language_model.${name}`, shape]),
+      ["vision_tower.weight", [3]],
+    ];
+    const model = await loadGenerator(
+      await tinyModel("gemma3", {}, { "config.json": config, shapes: nested }),
+      { device },
+    );
+    const [{ promptIds, newIds }] = recordOf("tiny/gemma3").continuations;
+    expect(await readerOf(model, "likeliest")(numbers(promptIds))).to.equal(numbers(newIds)[0]);
+    await model.close();
   });
 
   /** The tiny Llama, as the family of fixtures/models/joined-llama.js stores it. */

@@ -119,7 +119,7 @@ describe("generate", () => {
   });
 
   it("refuses wrong arguments at the call", async () => {
-    const wrong = { maxTokens: 0, temperature: -1, topP: 2, seed: 0.5, stop: [""], signal: {}, topK: 1 };
+    const wrong = { maxTokens: 0, temperature: -1, topP: 2, seed: 0.5, stop: [""], signal: {}, numBeams: 1 };
     for (const [name, value] of Object.entries(wrong))
       expectThrow(() => model.generate("a", { [name]: value }), "INVALID_ARGUMENT", new RegExp(name));
     for (const prompt of [[], ["text"], [{ role: "user" }], undefined])

@@ -47,7 +47,7 @@ async function withModel(load, name, options, work) {
 /** `texts` limits it to that many of the texts, of which the over-long one is the last. */
 export function expectEmbeddings(name, { device, isCard }, { texts = TEXTS.length, dtype } = {}) {
   const isExact = !isCard && !dtype;
-  const roughCosine = dtype === "bfp8_b" ? 0.995 : 0.999;
+  const roughCosine = ["bfp8_b", "q8"].includes(dtype) ? 0.995 : 0.999;
   const leastCosine = isExact ? 0.99999 : roughCosine;
   return withModel(loadEmbedder, name, { device, dtype }, async (model, { maxLength, ids, embeddings }) => {
     expect(model.maxLength).to.equal(maxLength);
@@ -138,15 +138,20 @@ export async function relativePerplexity(name, { device }, dtype) {
 }
 
 /** Feeds one sequence to a model, and gives what `choice` makes of the logits after each part. */
-export function readerOf({ engine: { runner } }, choice) {
-  let start = 0;
+export function readerOf({ engine: { runner, scheduler } }, choice) {
+  const all = [];
+  let [start, wasLong] = [0, false];
   return async (tokens) => {
-    const blockTable = Array.from({ length: blocksFor(start + tokens.length) }, (_, block) => block + 1);
+    // It writes over the blocks that the engine has kept.
+    scheduler.shrinkTo(0);
+    const isLong = all.push(...tokens) > runner.shape.shortContext;
+    if (isLong !== wasLong) [start, wasLong] = [0, isLong];
+    const blockTable = Array.from({ length: blocksFor(all.length) }, (_, block) => block + 1);
     await runner.cache.reserve(blockTable.length);
     let result;
-    for (let done = 0; done < tokens.length; done += PREFILL_CHUNK) {
-      const ids = tokens.slice(done, done + PREFILL_CHUNK);
-      [result] = await runner.run([{ ids, start, blockTable }], [choice]);
+    while (start < all.length) {
+      const ids = all.slice(start, start + PREFILL_CHUNK);
+      [result] = await runner.run([{ ids, start, blockTable, isLong }], [choice]);
       start += ids.length;
     }
     return result;

@@ -146,9 +146,21 @@ const CHAT_TEMPLATE =
   "{% for message in messages %}{{ bos_token }}{{ message.role }}: {{ message.content }}{{ eos_token }}{% endfor %}" +
   "{% if add_generation_prompt %}{{ bos_token }}assistant:{% endif %}";
 
-function llama(options, dense = weight) {
+/** `change` edits the weights of a layer. */
+function llama(options, dense = weight, change = (shapes) => shapes) {
   const depth = options.head_dim ?? WIDTH / HEADS;
   const keyWidth = options.num_key_value_heads * depth;
+  const layer = [
+    ...weight("input_layernorm", WIDTH),
+    ...dense("self_attn.q_proj", HEADS * depth, WIDTH),
+    ...dense("self_attn.k_proj", keyWidth, WIDTH),
+    ...dense("self_attn.v_proj", keyWidth, WIDTH),
+    ...dense("self_attn.o_proj", WIDTH, HEADS * depth),
+    ...weight("post_attention_layernorm", WIDTH),
+    ...dense("mlp.gate_proj", INNER, WIDTH),
+    ...dense("mlp.up_proj", INNER, WIDTH),
+    ...dense("mlp.down_proj", WIDTH, INNER),
+  ];
   return {
     "config.json": {
       ...DECODER,
@@ -165,22 +177,90 @@ function llama(options, dense = weight) {
     "tokenizer_config.json": { bos_token: "<s>", eos_token: "</s>", chat_template: CHAT_TEMPLATE },
     shapes: [
       ...weight("model.embed_tokens", VOCABULARY, WIDTH),
-      ...layers("model.layers", [
-        ...weight("input_layernorm", WIDTH),
-        ...dense("self_attn.q_proj", HEADS * depth, WIDTH),
-        ...dense("self_attn.k_proj", keyWidth, WIDTH),
-        ...dense("self_attn.v_proj", keyWidth, WIDTH),
-        ...dense("self_attn.o_proj", WIDTH, HEADS * depth),
-        ...weight("post_attention_layernorm", WIDTH),
-        ...dense("mlp.gate_proj", INNER, WIDTH),
-        ...dense("mlp.up_proj", INNER, WIDTH),
-        ...dense("mlp.down_proj", WIDTH, INNER),
-      ]),
+      ...layers("model.layers", change(layer)),
       ...weight("model.norm", WIDTH),
       ...weight("lm_head", VOCABULARY, WIDTH),
     ],
   };
 }
+
+function descendant(model_type, name, options, change) {
+  const config = {
+    model_type,
+    architectures: [`${name}ForCausalLM`],
+    num_key_value_heads: 2,
+    pad_token_id: 1,
+    ...options,
+  };
+  const model = llama(config, weight, change);
+  const settings = { ...model["tokenizer_config.json"], tokenizer_class: "PreTrainedTokenizerFast" };
+  return { ...model, "tokenizer_config.json": settings };
+}
+
+const qkNorms = (depth) => ["q", "k"].flatMap((name) => weight(`self_attn.${name}_norm`, depth));
+const postNorms = ["pre", "post"].flatMap((name) => weight(`${name}_feedforward_layernorm`, WIDTH));
+const withQkvBiases = (shapes) => [
+  ...shapes,
+  ...shapes
+    .filter(([name]) => /[qkv]_proj/.test(name))
+    .map(([name, [rows]]) => [name.replace("weight", "bias"), [rows]]),
+];
+const joined = (shapes) => [
+  ...shapes.filter(([name]) => !/([qkv]|gate|up)_proj/.test(name)),
+  ...weight("self_attn.qkv_proj", 2 * WIDTH, WIDTH),
+  ...weight("mlp.gate_up_proj", 2 * INNER, WIDTH),
+];
+const factors = (count, step) => Array.from({ length: count }, (_, pair) => 1 + pair * step);
+const GEMMA = { head_dim: 32, query_pre_attn_scalar: 20, sliding_window: 11, tie_word_embeddings: false };
+
+/** Their windows and original contexts are shorter than the prompts. */
+export const DESCENDANTS = {
+  mistral: descendant("mistral", "Mistral", { sliding_window: 9 }),
+  qwen2: descendant(
+    "qwen2",
+    "Qwen2",
+    { use_sliding_window: true, sliding_window: 40, max_window_layers: 1 },
+    withQkvBiases,
+  ),
+  qwen3: descendant(
+    "qwen3",
+    "Qwen3",
+    {
+      head_dim: 32,
+      sliding_window: 5,
+      rope_scaling: { rope_type: "yarn", factor: 4, original_max_position_embeddings: 150 },
+    },
+    (shapes) => [...shapes, ...qkNorms(32)],
+  ),
+  gemma2: descendant(
+    "gemma2",
+    "Gemma2",
+    { ...GEMMA, attn_logit_softcapping: 2.5, final_logit_softcapping: 4.5 },
+    (shapes) => [...shapes, ...postNorms],
+  ),
+  gemma3: descendant(
+    "gemma3_text",
+    "Gemma3",
+    {
+      ...GEMMA,
+      sliding_window_pattern: 2,
+      rope_local_base_freq: 100,
+      rope_scaling: { rope_type: "linear", factor: 8 },
+    },
+    (shapes) => [...shapes, ...postNorms, ...qkNorms(32)],
+  ),
+  phi3: descendant(
+    "phi3",
+    "Phi3",
+    {
+      sliding_window: 100,
+      partial_rotary_factor: 0.75,
+      original_max_position_embeddings: 40,
+      rope_scaling: { type: "longrope", short_factor: factors(6, 0.1), long_factor: factors(6, 2) },
+    },
+    joined,
+  ),
+};
 
 const LLAMA3_SCALING = {
   rope_type: "llama3",
@@ -210,6 +290,7 @@ export const TINY_MODELS = {
     },
     linear,
   ),
+  ...DESCENDANTS,
 };
 
 /** Scales lie near 1, and the rest near 0 but large enough that attention is far from even. */

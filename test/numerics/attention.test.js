@@ -3,11 +3,12 @@ import * as tt from "tenstile";
 import { firstMismatch, randomValues, useCpu } from "./support.js";
 
 /** One head, as nested arrays. `biasOf` gives -Infinity for a key that a query does not see. */
-function attend(queries, keys, values, scale, biasOf) {
+function attend(queries, keys, values, scale, biasOf, softcap) {
+  const capped = (x) => (softcap ? softcap * Math.tanh(x / softcap) : x);
   return queries.flatMap((query, i) => {
     const seen = [...keys.keys()].filter((j) => biasOf(i, j) > -Infinity);
     const scores = seen.map(
-      (j) => scale * query.reduce((sum, x, d) => sum + x * keys[j][d], 0) + biasOf(i, j),
+      (j) => capped(scale * query.reduce((sum, x, d) => sum + x * keys[j][d], 0)) + biasOf(i, j),
     );
     const peak = Math.max(...scores);
     const weights = scores.map((score) => Math.exp(score - peak));
@@ -37,7 +38,7 @@ describe("CPU attention", () => {
     const [queries, keys, values] = await Promise.all([q, k, v].map((x) => x.toArray()));
     const expected = queries.flatMap((rows, head) => {
       const shared = Math.floor((head * keys.length) / queries.length);
-      return attend(rows, keys[shared], values[shared], scale, biasOf);
+      return attend(rows, keys[shared], values[shared], scale, biasOf, options.softcap);
     });
     const actual = await tt.attention(q, k, v, { scale, ...options }).data();
     expect(firstMismatch(actual, expected, () => tolerance)).to.equal(undefined);
@@ -99,6 +100,13 @@ describe("CPU attention", () => {
       const mask = cpu.tensor(biases, { shape: [queries, 230] });
       await check(await operands(queries, 230), { mask }, (i, j) => biases[i * 230 + j]);
     }
+  });
+
+  it("caps the scores before it hides any", async () => {
+    for (const queries of [1, 20])
+      await check(await operands(queries, 120), { scale: 3, softcap: 2, keyEnd: 110 }, (_, j) =>
+        seenIf(j < 110),
+      );
   });
 
   it("survives scores far too large for exp", async () => {

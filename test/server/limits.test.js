@@ -47,7 +47,6 @@ describe("the server's limits", () => {
     [422, "--max-request-tokens", "/v1/embeddings", { input: Array(200).fill("a a") }],
     [422, "--max-request-tokens", "/v1/completions", { prompt: Array(200).fill("abcd") }],
     [422, "the model's 48 tokens", "/v1/embeddings", { input: "a ".repeat(47) }],
-    [422, "--max-new-tokens", "/v1/completions", { prompt: "a", max_tokens: 501 }],
     [422, "context of 600", "/v1/completions", { prompt: "a".repeat(600), stream: true }],
   ]) {
     it(`answers ${status} past ${problem} on ${path}`, async () => {

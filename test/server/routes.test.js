@@ -71,6 +71,7 @@ describe("tenstile serve", () => {
         prompt_tokens: 9,
         completion_tokens: written,
         total_tokens: 9 + written,
+        prompt_tokens_details: { cached_tokens: 0 },
       });
 
       const streamed = ["", ""];
@@ -190,17 +191,46 @@ describe("tenstile serve", () => {
   const chat = (rest) => ["/v1/chat/completions", { messages: MESSAGES, ...rest }];
   const message = (rest) => chat({ messages: [{ ...MESSAGES[0], ...rest }] });
   const REFUSALS = [
-    [chat({ n: 2 }), "n", "n is not supported, other than as 1"],
-    [chat({ frequency_penalty: 0.5 }), "frequency_penalty", "not supported"],
-    [chat({ tools: [{ type: "function" }] }), "tools", "not supported"],
-    [chat({ response_format: { type: "json_object" } }), "response_format", "not supported"],
-    [chat({ top_k: 5 }), "top_k", "top_k is not supported"],
+    [chat({ n: 0 }), "n", "expected an integer from 1 to 128"],
+    [chat({ audio: {} }), "audio", "audio is not supported"],
+    [chat({ reasoning_effort: "low" }), "reasoning_effort", "not supported"],
+    [chat({ tools: [{ type: "function" }] }), "tools.0.function", "is required"],
+    [chat({ tool_choice: "any" }), "tool_choice", "one of auto, none, required"],
+    [
+      chat({ response_format: { type: "xml" } }),
+      "response_format.type",
+      "one of text, json_object, json_schema",
+    ],
+    [
+      chat({ response_format: { type: "json_schema", json_schema: {} } }),
+      "response_format.json_schema.schema",
+      "is required",
+    ],
+    [
+      chat({ response_format: { type: "json_schema", json_schema: { schema: { not: {} } } } }),
+      null,
+      "schema: not is not supported",
+    ],
+    [chat({ top_logprobs: 2 }), "top_logprobs", "needs logprobs"],
+    [chat({ logit_bias: { 999: 1 } }), null, "an id below 260"],
     [chat({ temperature: "1" }), "temperature", 'expected a number from 0 to 2, received "1"'],
-    [message({ role: "tool" }), "messages.0.role", 'received "tool"'],
+    [message({ role: "robot" }), "messages.0.role", 'received "robot"'],
+    [
+      message({ role: "assistant", tool_calls: [{ id: "a", function: { name: "f", arguments: "{" } }] }),
+      "messages.0.tool_calls",
+      "must be JSON",
+    ],
+    [["/v1/responses", { input: "a", tools: [{ type: "web_search" }] }], "tools.0.type", "one of function"],
+    [["/v1/responses", { input: [{ type: "reasoning" }] }], "input.0.type", "one of message"],
+    [
+      ["/v1/responses", { input: "a", previous_response_id: "resp_1" }],
+      "previous_response_id",
+      "not stored here",
+    ],
     [message({ content: [{ type: "image_url" }] }), "messages.0.content", "not supported"],
-    [["/v1/completions", { prompt: "a", logprobs: 0 }], "logprobs", "not supported"],
+    [["/v1/completions", { prompt: [5, 260] }], null, "below 260"],
     [["/v1/completions", { prompt: "a", echo: true }], "echo", "not supported"],
-    [["/v1/embeddings", { input: [1, 2] }], "input", "token ids are not supported"],
+    [["/v1/embeddings", { input: [7, 8] }], null, "between its special tokens 2 and 3"],
     [["/v1/embeddings", { input: [] }], "input", "at least one"],
     [["/v1/embeddings", { input: "a", dimensions: 8 }], "dimensions", "the model's own 64"],
     [["/v1/embeddings", {}], "input", "input is required"],

@@ -5,6 +5,7 @@ import { formatInfoOf, panelBitsOf } from "../../ir/storage-formats.js";
 const ROW_UNIT = 32;
 /** An odd number of blocks leaves room for one more scale. */
 const SCALE_BYTES = 2;
+const COLUMN_SCALE_BYTES = 4;
 
 export const isInPanels = ({ format }: TensorType): boolean => panelBitsOf(format) > 0;
 
@@ -18,5 +19,6 @@ export function storedBytesOf(type: TensorType): number {
   const [rows, depth] = matrixOf(type);
   const { blockLength, blockBytes } = formatInfoOf(type.format);
   const blocks = Math.ceil(depth / blockLength);
-  return Math.ceil(rows / ROW_UNIT) * ROW_UNIT * (blocks * blockBytes + (blocks % 2) * SCALE_BYTES);
+  const rowBytes = blocks * blockBytes + (blocks % 2) * SCALE_BYTES;
+  return Math.ceil(rows / ROW_UNIT) * ROW_UNIT * rowBytes + blocks * blockLength * COLUMN_SCALE_BYTES;
 }

@@ -17,6 +17,7 @@ function hasKernel(anchor: OperationOf<AnchorOp>): boolean {
   // The CPU has no kernel for a convolution in a dtype that a card would leave to it.
   if (anchor.op === "conv") return holds(anchor.computeType);
   if (anchor.op === "convTranspose") return holds(anchor.computeType) && isWorthGathering(anchor);
+  if (anchor.op === "attention") return anchor.softcap === undefined;
   return anchor.op in CARD_KERNELS;
 }
 

@@ -17,6 +17,8 @@ export const BLOCK_KEYS = 32;
 export interface Attention {
   readonly op: "attention";
   readonly scale: number;
+  /** Each scaled product x becomes `softcap * tanh(x / softcap)`, before the mask is added. */
+  readonly softcap?: number;
   readonly precision: Precision;
   readonly extras: readonly AttentionExtra[];
 }
@@ -62,10 +64,16 @@ export const attention = {
     yield [blockTable.dtype === "i32" && blockTable.shape.at(-2) === 1, "a block table is one row of i32"];
     yield [k.shape[k.shape.length - 2] % BLOCK_KEYS === 0, "a pool holds whole blocks"];
   },
-  attributes: ({ scale, precision, extras }) => [`scale ${scale}`, `precision ${precision}`, ...extras],
+  attributes: ({ scale, softcap, precision, extras }) => [
+    `scale ${scale}`,
+    ...(softcap ? [`softcap ${softcap}`] : []),
+    `precision ${precision}`,
+    ...extras,
+  ],
   reference(node, inputs) {
     const operands = inputs.map((values, i) => matrices(values as number[], node.inputs[i].shape));
     const { q, k, v, mask, keyStart, keyEnd, blockTable } = attentionOperands(node, operands);
+    const capped = (x: number): number => (node.softcap ? node.softcap * Math.tanh(x / node.softcap) : x);
     return q.flatMap((queries, batch) =>
       queries.flatMap((query, row) => {
         const table = blockTable?.[batch][0];
@@ -79,7 +87,7 @@ export const attention = {
           }))
           .filter(({ bias }) => bias !== -Infinity);
         const scores = seen.map(
-          ({ at, bias }) => node.scale * sum(query.map((x, d) => x * k[batch][at][d])) + bias,
+          ({ at, bias }) => capped(node.scale * sum(query.map((x, d) => x * k[batch][at][d]))) + bias,
         );
         const weights = seen.length > 0 ? softmax(scores) : [];
         return v[batch][0].map((_, e) => sum(seen.map(({ at }, i) => weights[i] * v[batch][at][e])));

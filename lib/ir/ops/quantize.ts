@@ -30,9 +30,16 @@ export const quantize = {
   },
   attributes: ({ format }) => [format],
   reference({ format, shape }, [values]) {
-    const { blockLength, round } = formatInfoOf(format);
+    const { blockLength, round, columnScales } = formatInfoOf(format);
     const rows = chunks(values as number[], shape[shape.length - 1]);
-    return rows.flatMap((row) => chunks(row, blockLength).flatMap(round));
+    const rounded = (row: readonly number[]): number[] => chunks(row, blockLength).flatMap(round);
+    const scales = columnScales?.(rows);
+    if (!scales) return rows.flatMap(rounded);
+    return rows.flatMap((row) =>
+      rounded(row.map((x, column) => Math.fround(x / scales[column]))).map((x, column) =>
+        Math.fround(x * scales[column]),
+      ),
+    );
   },
   decompose({ format, dtype, shape, inputs: [x] }) {
     const { blockLength, roundByOps } = formatInfoOf(format);

@@ -1,47 +1,50 @@
-import type { Engine } from "../../engine/engine.js";
-import { A_COUNT, A_FRACTION, A_NON_NEGATIVE, A_SIGNAL, checkOptions } from "../../support/arguments.js";
+import type { Engine, TokenRequest } from "../../engine/engine.js";
+import type { Scored, Scores } from "../../engine/sampling.js";
+import type { Notes } from "../../engine/sequence.js";
 import { TenstileError } from "../../support/errors.js";
+import { offeredTools, readConstraints } from "../grammar/grammar.js";
+import type { Guides } from "../grammar/guides.js";
 import type { Tokenizer } from "../tokenizer.js";
+import { bytesOf, type Vocabulary } from "../tokenizing/vocabulary.js";
+import type { CallFormat } from "../tools/call-format.js";
+import { type CallDelta, CallReader } from "../tools/call-reader.js";
+import type { ToolCall } from "../tools/tool.js";
 import type { Defaults } from "./defaults.js";
-import { Detokenizer, StopFilter } from "./text.js";
+import type { GenerateOptions } from "./options.js";
+import { Detokenizer, Speller, StopFilter } from "./text.js";
 
-/** The options of `generate`. Where one is not given, the model's generation_config.json decides. */
-export interface GenerateOptions {
-  /** The most tokens to generate, which is 256 if the model does not say. A full context also ends the text. */
-  readonly maxTokens?: number;
-  /** Divides the logits. With 0, as for a model that does not ask for sampling, the likeliest token is always taken. */
-  readonly temperature?: number;
-  /** Draws only from the fewest likeliest tokens whose probabilities add up to this. */
-  readonly topP?: number;
-  /** A whole number. The same seed gives the same text on the same device. By default it is random. */
-  readonly seed?: number;
-  /** The text ends before the first of these strings that turns up. */
-  readonly stop?: string | readonly string[];
-  /** Stops the work, and makes the iteration reject with the signal's reason. */
-  readonly signal?: AbortSignal;
+/** A token, and the logarithm of the probability that the model gave it, before any option changed that. */
+export interface TokenLogprob {
+  readonly id: number;
+  /** Its text, with U+FFFD for a part of a character. */
+  readonly token: string;
+  readonly bytes: readonly number[];
+  readonly logprob: number;
+}
+
+/** One token of an answer, with the likeliest at its place. */
+export interface Logprobs extends TokenLogprob {
+  readonly top: readonly TokenLogprob[];
+}
+
+/** What an answer has gained. It has text or a part of a call, or at the end perhaps neither. */
+export interface Delta {
+  readonly text?: string;
+  readonly call?: CallDelta;
+  readonly logprobs?: readonly Logprobs[];
 }
 
 /** What a generation needs of its model. */
 export interface LanguageModel {
   readonly engine: Engine;
   readonly tokenizer: Tokenizer;
+  readonly guides: Guides;
   readonly endIds: readonly number[];
   readonly defaults: Defaults;
   checkOpen(where: string): void;
 }
 
 type TokenizePrompt = (signal?: AbortSignal) => Promise<readonly number[]>;
-
-const isStop = (stop: unknown): boolean => typeof stop === "string" && stop !== "" && stop.isWellFormed();
-
-const CHECKS = {
-  maxTokens: A_COUNT,
-  temperature: A_NON_NEGATIVE,
-  topP: A_FRACTION,
-  seed: ["a whole number", Number.isInteger],
-  stop: ["a string or an array of strings, none empty", (value: unknown) => [value].flat().every(isStop)],
-  signal: A_SIGNAL,
-} as const;
 
 /**
  * The new text of one `generate` call, to be read once with `for await`. Nothing is computed until the loop begins, and
@@ -50,28 +53,30 @@ const CHECKS = {
 export class Generation implements AsyncIterable<string> {
   /** How many tokens the prompt has. It is 0 until the loop has begun. */
   promptTokens = 0;
+  /** How many of those came from the prefix cache. */
+  cachedTokens = 0;
   /** How many tokens have been generated so far, an end-of-text token included. */
   completionTokens = 0;
-  /** Why it ended, once it has: "stop" at an end-of-text token or a stop string, and otherwise "length". */
-  finishReason?: "stop" | "length";
+  /** Why it ended, once it has: "length" at `maxTokens` or a full context, "tool_calls" after calls, and otherwise "stop". */
+  finishReason?: "stop" | "length" | "tool_calls";
+  /** The calls of tools that are whole so far. */
+  toolCalls: readonly ToolCall[] = [];
+  /** For each token so far but an end-of-text token, if the option asks for them. */
+  readonly logprobs: Logprobs[] = [];
+  /** @internal In place of the pieces of text. */
+  readonly deltas = this.#generate();
   readonly #model: LanguageModel;
   readonly #tokenizePrompt: TokenizePrompt;
-  readonly #options: Defaults & GenerateOptions;
-  readonly #pieces = this.#stream();
+  readonly #options: Omit<Defaults, "stop" | "logitBias"> & GenerateOptions;
+  readonly #grammarFor: ReturnType<typeof readConstraints>;
+  readonly #pieces = this.#texts();
 
-  /** @internal */
+  /** @internal The options have been checked. */
   constructor(model: LanguageModel, tokenizePrompt: TokenizePrompt, options: GenerateOptions) {
     model.checkOpen("generate");
-    const { defaults } = model;
-    const {
-      maxTokens = defaults.maxTokens,
-      temperature = defaults.temperature,
-      topP = defaults.topP,
-      stop = defaults.stop,
-      seed,
-      signal,
-    } = checkOptions("generate", options, CHECKS);
-    this.#options = { ...defaults, maxTokens, temperature, topP, stop: [stop].flat(), seed, signal };
+    const { stop = model.defaults.stop, logitBias } = options;
+    this.#options = { ...model.defaults, ...options, stop: [stop].flat(), logitBias: { ...logitBias } };
+    this.#grammarFor = readConstraints(options);
     this.#model = model;
     this.#tokenizePrompt = tokenizePrompt;
   }
@@ -81,24 +86,59 @@ export class Generation implements AsyncIterable<string> {
     return this.#pieces;
   }
 
-  async *#stream(): AsyncGenerator<string> {
-    const { tokenizer, endIds } = this.#model;
+  async *#texts(): AsyncGenerator<string> {
+    for await (const { text } of this.deltas) if (text) yield text;
+  }
+
+  async *#generate(): AsyncGenerator<Delta> {
+    const { engine, tokenizer, guides, endIds } = this.#model;
+    const { logprobs, schema, stop = [], maxTokens } = this.#options;
     const prompt = await this.#readPrompt();
-    const detokenizer = new Detokenizer(tokenizer, prompt);
-    const filter = new StopFilter(this.#options.stop);
+    const spelling = this.#grammarFor || logprobs !== undefined ? await tokenizer.spelling() : undefined;
+    const format = this.#callFormat(spelling?.callFormat);
+    this.#model.checkOpen("generate");
+    const guide = spelling && this.#grammarFor && guides.guide(this.#grammarFor(format), spelling.vocabulary);
+    const detokenizer = guide ? new Speller(spelling.vocabulary) : new Detokenizer(tokenizer, prompt);
+    const calls = format && new CallReader(format, schema !== undefined);
+    this.toolCalls = calls?.calls ?? [];
+    const filter = new StopFilter([stop].flat());
+    const notes: Notes = { cachedTokens: 0, scores: [] };
+
+    let reported = 0;
+    const withLogprobs = (delta: Delta): Delta => {
+      const fresh = this.logprobs.slice(reported);
+      reported += fresh.length;
+      return fresh.length > 0 ? { ...delta, logprobs: fresh } : delta;
+    };
+    function* deltasOf(piece: string): Iterable<Delta> {
+      for (const part of calls?.push(piece) ?? [piece]) {
+        const delta = typeof part === "string" ? { text: filter.push(part) } : { call: part };
+        if (delta.text || delta.call) yield withLogprobs(delta);
+        if (filter.hasStopped) return;
+      }
+    }
+
     let hasEnded = false;
-    for await (const id of this.#tokensAfter(prompt)) {
+    for await (const id of engine.generate({ ...this.#requestFor(prompt), guide, notes })) {
+      this.cachedTokens = notes.cachedTokens;
       this.completionTokens++;
       hasEnded = endIds.includes(id);
       if (hasEnded) break;
-      const special = tokenizer.specialTokens.get(id);
-      const piece = special ? filter.pushSpecial(special) : filter.push(await detokenizer.push(id));
-      if (piece) yield piece;
+      const scores = notes.scores.shift();
+      if (spelling && scores) this.logprobs.push(spelled(scores, spelling.vocabulary, tokenizer));
+      const special = guide ? undefined : tokenizer.specialTokens.get(id);
+      const text = special && filter.pushSpecial(special);
+      if (text) yield withLogprobs({ text });
+      if (!special) yield* deltasOf(await detokenizer.push(id));
       if (filter.hasStopped) break;
     }
-    const rest = filter.hasStopped ? "" : filter.push(await detokenizer.flush()) + filter.flush();
-    this.finishReason = hasEnded || filter.hasStopped ? "stop" : "length";
-    if (rest) yield rest;
+    const rest = filter.hasStopped
+      ? ""
+      : filter.push((await detokenizer.flush()) + (calls?.flush() ?? "")) + filter.flush();
+    const room = Math.min(maxTokens, engine.runner.shape.maxPositions - prompt.length);
+    if (!hasEnded && !filter.hasStopped && this.completionTokens >= room) this.finishReason = "length";
+    else this.finishReason = this.toolCalls.length > 0 ? "tool_calls" : "stop";
+    if (rest || reported < this.logprobs.length) yield withLogprobs({ text: rest });
   }
 
   async #readPrompt(): Promise<readonly number[]> {
@@ -110,10 +150,30 @@ export class Generation implements AsyncIterable<string> {
     throw new TenstileError("OUT_OF_RANGE", message);
   }
 
-  #tokensAfter(prompt: readonly number[]): AsyncIterable<number> {
-    const { maxTokens, signal } = this.#options;
-    const { engine, endIds } = this.#model;
-    this.#model.checkOpen("generate");
-    return engine.generate({ prompt, maxTokens, endIds, sampling: this.#options, signal });
+  #callFormat(format?: CallFormat): CallFormat | undefined {
+    if (offeredTools(this.#options).length === 0) return undefined;
+    if (format) return format;
+    throw new TenstileError(
+      "UNSUPPORTED",
+      "generate: this model's chat template does not write a tool call as a name and then JSON",
+    );
   }
+
+  #requestFor(prompt: readonly number[]): TokenRequest {
+    const { maxTokens, cacheKey, signal, topK, logitBias = {} } = this.#options;
+    const sampling = {
+      ...this.#options,
+      topK: topK || Infinity,
+      logitBias: Object.entries(logitBias).map(([id, bias]): [number, number] => [Number(id), bias]),
+    };
+    return { prompt, maxTokens, endIds: this.#model.endIds, sampling, cacheKey, signal };
+  }
+}
+
+function spelled({ top, ...chosen }: Scores, vocabulary: Vocabulary, { specialTokens }: Tokenizer): Logprobs {
+  function spell({ id, logprob }: Scored): TokenLogprob {
+    const bytes = Buffer.from(specialTokens.get(id) ?? bytesOf(vocabulary, id));
+    return { id, token: bytes.toString(), bytes: [...bytes], logprob };
+  }
+  return { ...spell(chosen), top: top.map(spell) };
 }

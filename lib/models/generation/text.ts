@@ -1,5 +1,6 @@
 // From a stream of tokens to a stream of text.
 import type { Tokenizer } from "../tokenizer.js";
+import { bytesOf, type Vocabulary } from "../tokenizing/vocabulary.js";
 
 /** What a decoder gives for bytes that are not yet a whole character. */
 const UNFINISHED = "\ufffd";
@@ -39,6 +40,21 @@ export class Detokenizer {
   }
 }
 
+/** The same from the tokens' own bytes, which is just what a grammar has checked. */
+export class Speller {
+  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+  constructor(private readonly vocabulary: Vocabulary) {}
+
+  push(id: number): string {
+    return this.#decoder.decode(bytesOf(this.vocabulary, id), { stream: true });
+  }
+
+  flush(): string {
+    return "";
+  }
+}
+
 /** Ends a text before its first stop string, holding back whatever might be the start of one. */
 export class StopFilter {
   hasStopped = false;
@@ -55,7 +71,7 @@ export class StopFilter {
     this.#isText = this.#isText.concat(Array(piece.length).fill(isText));
     const found = this.stops.map((stop) => text.indexOf(stop)).filter((index) => index >= 0);
     this.hasStopped = found.length > 0;
-    return this.#release(this.hasStopped ? Math.min(...found) : this.#firstPossibleStop(text));
+    return this.#release(this.hasStopped ? Math.min(...found) : firstPossibleStart(text, this.stops));
   }
 
   /** A special token is never shown, but it counts for a stop string that names it. */
@@ -72,10 +88,11 @@ export class StopFilter {
     this.#held = this.#held.slice(count);
     return units.join("");
   }
+}
 
-  #firstPossibleStop(text: string): number {
-    let start = 0;
-    while (start < text.length && !this.stops.some((stop) => stop.startsWith(text.slice(start)))) start++;
-    return start;
-  }
+/** Where one of the strings could begin, if the text went on. */
+export function firstPossibleStart(text: string, strings: readonly string[]): number {
+  let start = 0;
+  while (start < text.length && !strings.some((each) => each.startsWith(text.slice(start)))) start++;
+  return start;
 }

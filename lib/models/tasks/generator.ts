@@ -4,14 +4,18 @@ import type { Config } from "../../hub/config.js";
 import type { ModelFiles } from "../../hub/model-files.js";
 import type { Weights } from "../../nn/weights.js";
 import { limitMethods } from "../../support/arguments.js";
-import { TenstileError } from "../../support/errors.js";
-import { Checkpoint, type Loaded } from "../checkpoint.js";
+import { expected, TenstileError } from "../../support/errors.js";
+import { Checkpoint, type Loaded, type Loading } from "../checkpoint.js";
 import type { DecoderSpec } from "../family.js";
-import { type Message, messagesAsJson, readChatTemplate } from "../generation/chat.js";
+import { chatAsJson, type Message, readChatTemplate } from "../generation/chat.js";
 import { type Defaults, readDefaults } from "../generation/defaults.js";
-import { type GenerateOptions, Generation } from "../generation/generation.js";
+import { Generation } from "../generation/generation.js";
+import { checkGenerateOptions, type GenerateOptions } from "../generation/options.js";
+import { offeredTools } from "../grammar/grammar.js";
+import { Guides } from "../grammar/guides.js";
 import { Tokenizer } from "../tokenizer.js";
 import { readEndTokens, readSettings } from "../tokenizing/settings.js";
+import type { Tool } from "../tools/tool.js";
 import { LoadedModel, type Opened } from "./model.js";
 
 /** A generator's files, read as far as can be without a device. */
@@ -19,7 +23,11 @@ export interface OpenedGenerator extends Opened<"generator", Generator> {
   readonly endIds: readonly number[];
   readonly defaults: Defaults;
   /** Checks and copies a prompt at once, and gives the function that tokenizes it. */
-  readPrompt(where: string, prompt: string | readonly Message[]): (signal?: AbortSignal) => Promise<number[]>;
+  readPrompt(
+    where: string,
+    prompt: string | readonly Message[],
+    tools?: readonly Tool[],
+  ): (signal?: AbortSignal) => Promise<number[]>;
 }
 
 /** A language model that continues a prompt or answers a chat. `loadGenerator` gives one. */
@@ -28,6 +36,8 @@ export class Generator extends LoadedModel {
   readonly kind = "generator";
   /** @internal */
   readonly engine: Engine;
+  /** @internal */
+  readonly guides: Guides;
   /** @internal */
   readonly endIds: readonly number[];
   /** @internal */
@@ -38,6 +48,7 @@ export class Generator extends LoadedModel {
   constructor(opened: OpenedGenerator, { network, tensors }: Loaded<DecoderRunner>) {
     super(tensors, opened);
     this.engine = new Engine(network);
+    this.guides = new Guides(opened.endIds);
     this.endIds = opened.endIds;
     this.defaults = opened.defaults;
     this.#readPrompt = opened.readPrompt;
@@ -53,17 +64,19 @@ export class Generator extends LoadedModel {
    * steps. A prompt that is a string may spell out control tokens, so put text that you do not trust in messages.
    */
   generate(prompt: string | readonly Message[], options: GenerateOptions = {}): Generation {
-    return new Generation(this, this.#readPrompt("generate", prompt), options);
+    const checked = checkGenerateOptions(options, this.tokenizer.vocabSize);
+    return new Generation(this, this.#readPrompt("generate", prompt, offeredTools(checked)), checked);
   }
 
   /** @internal */
   generateFrom(ids: readonly number[], options: GenerateOptions = {}): Generation {
-    return new Generation(this, async () => ids, options);
+    return new Generation(this, async () => ids, checkGenerateOptions(options, this.tokenizer.vocabSize));
   }
 
   /** @internal */
-  protected override stopWork(): Promise<void> {
-    return this.engine.stop(new TenstileError("DISPOSED", "generate: the model was closed"));
+  protected override async stopWork(): Promise<void> {
+    await this.engine.stop(new TenstileError("DISPOSED", "generate: the model was closed"));
+    await this.guides.close();
   }
 }
 
@@ -85,8 +98,17 @@ export async function openGenerator(
   const startIds = [generation, config].flatMap((file) => file.indices("bos_token_id"));
   const endIds = [generation, config].flatMap((file) => file.indices("eos_token_id"));
   const checkpoint = await Checkpoint.find(files);
-  const build = async (weights: Weights): Promise<DecoderRunner> =>
-    new DecoderRunner(spec, weights, await spec.build(weights));
+  async function load(loading: Loading): Promise<Generator> {
+    async function build(weights: Weights): Promise<DecoderRunner> {
+      const { device, activationDtype, precision } = weights;
+      return new DecoderRunner(
+        spec,
+        { device, activationDtype, precision, cacheBytes: loading.cacheBytes },
+        await spec.build(weights),
+      );
+    }
+    return new Generator(opened, await checkpoint.load({ ...loading, isReadBound: true }, build));
+  }
 
   /** It is all prefix, and so keeps its control tokens. */
   async function tokenizeRaw(prompt: string, signal?: AbortSignal): Promise<number[]> {
@@ -100,17 +122,18 @@ export async function openGenerator(
     tokenizer,
     endIds: [...endIds, ...tokenizer.endIds],
     defaults,
-    readPrompt(where, prompt) {
+    readPrompt(where, prompt, tools = []) {
+      if (typeof prompt === "string" && tools.length > 0)
+        throw expected(where, "messages, since there are tools", prompt);
       if (typeof prompt === "string") return (signal) => tokenizeRaw(prompt, signal);
-      const json = messagesAsJson(where, prompt);
+      const json = chatAsJson(where, prompt, tools);
       if (chatTemplate) return (signal) => tokenizer.encodeChat(json, signal);
       throw new TenstileError(
         "UNSUPPORTED",
         `${where}: ${files.id} has no chat template. Give a prompt as a string`,
       );
     },
-    load: async (placement) =>
-      new Generator(opened, await checkpoint.load({ ...placement, isReadBound: true }, build)),
+    load,
   };
   return opened;
 }

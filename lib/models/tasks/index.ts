@@ -34,7 +34,7 @@ export const TASKS = {
   generator: {
     loader: "loadGenerator",
     family: "decoder",
-    architectures: /(Model|ForCausalLM)$/,
+    architectures: /(Model|ForCausalLM|ForConditionalGeneration)$/,
     open: openGenerator,
   },
 } satisfies Record<string, Task>;

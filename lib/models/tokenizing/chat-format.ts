@@ -2,8 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { isPlainObject } from "../../support/arguments.js";
 import { messageOf, TenstileError } from "../../support/errors.js";
-import type { Message } from "../generation/chat.js";
 import { Template } from "../jinja/template.js";
+import { type CallFormat, type Chat, findCallFormat } from "../tools/call-format.js";
+import { PLAIN_FORMAT, withPlainTools } from "../tools/plain-tools.js";
 import { type ControlTokens, patternOf } from "./control-tokens.js";
 import type { AddedToken } from "./settings.js";
 
@@ -46,6 +47,7 @@ export class ChatFormat {
   readonly #starts: readonly string[];
   readonly #answerTags: readonly string[];
   #template?: Template;
+  #calls?: ReturnType<typeof findCallFormat>;
 
   constructor(
     private readonly id: string,
@@ -57,27 +59,51 @@ export class ChatFormat {
     this.#answerTags = controls.tokens.filter(isAnswerTag).map(({ content }) => content);
   }
 
-  /** Writes out the messages, given as JSON, up to where the assistant's answer starts. */
+  /** Writes out a `Chat`, given as JSON, up to where the assistant's answer starts. */
   render(json: string): string {
-    this.#template ??= this.#parse();
+    const template = this.#parsed();
     try {
-      return this.#render(this.#template, json);
+      const chat: Chat = JSON.parse(json);
+      const losesCalls =
+        !this.source.includes("tool_calls") && chat.messages.some(({ tool_calls }) => tool_calls?.length);
+      const needsPlainTools = (chat.tools || losesCalls) && this.#callFormat() === "none";
+      return this.#render(template, needsPlainTools ? withPlainTools(chat) : chat, json);
     } catch (cause) {
       const message = `generate: the chat template refused these messages: ${messageOf(cause)}`;
       throw new TenstileError("INVALID_ARGUMENT", message, { cause });
     }
   }
 
+  /** Undefined if the template writes calls in a way that cannot be followed. */
+  get callFormat(): CallFormat | undefined {
+    const format = this.#callFormat();
+    if (format === "other") return undefined;
+    return format === "none" ? PLAIN_FORMAT : format;
+  }
+
+  #callFormat(): ReturnType<typeof findCallFormat> {
+    this.#calls ??= findCallFormat((chat) => this.#write(this.#parsed(), chat, false));
+    return this.#calls;
+  }
+
+  #write(template: Template, { messages, tools }: Chat, add_generation_prompt: boolean): string {
+    return template.render({
+      ...this.namedTokens,
+      messages,
+      tools: tools ?? null,
+      documents: null,
+      add_generation_prompt,
+    });
+  }
+
   /**
    * A template may join, trim or rewrite messages, so a search of them would miss some control tokens. Instead the chat
    * is rendered again with the characters that could start one hidden. Any that goes missing came from a message.
    */
-  #render(template: Template, json: string): string {
-    const variables = { ...this.namedTokens, tools: null, documents: null, add_generation_prompt: true };
-    const messages: Message[] = JSON.parse(json);
+  #render(template: Template, chat: Chat, json: string): string {
     const standIns = standInsFor(this.#starts, this.source + json);
-    const [plain, hidden] = [messages, this.#hideIn(messages, standIns)].map((each) =>
-      template.render({ ...variables, messages: each }),
+    const [plain, hidden] = [chat, this.#hideIn(chat, standIns)].map((each) =>
+      this.#write(template, each, true),
     );
     if (isDeepStrictEqual(this.controls.findIn(plain), this.controls.findIn(hidden)))
       return this.controls.activate(plain);
@@ -85,21 +111,23 @@ export class ChatFormat {
     return this.controls.activate(hidden).replace(PRIVATE, (standIn) => originals.get(standIn) ?? standIn);
   }
 
-  #hideIn(messages: readonly Message[], standIns: ReadonlyMap<string, string>): unknown[] {
-    const [inAnswers, elsewhere] = [this.#answerTags, []].map((tags) =>
-      patternOf([...tags, ...this.#starts]),
-    );
-    return messages.map(({ role, ...rest }) => {
-      const pattern = role === "assistant" ? inAnswers : elsewhere;
-      const hide = (text: string): string => text.replace(pattern, (found) => standIns.get(found) ?? found);
-      return { role: isWord(role) ? role : hide(role), ...(mapStrings(rest, hide) as object) };
+  #hideIn({ messages, tools }: Chat, standIns: ReadonlyMap<string, string>): Chat {
+    const [hideInAnswer, hideElsewhere] = [this.#answerTags, []].map((tags) => {
+      const pattern = patternOf([...tags, ...this.#starts]);
+      return (text: string): string => text.replace(pattern, (found) => standIns.get(found) ?? found);
     });
+    const hidden = messages.map(({ role, ...rest }) => {
+      const hide = role === "assistant" ? hideInAnswer : hideElsewhere;
+      return { role: isWord(role) ? role : hide(role), ...(mapStrings(rest, hide) as typeof rest) };
+    });
+    return { messages: hidden, tools: mapStrings(tools, hideElsewhere) as Chat["tools"] };
   }
 
   /** Not until it is needed, so that a model whose template is broken still continues plain prompts. */
-  #parse(): Template {
+  #parsed(): Template {
     try {
-      return new Template(this.source);
+      this.#template ??= new Template(this.source);
+      return this.#template;
     } catch (cause) {
       const message = `generate: the chat template of ${this.id} cannot be read: ${messageOf(cause)}`;
       throw new TenstileError("UNSUPPORTED", message, { cause });

@@ -63,7 +63,7 @@ export class Connection {
     return this.#copyOn(this.#home).facts;
   }
 
-  async call<Method extends "encodeTexts" | "encodeChat" | "decode">(
+  async call<Method extends Exclude<keyof Service, "open" | "close">>(
     method: Method,
     input: Omit<Parameters<Service[Method]>[0], "key">,
     characters = 0,

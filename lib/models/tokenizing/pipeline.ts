@@ -8,6 +8,7 @@ import { ControlTokens, decoderControls, encoderControls } from "./control-token
 import { type Definition, definitionOf, lowerCaseFirst } from "./definition.js";
 import { checkDefinition } from "./faults.js";
 import type { AddedToken, Settings } from "./settings.js";
+import { spellingOf, type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
 /** How a model uses its tokenizer. */
 export interface Purpose {
@@ -47,6 +48,7 @@ export class Pipeline {
   readonly #tokenizer: Tokenizer;
   readonly #decoder: Decoder | null;
   readonly #added: ReadonlyMap<number, AddedToken>;
+  readonly #decoding: Definition["decoder"];
 
   private constructor(definition: Definition, { id, settings, chatTemplate, paddingId }: Blueprint) {
     const added = definition.added_tokens;
@@ -59,6 +61,7 @@ export class Pipeline {
     this.chat = new ChatFormat(id, chatTemplate ?? "", settings.namedTokens, this.controls);
     this.#tokenizer = Tokenizer.fromString(JSON.stringify(definition));
     this.#decoder = this.#tokenizer.getDecoder();
+    this.#decoding = definition.decoder;
     this.#added = new Map(added.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])));
   }
 
@@ -93,6 +96,18 @@ export class Pipeline {
       return added?.special ? [] : (added?.content ?? this.#tokenizer.idToToken(id) ?? []);
     });
     return this.#decoder?.decode(tokens) ?? tokens.join(" ");
+  }
+
+  /** Of the special tokens, only those that calls of tools are written with are text. */
+  vocabulary(size: number): Vocabulary {
+    const spell = spellingOf(this.#decoding);
+    const inCalls = Object.values(this.chat.callFormat ?? {}).join(" ");
+    const tokens = Array.from({ length: size }, (_, id) => {
+      const added = this.#added.get(id);
+      if (!added) return spell(this.#tokenizer.idToToken(id) ?? "");
+      return Buffer.from(!added.special || inCalls.includes(added.content) ? added.content : "");
+    });
+    return vocabularyOf(tokens);
   }
 
   /** The garbage collector does not see the vocabulary's size, and would take its time. */

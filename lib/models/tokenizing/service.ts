@@ -3,7 +3,15 @@
 import pLimit from "p-limit";
 import { TenstileError } from "../../support/errors.js";
 import type { Call } from "../../support/thread.js";
+import type { CallFormat } from "../tools/call-format.js";
 import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
+import type { Vocabulary } from "./vocabulary.js";
+
+/** What it takes to follow an answer byte by byte. */
+export interface Spelling {
+  readonly vocabulary: Vocabulary;
+  readonly callFormat?: CallFormat;
+}
 
 type On<Input> = Input & { readonly key: number };
 
@@ -59,5 +67,10 @@ function decode({ key, sequences }: On<{ sequences: readonly (readonly number[])
   return sequences.map((ids) => pipelineOf(key).decode(ids));
 }
 
-export const service = { open, close, encodeTexts, encodeChat, decode };
+function spelling({ key, size }: On<{ size: number }>): Spelling {
+  const pipeline = pipelineOf(key);
+  return { vocabulary: pipeline.vocabulary(size), callFormat: pipeline.chat.callFormat };
+}
+
+export const service = { open, close, encodeTexts, encodeChat, decode, spelling };
 export type Service = typeof service;

@@ -2,7 +2,7 @@
 import { Type } from "@sinclair/typebox";
 import type { Encoded, EncodeRequest, ServedModel } from "../dispatcher.js";
 import { RequestError } from "../errors.js";
-import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, listOf, post, sendRows, TEXTS } from "./route.js";
+import { A_COUNT, A_FLAG, A_TEXT, type Exchange, fields, INPUTS, listOf, post, sendRows } from "./route.js";
 
 const ENCODING_FORMAT = Type.Unsafe<"float" | "base64">({
   enum: ["float", "base64"],
@@ -32,6 +32,7 @@ async function encode<Output extends Float32Array | number>(
 ): Promise<Encoded<Output>> {
   const encoded = await dispatcher.encode<Output>(model, request, signal);
   if (encoded.truncated > 0) reply.header("x-truncated-inputs", encoded.truncated);
+  reply.request.lifetime.tokens = { prompt: encoded.tokens };
   return encoded;
 }
 
@@ -54,7 +55,7 @@ function toUnitLength(vector: Float32Array): Float32Array {
 export const embeddings = post(
   "/v1/embeddings",
   fields(
-    { input: TEXTS },
+    { input: INPUTS },
     { model: A_TEXT, encoding_format: ENCODING_FORMAT, dimensions: A_COUNT, user: A_TEXT },
   ),
   async (exchange) => {
@@ -75,7 +76,7 @@ export const embeddings = post(
 
 export const embed = post(
   "/embed",
-  fields({ inputs: TEXTS }, { model: A_TEXT, normalize: A_FLAG, dimensions: A_COUNT, ...TRUNCATION }),
+  fields({ inputs: INPUTS }, { model: A_TEXT, normalize: A_FLAG, dimensions: A_COUNT, ...TRUNCATION }),
   async (exchange) => {
     const { inputs, normalize = true } = exchange.body;
     const model = embedderFor(exchange);

@@ -7,15 +7,29 @@ export async function caughtUp({ raw }: FastifyReply, signal: AbortSignal): Prom
   if (raw.writableNeedDrain) await once(raw, "drain", { signal }).catch(() => signal.throwIfAborted());
 }
 
+/** How a route writes its events. */
+export interface Framing {
+  frameOf(event: object): string;
+  eventOf(error: RequestError): object;
+  readonly last?: string;
+}
+
+const UNNAMED: Framing = {
+  frameOf: (event) => `data: ${JSON.stringify(event)}`,
+  eventOf: (error) => error.forOpenAi(),
+  last: "data: [DONE]",
+};
+
 /**
  * Answers with server-sent events. The status goes out with the first, so that an error before it gets its own;
  * an error after it becomes the last event.
  */
 export async function sendEvents(
   reply: FastifyReply,
-  produce: (send: (event: object) => void) => Promise<void>,
+  produce: (send: (event: object) => void) => Promise<unknown>,
+  framing: Framing = UNNAMED,
 ): Promise<void> {
-  const write = (data: string): void => {
+  const write = (frame: string): void => {
     if (!reply.raw.headersSent) {
       reply.hijack();
       reply.raw.writeHead(200, {
@@ -25,14 +39,14 @@ export async function sendEvents(
         "x-accel-buffering": "no",
       });
     }
-    reply.raw.write(`data: ${data}\n\n`);
+    reply.raw.write(`${frame}\n\n`);
   };
   try {
-    await produce((event) => write(JSON.stringify(event)));
-    write("[DONE]");
+    await produce((event) => write(framing.frameOf(event)));
+    if (framing.last) write(framing.last);
   } catch (error) {
     if (!reply.raw.headersSent) throw error;
-    write(JSON.stringify(RequestError.from(error).forOpenAi()));
+    write(framing.frameOf(framing.eventOf(RequestError.from(error))));
   }
   reply.raw.end();
 }

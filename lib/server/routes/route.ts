@@ -1,6 +1,15 @@
 // What the routes that run a model have in common: a checked body, a place in the queue, and cancellation.
 import { Readable } from "node:stream";
-import { type Static, type TObject, type TProperties, type TUnsafe, Type } from "@sinclair/typebox";
+import {
+  type Static,
+  type TInteger,
+  type TNumber,
+  type TObject,
+  type TProperties,
+  type TSchema,
+  type TUnsafe,
+  Type,
+} from "@sinclair/typebox";
 import type { FastifyInstance, FastifyReply, FastifySchemaValidationError } from "fastify";
 import { isPlainObject } from "../../support/arguments.js";
 import { expected } from "../../support/errors.js";
@@ -22,12 +31,64 @@ export type Route = (app: FastifyInstance, dispatcher: Dispatcher) => void;
 export const A_TEXT = Type.String({ description: "a string" });
 export const A_FLAG = Type.Boolean({ description: "true or false" });
 export const A_COUNT = Type.Integer({ minimum: 1, description: "a positive integer" });
-export const TEXTS = Type.Union([Type.String(), Type.Array(Type.String(), { minItems: 1 })], {
-  description: "a string, or a list of at least one string (token ids are not supported)",
-});
+const IDS = Type.Array(Type.Integer({ minimum: 0, maximum: 2 ** 31 }), { minItems: 1 });
+export const INPUTS = Type.Union(
+  [Type.String(), Type.Array(Type.String(), { minItems: 1 }), IDS, Type.Array(IDS, { minItems: 1 })],
+  {
+    description: "a string, a list of token ids, or a list of at least one of either",
+  },
+);
 
-export function listOf(texts: Static<typeof TEXTS>): string[] {
-  return typeof texts === "string" ? [texts] : texts;
+export function between(minimum: number, maximum: number): TNumber {
+  return Type.Number({ minimum, maximum, description: `a number from ${minimum} to ${maximum}` });
+}
+
+export function wholeBetween(minimum: number, maximum: number): TInteger {
+  return Type.Integer({ minimum, maximum, description: `an integer from ${minimum} to ${maximum}` });
+}
+
+export function oneOf<const Name extends string>(...names: Name[]): TUnsafe<Name> {
+  return Type.Unsafe({ enum: names, description: `one of ${names.join(", ")}` });
+}
+
+function conditional(test: object, passed: object, failed: object): object {
+  // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword.
+  return { if: test, then: passed, else: failed };
+}
+
+/** Chooses by a field, so that an error is about the one that was meant. */
+export function byField<const Schemas extends Record<string, TSchema>>(
+  field: string,
+  schemas: Schemas,
+  otherwise: TSchema = Type.Unsafe({
+    type: "object",
+    properties: { [field]: oneOf(...Object.keys(schemas)) },
+    required: [field],
+  }),
+): TUnsafe<Static<Schemas[keyof Schemas]>> {
+  const choose = (rest: object, [value, schema]: [string, TSchema]): object =>
+    conditional(
+      { type: "object", properties: { [field]: { const: value } }, required: [field] },
+      schema,
+      rest,
+    );
+  return Type.Unsafe(Object.entries(schemas).reduce(choose, otherwise));
+}
+
+/** The same, by whether it is a string. */
+export function textOr<Text extends TSchema, Other extends TSchema>(
+  text: Text,
+  other: Other,
+): TUnsafe<Static<Text> | Static<Other>> {
+  return Type.Unsafe(conditional({ type: "string" }, text, other));
+}
+
+/** Token ids go to other threads in typed arrays. */
+export function listOf(inputs: Static<typeof INPUTS>): string[] | Uint32Array[] {
+  const list = typeof inputs === "string" || typeof inputs[0] === "number" ? [inputs] : inputs;
+  return typeof list[0] === "string"
+    ? (list as string[])
+    : (list as number[][]).map((ids) => Uint32Array.from(ids));
 }
 
 /** An object that may hold nothing else, since what is ignored in silence may be meant to change the answer. */
@@ -64,11 +125,30 @@ export function post<Body>(
   };
 }
 
-/** Clients send null for what they leave out, in the body and in its messages. */
-function dropNulls(body: unknown): void {
-  if (!isPlainObject(body)) return;
-  for (const object of [body, body.messages].flat().filter(isPlainObject))
-    for (const name of Object.keys(object)) if (object[name] === null) delete object[name];
+/** The fields that hold fields of the API's own. In a schema, null is a value. */
+const NESTED = [
+  "messages",
+  "input",
+  "content",
+  "stream_options",
+  "tools",
+  "tool_calls",
+  "function",
+  "response_format",
+  "json_schema",
+  "text",
+  "format",
+  "reasoning",
+];
+const DEEPEST = 3;
+
+/** Clients send null for what they leave out. */
+function dropNulls(object: unknown, depth = 0): void {
+  if (!isPlainObject(object) || depth > DEEPEST) return;
+  for (const name of Object.keys(object)) {
+    if (object[name] === null) delete object[name];
+    else if (NESTED.includes(name)) for (const part of [object[name]].flat()) dropNulls(part, depth + 1);
+  }
 }
 
 /** With Ajv's `verbose` option. */
@@ -79,7 +159,9 @@ interface Violation extends FastifySchemaValidationError {
 
 function describeViolation(violations: Violation[]): RequestError {
   // Of a union, the last one is about the whole.
-  const { keyword, instancePath, params, data, parentSchema } = violations[violations.length - 1];
+  const { keyword, instancePath, params, data, parentSchema } = violations.findLast(
+    ({ keyword }) => keyword !== "if",
+  ) as Violation;
   const steps = [...instancePath.split("/"), params.additionalProperty ?? params.missingProperty];
   const name = steps.filter(Boolean).join(".").slice(0, 200);
   if (keyword === "additionalProperties")
@@ -104,15 +186,16 @@ export function sendRows<Row>(
   rows: readonly Row[],
   toJson: (row: Row, index: number) => unknown,
   [before, after] = ["", ""],
+  atOnce = ROWS_AT_ONCE,
 ): string | Readable {
   const part = (start: number): string => {
-    const values = rows.slice(start, start + ROWS_AT_ONCE).map((row, place) => toJson(row, start + place));
-    const isLast = start + ROWS_AT_ONCE >= rows.length;
+    const values = rows.slice(start, start + atOnce).map((row, place) => toJson(row, start + place));
+    const isLast = start + atOnce >= rows.length;
     return `${start === 0 ? `${before}[` : ","}${JSON.stringify(values).slice(1, -1)}${isLast ? `]${after}` : ""}`;
   };
   async function* parts(): AsyncGenerator<string> {
-    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) yield await inOwnTurn(() => part(start));
+    for (let start = 0; start < rows.length; start += atOnce) yield await inOwnTurn(() => part(start));
   }
   reply.type("application/json; charset=utf-8");
-  return rows.length <= ROWS_AT_ONCE ? part(0) : Readable.from(parts(), { objectMode: false });
+  return rows.length <= atOnce ? part(0) : Readable.from(parts(), { objectMode: false });
 }

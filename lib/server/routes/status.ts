@@ -18,7 +18,7 @@ export const models: Route = (app, dispatcher) => {
 
   app.get("/v1/models", async () => ({ object: "list", data: dispatcher.models.map(describe) }));
   app.get<{ Params: { "*": string } }>("/v1/models/*", async ({ params }) => {
-    const model = dispatcher.models.find(({ id }) => id === params["*"]);
+    const model = dispatcher.models.find(({ names }) => names.includes(params["*"]));
     if (!model) throw new RequestError("model_not_found", `No model here is named ${params["*"]}`, "model");
     return describe(model);
   });

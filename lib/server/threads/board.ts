@@ -1,6 +1,8 @@
 // The thread that runs the replicas of one board, so that planning never holds up the HTTP thread.
 
+import type { EngineLoad } from "../../engine/engine.js";
 import { type Device, openDevice, type Stats, tensor } from "../../index.js";
+import type { Delta } from "../../models/generation/generation.js";
 import type {
   Embedder,
   GenerateOptions,
@@ -13,6 +15,7 @@ import { loadModel } from "../../models/load.js";
 import type { Model } from "../../models/tasks/index.js";
 import { TenstileError } from "../../support/errors.js";
 import { answerCalls, type Call } from "../../support/thread.js";
+import { sumOf } from "../counts.js";
 import { type CompactTokens, expand } from "../tokens.js";
 
 export interface ReplicaSettings {
@@ -20,7 +23,9 @@ export interface ReplicaSettings {
   /** A model that runs on another thread leaves a gap. */
   readonly folders: readonly (string | undefined)[];
   readonly dtype?: LoadOptions["dtype"];
+  readonly cacheBytes?: number;
   readonly timeoutMs?: number;
+  readonly threads?: number;
 }
 
 /** `model` is a place in `folders`. */
@@ -36,9 +41,16 @@ export interface Prompt {
 }
 
 export interface Ending {
+  readonly cachedTokens: number;
   readonly completionTokens: number;
   readonly finishReason: Generation["finishReason"];
 }
+
+/** A device's counters, and the sums over its generators. */
+export type Readings = Stats & EngineLoad;
+
+/** How far a replica is with loading the model at that place in `folders`. */
+export type Loading = { readonly model: number; readonly share: number };
 
 type On<Input> = Input & { readonly replica: number };
 
@@ -64,19 +76,20 @@ async function warmUp(model: Model): Promise<void> {
   if (model.kind !== "generator") await model.tokenizer.close();
 }
 
-async function load({
-  replica,
-  device: name,
-  folders,
-  dtype,
-  ...options
-}: On<ReplicaSettings>): Promise<void> {
+async function load(
+  { replica, device: name, folders, dtype, cacheBytes, ...options }: On<ReplicaSettings>,
+  { report }: Call<Loading>,
+): Promise<void> {
   await unload({ replica });
   const device = await openDevice(name, options);
   const models: Loaded["models"] = [];
   try {
-    for (const folder of folders)
-      models.push(folder === undefined ? undefined : await loadModel(folder, { device, dtype }));
+    for (const [model, folder] of folders.entries()) {
+      const onLoad = (share: number): void => report?.({ model, share });
+      models.push(
+        folder === undefined ? undefined : await loadModel(folder, { device, dtype, cacheBytes, onLoad }),
+      );
+    }
     for (const model of models) if (model) await warmUp(model);
   } catch (error) {
     await close({ device, models });
@@ -91,20 +104,24 @@ async function unload({ replica }: On<object>): Promise<void> {
   if (found) await close(found);
 }
 
-/** Closing the device frees the weights, but not the tokenizers. */
+/** Closing the device frees the weights, but not what other threads hold for the models. */
 async function close({ device, models }: Loaded): Promise<void> {
   try {
     await device.close();
   } finally {
-    for (const model of models) await model?.tokenizer.close();
+    for (const model of models) {
+      await model?.tokenizer.close();
+      if (model?.kind === "generator") await model.guides.close();
+    }
   }
 }
 
 /** A round trip to the device, which fails if it has gone while idle. */
-async function probe({ replica }: On<object>): Promise<Stats> {
-  const { device } = loaded(replica);
+async function probe({ replica }: On<object>): Promise<Readings> {
+  const { device, models } = loaded(replica);
   (await tensor([0], { device }).eval()).dispose();
-  return device.stats();
+  const loads = models.flatMap((model) => (model?.kind === "generator" ? [model.engine.load] : []));
+  return { ...device.stats(), ...sumOf([{ running: 0, waiting: 0, used: 0, idle: 0, limit: 0 }, ...loads]) };
 }
 
 function encode({ replica, model, inputs }: On<Batch>, { signal }: Call): Promise<(Float32Array | number)[]> {
@@ -116,14 +133,15 @@ function encode({ replica, model, inputs }: On<Batch>, { signal }: Call): Promis
 
 async function generate(
   { replica, model, ids, options }: On<Prompt>,
-  { signal, report }: Call<string>,
+  { signal, report }: Call<Delta>,
 ): Promise<Ending> {
   const generation = (loaded(replica).models[model] as Generator).generateFrom([...ids], {
     ...options,
     signal,
   });
-  for await (const text of generation) report?.(text);
-  return { completionTokens: generation.completionTokens, finishReason: generation.finishReason };
+  for await (const delta of generation.deltas) report?.(delta);
+  const { cachedTokens, completionTokens, finishReason } = generation;
+  return { cachedTokens, completionTokens, finishReason };
 }
 
 const methods = { load, unload, probe, encode, generate };

@@ -1,8 +1,9 @@
 // The thread that opens the models and turns text into tokens, which for a large request takes seconds.
-import type { Message, Progress } from "../../models/index.js";
+import type { Message, Progress, Tool } from "../../models/index.js";
 import { openModel } from "../../models/load.js";
 import type { OpenedModel } from "../../models/tasks/index.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
+import { expected } from "../../support/errors.js";
 import { answerCalls, type Call } from "../../support/thread.js";
 import { type CompactTokens, compact } from "../tokens.js";
 
@@ -22,21 +23,26 @@ interface Request {
 }
 
 export interface Texts extends Request {
-  readonly texts: readonly string[];
+  /** Only an embedder takes token ids. */
+  readonly texts: readonly string[] | readonly Uint32Array[];
   /** For a reranker. */
   readonly query?: string;
   readonly side?: Side;
 }
 
-interface Prompts extends Request {
-  readonly prompts: readonly (string | Message[])[];
+export interface Prompts extends Request {
+  readonly prompts: readonly (string | Uint32Array | Message[])[];
+  readonly tools: readonly Tool[];
 }
 
 const models = new Map<string, OpenedModel>();
 
 /** Downloads the model, unless it is here. */
-async function open({ id }: { id: string }, { report }: Call<Progress>): Promise<ModelFacts> {
-  const model = await openModel(id, { onProgress: report });
+async function open(
+  { id, revision }: { id: string; revision?: string },
+  { report }: Call<Progress>,
+): Promise<ModelFacts> {
+  const model = await openModel(id, { revision, onProgress: report });
   const { kind, folder, maxLength } = model;
   models.set(folder, model);
   if (kind !== "embedder") return { kind, folder, maxLength };
@@ -51,7 +57,7 @@ async function modelIn<Kind>(folder: string): Promise<OpenedModel & { kind: Kind
 
 /** Gives nothing once the budget is passed. */
 async function collect(
-  inputs: AsyncIterable<Tokens>,
+  inputs: Iterable<Tokens> | AsyncIterable<Tokens>,
   budget: number,
   signal?: AbortSignal,
 ): Promise<CompactTokens[] | undefined> {
@@ -71,20 +77,44 @@ async function tokenizeTexts(
   { signal }: Call,
 ): Promise<CompactTokens[] | undefined> {
   const model = await modelIn<"embedder" | "reranker">(folder);
-  const options = { side, signal };
+  if (typeof texts[0] !== "string") {
+    return collect(
+      (texts as Uint32Array[]).map((ids) => fitIds(model, ids, side)),
+      budget,
+      signal,
+    );
+  }
+  const [strings, options] = [texts as string[], { side, signal }];
   const inputs =
-    model.kind === "embedder" ? model.inputsOf(texts, options) : model.inputsOf(query, texts, options);
+    model.kind === "embedder" ? model.inputsOf(strings, options) : model.inputsOf(query, strings, options);
   return collect(inputs, budget, signal);
 }
 
+function checkIds({ tokenizer: { vocabSize } }: OpenedModel, ids: Uint32Array): Uint32Array {
+  const stray = ids.find((id) => id >= vocabSize);
+  if (stray === undefined) return ids;
+  throw expected("token ids", `those of this model, which are below ${vocabSize}`, stray);
+}
+
+/** Some clients send the ids of another tokenizer, which would give a vector that means nothing. */
+function fitIds(model: OpenedModel, ids: Uint32Array, side?: Side): Tokens {
+  const text = model.tokenizer.unjoin(checkIds(model, ids));
+  if (text) return model.tokenizer.fit([text], model.maxLength, side);
+  const form = model.tokenizer.join([new Uint32Array()]).join(" and ");
+  throw expected("token ids", `those of this model, between its special tokens ${form}`, [...ids]);
+}
+
 async function tokenizePrompts(
-  { folder, budget, prompts }: Prompts,
+  { folder, budget, prompts, tools }: Prompts,
   { signal }: Call,
 ): Promise<CompactTokens[] | undefined> {
   const model = await modelIn<"generator">(folder);
   async function* inputs(): AsyncGenerator<Tokens> {
     for (const prompt of prompts) {
-      const ids = await model.readPrompt("generate", prompt)(signal);
+      const ids =
+        prompt instanceof Uint32Array
+          ? [...checkIds(model, prompt)]
+          : await model.readPrompt("generate", prompt, tools)(signal);
       yield { ids, fullLength: ids.length };
     }
   }

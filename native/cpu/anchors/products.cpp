@@ -127,6 +127,7 @@ void run_kernel(const AttentionKernel& kernel, const Threads& threads) {
       .key_width = kernel.key_width,
       .value_width = product.columns,
       .scale = kernel.scale,
+      .softcap = kernel.softcap,
       .q = matrices_of(kernel.q),
       .k = matrices_of(kernel.k),
       .v = matrices_of(kernel.v),

@@ -44,7 +44,7 @@ Head head_of(const AttentionProblem& problem, int64_t batch) {
       .v = matrix_of(batches, problem.v, batch, problem.key_rows, problem.value_width),
       .mask = matrix(problem.mask, problem.queries, problem.keys),
       .block_table = matrix(problem.block_table, 1, problem.keys / kBlockKeys),
-      .scale = problem.scale,
+      .scaling = {problem.scale, problem.softcap},
   };
 }
 

@@ -25,10 +25,10 @@ void score_keys(const Matrix& q, const Matrix& k, const Matrix& v, float* room, 
 }
 
 // Scales and masks a row of scores in place. Every lane of the result is the same.
-ChunkScores finish_scores(float* scores, const float* mask, int keys, float scale) {
+ChunkScores finish_scores(float* scores, const float* mask, int keys, Scaling scaling) {
   ChunkScores chunk;
   for (int key = 0; key < keys; key += kLanes)
-    chunk.finish(scores + key, scale, mask ? load(mask + key) : Floats{}, lane_numbers() < keys - key);
+    chunk.finish(scores + key, scaling, mask ? load(mask + key) : Floats{}, lane_numbers() < keys - key);
   return {splat(largest_lane(chunk.peak)), any(chunk.has_seen_key) ? ~Mask{} : Mask{}};
 }
 
@@ -102,7 +102,7 @@ void attend_few(const Head& head, int64_t first, int64_t count, KeyRange keys, c
     if (has_mask) copy_to_rows(head.mask.some_rows(first, count).some_columns(chunk.start, size), mask);
     for (int64_t query = 0; query < count; ++query) {
       const ChunkScores finished =
-          finish_scores(scores[query], has_mask ? mask[query] : nullptr, size, head.scale);
+          finish_scores(scores[query], has_mask ? mask[query] : nullptr, size, head.scaling);
       scale_row(output[query], width, weigh(scores[query], size, finished, softmax[query]));
     }
     head.for_each_run(chunk, [&](const Matrix& /*k*/, const Matrix& v, int64_t done) {

@@ -3,6 +3,7 @@
 
 #include "cpu/attention/faults.h"
 #include "cpu/math/exponential.h"
+#include "cpu/math/hyperbolic.h"
 #include "cpu/matmul/kernels.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
@@ -18,11 +19,22 @@ inline constexpr int64_t kKeysAtOnce = 3 * kBlockKeys;
 // Up to this many queries are quicker with a lane for each key.
 inline constexpr int64_t kFewQueries = most(4, kLanes / 2);
 
+// From a product to a score.
+struct Scaling {
+  float scale, softcap;
+
+  TENSTILE_INLINE Floats score(Floats product, Floats bias) const {
+    if (softcap == 0) [[likely]]
+      return multiply_add(product, splat(scale), bias);
+    return multiply_add(math::tanh(product * (scale / softcap)), splat(softcap), bias);
+  }
+};
+
 struct Head {
   Matrix q, k, v;
   // The data of each is null if it is absent.
   Matrix mask, block_table;
-  float scale;
+  Scaling scaling;
 
   // With a block table, a query's chunks are the same whichever others are beside it.
   TENSTILE_INLINE KeyRange chunk_from(int64_t key, int64_t end) const {
@@ -87,10 +99,10 @@ struct ChunkScores {
   Mask has_seen_key{};
 
   // Scales and masks products in place. A key that is not seen gets -Infinity, whatever its product.
-  TENSTILE_INLINE void finish(float* products, float scale, Floats bias, Mask is_in_range) {
+  TENSTILE_INLINE void finish(float* products, Scaling scaling, Floats bias, Mask is_in_range) {
     const Floats unseen = splat(-__builtin_inff());
     const Mask is_seen = is_in_range & (bias != unseen);
-    const Floats score = select(is_seen, multiply_add(load(products), splat(scale), bias), unseen);
+    const Floats score = select(is_seen, scaling.score(load(products), bias), unseen);
     store(products, score);
     peak = larger(peak, score);
     has_seen_key |= is_seen;

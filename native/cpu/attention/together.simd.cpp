@@ -21,12 +21,12 @@ struct Visible {
 
 // Scales and masks the scores in place.
 ChunkScores finish_scores(const Head& head, Rows scores, Rows mask, int keys, const Visible visible) {
-  const float scale = head.scale;
+  const Scaling scaling = head.scaling;
   const bool has_mask = head.mask.data != nullptr;
   ChunkScores chunk;
   for (int key = 0; key < keys; ++key) {
     const Floats bias = has_mask ? load(mask[key]) : Floats{};
-    chunk.finish(scores[key], scale, bias, (visible.start <= key) & (visible.end > key));
+    chunk.finish(scores[key], scaling, bias, (visible.start <= key) & (visible.end > key));
   }
   return chunk;
 }

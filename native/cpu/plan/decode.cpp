@@ -82,8 +82,11 @@ Kernel read_pack(PlanReader& reader) {
 Quantized read_quantized(PlanReader& reader) {
   const Quantized quantized{&reader.slot(), reader.integer(4, 8), reader.size(), reader.size()};
   const QuantizedMatrix matrix = quantized.matrix();
-  require(matrix.bits % 4 == 0 && times(matrix.panels(), matrix.panel_bytes()) == quantized.slot->bytes,
-          "a quantized matrix fills its buffer");
+  require(
+      matrix.bits % 4 == 0 && times(matrix.panels(), matrix.panel_bytes()) + matrix.column_scales_bytes() ==
+                                  quantized.slot->bytes,
+      "a quantized matrix fills its buffer");
+  require(reinterpret_cast<uintptr_t>(matrix.data) % sizeof(float) == 0, "a buffer is aligned for its dtype");
   return quantized;
 }
 
@@ -134,6 +137,7 @@ Kernel read_attention(PlanReader& reader) {
   kernel.keys = blocks > 0 ? times(blocks, kBlockKeys) : kernel.key_rows;
   kernel.key_width = reader.size(0);
   kernel.scale = static_cast<float>(reader.number());
+  kernel.softcap = static_cast<float>(reader.number());
   kernel.q = read_operand(reader, product, product.rows, kernel.key_width);
   kernel.k = read_operand(reader, product, kernel.key_rows, kernel.key_width);
   kernel.v = read_operand(reader, product, kernel.key_rows, product.columns);

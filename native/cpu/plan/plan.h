@@ -101,7 +101,7 @@ struct QuantizedMatmulKernel {
 struct AttentionKernel {
   ProductKernel product;
   int64_t keys, key_rows, key_width;
-  float scale;
+  float scale, softcap;
   Walk q, k, v;
   std::optional<Walk> block_table, mask, key_start, key_end;
 };

@@ -16,10 +16,11 @@ void read_row(const QuantizedMatrix& matrix, int64_t row, float* values) {
     std::memcpy(&upper_half, matrix.scale(row, block), sizeof upper_half);
     const auto scale = std::bit_cast<float>(uint32_t{upper_half} << 16);
     const std::byte* codes = matrix.codes(row, block);
+    const float* column_scales = matrix.column_scales() + block * kLength;
     for (int k = 0; k < least(kLength, matrix.depth - block * kLength); ++k) {
       const std::byte both = codes[k / per_line * QuantizedMatrix::kLineBytes + k % 4];
       const int code = std::to_integer<int>(both >> (k % per_line / 4 * 4)) & mask;
-      values[k] = static_cast<float>(code - matrix.zero()) * scale + 0.0f;
+      values[k] = static_cast<float>(code - matrix.zero()) * scale * column_scales[k] + 0.0f;
     }
   }
 }

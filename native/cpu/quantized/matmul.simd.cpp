@@ -29,13 +29,16 @@ struct Activations {
 };
 
 template <typename Multiplier>
-TENSTILE_INLINE void round_block(const float* from, int32_t zero, Activations<Multiplier>& block) {
+TENSTILE_INLINE void round_block(const float* from, const float* column_scales, int32_t zero,
+                                 Activations<Multiplier>& block) {
   using Activation = Multiplier::Activation;
   constexpr float kLargest = sizeof(Activation) == 1 ? INT8_MAX : INT16_MAX;
   // As integers, a NaN is the largest of all.
   Ints largest{};
-  for (int k = 0; k < kLength; k += kLanes) {
-    const auto size = bit_cast<Ints>(abs(load(from + k)));
+  Floats scaled[kLength / kLanes];
+  TENSTILE_UNROLLED for (int k = 0; k < kLength; k += kLanes) {
+    scaled[k / kLanes] = load(from + k) * load(column_scales + k);
+    const auto size = bit_cast<Ints>(abs(scaled[k / kLanes]));
     largest = size > largest ? size : largest;
   }
   const auto peak =
@@ -48,31 +51,33 @@ TENSTILE_INLINE void round_block(const float* from, int32_t zero, Activations<Mu
   const float range = peak > kLeastPeak ? peak : kLeastPeak, inverse = kLargest / range;
   block.scale = range * (1 / kLargest);
   Ints total{};
-  for (int k = 0; k < kLength; k += kLanes) {
-    Floats x = round(load(from + k) * inverse);
+  TENSTILE_UNROLLED for (int k = 0; k < kLength; k += kLanes) {
+    Floats x = round(scaled[k / kLanes] * inverse);
     if constexpr (sizeof(Activation) == 2) {
       constexpr auto kEvenFirst = [](int lane) { return lane / 4 * 4 + lane % 2 * 2 + lane % 4 / 2; };
       x = shuffle<kEvenFirst>(x, x, std::make_integer_sequence<int, kLanes>());
     }
     total += convert<Ints>(x);
-    NarrowInteger<Activation>::write(block.values + k, convert<Ints>(x));
+    store_narrowed(block.values + k, convert<Ints>(x));
   }
   block.offset = (kCodeShift<Multiplier> - zero) *
                  fold_lanes<int32_t, kLanes>(total, [](auto a, auto b) { return a + b; });
 }
 
 template <typename Multiplier>
-void round_strip(const Matrix& a, int32_t zero, Activations<Multiplier>* blocks) {
+void round_strip(const Matrix& a, const QuantizedMatrix& weights, Activations<Multiplier>* blocks) {
+  const int32_t zero = weights.zero();
+  const float* column_scales = weights.column_scales();
   for (int64_t k = 0; k < a.columns; k += kLength, blocks += kHeight) {
     const bool is_in_place = a.has_f32_rows() && k + kLength <= a.columns;
     for (int64_t row = 0; row < a.rows; ++row) {
       if (is_in_place) {
-        round_block(reinterpret_cast<const float*>(a.at(row, k)), zero, blocks[row]);
+        round_block(reinterpret_cast<const float*>(a.at(row, k)), column_scales + k, zero, blocks[row]);
         continue;
       }
       float copy[kLength] = {};
       copy_to_rows(a.some_rows(row, 1).some_columns(k, kLength), {copy, kLength});
-      round_block(copy, zero, blocks[row]);
+      round_block(copy, column_scales + k, zero, blocks[row]);
     }
   }
 }
@@ -223,7 +228,7 @@ void multiply(const QuantizedMatmulProblem& problem, const Epilogue& epilogue, c
   const int64_t each = divide_up(kLeastTaskWork / kLength, kHeight * a.columns);
   threads.for_each(divide_up(strips, each), [&](int64_t task, int /*thread*/) {
     for (int64_t strip = task * each; strip < least(strips, (task + 1) * each); ++strip)
-      round_strip(a.some_rows(strip * kHeight, kHeight), weights.zero(), rounded + strip * per_strip);
+      round_strip(a.some_rows(strip * kHeight, kHeight), weights, rounded + strip * per_strip);
   });
 
   const int64_t height = least(a.rows, kMostRows);

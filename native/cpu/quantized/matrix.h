@@ -4,7 +4,7 @@
 // blocks, those blocks' codes, and so on. A code is a number of steps plus `zero()`. Four neighbouring codes
 // of a row make a quad of bytes, and the panel's 16 quads make a line, so each lane of a vector sums for one
 // row. In q4 a line holds two quads of each row, the first in the low halves of its bytes. The layout is the
-// same for every instruction set.
+// same for every instruction set. After the panels comes an f32 scale for each column.
 #pragma once
 
 #include "cpu/problem.h"
@@ -31,6 +31,11 @@ struct QuantizedMatrix {
     return (divide_up(blocks(), 2) + blocks() * bits) * kLineBytes;
   }
   TENSTILE_INLINE std::byte* panel_of(int64_t row) const { return data + row / kPanelRows * panel_bytes(); }
+
+  TENSTILE_INLINE float* column_scales() const {
+    return reinterpret_cast<float*>(data + panels() * panel_bytes());
+  }
+  TENSTILE_INLINE int64_t column_scales_bytes() const { return blocks() * kBlockLength * 4; }
 
   // These two count bytes from the start of the row's panel.
   TENSTILE_INLINE static int64_t scale_at(int64_t bits, uint64_t row, uint64_t block) {

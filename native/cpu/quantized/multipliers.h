@@ -2,7 +2,7 @@
 // which are unsigned, times one quad of activations. `Activation` is the widest that costs no time.
 #pragma once
 
-#include "cpu/simd.h"
+#include "cpu/formats.h"
 
 #if defined(TENSTILE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
@@ -22,6 +22,19 @@ TENSTILE_INLINE Ints in_order(Ints sums) {
 }
 
 TENSTILE_INLINE Ints repeated(const void* word) { return splat(load<int32_t>(word)); }
+
+// The values fit. GCC's own narrowing takes many more instructions.
+template <typename Narrow>
+TENSTILE_INLINE void store_narrowed(Narrow* to, Ints values) {
+#if defined(TENSTILE_AVX2)
+  const auto wide = bit_cast<__m256i>(values);
+  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1));
+  if constexpr (sizeof(Narrow) == 2) return store(to, shorts);
+  store(to, _mm_packs_epi16(shorts, shorts)[0]);
+#else
+  NarrowInteger<Narrow>::write(to, values);
+#endif
+}
 
 // The sum of each lane's two products.
 TENSTILE_INLINE Ints dot_pairs(Shorts a, Shorts b) {

@@ -1,7 +1,8 @@
-// Chooses each block's scale, with a lane for each row. Every step is one rounding in f32, and the same as in
-// lib/ir/storage-formats.ts.
+// Chooses each column's scale, and then each block's, with a lane for each row. Every rounding is the same as
+// in lib/ir/storage-formats.ts.
 #include "cpu/matmul/matrix.h"
 #include "cpu/products.h"
+#include "host/memory.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
@@ -65,11 +66,37 @@ void write_block(const Block& block, const QuantizedMatrix& matrix, std::byte* s
   }
 }
 
+void write_column_scales(const Matrix& source, const QuantizedMatrix& matrix) {
+  constexpr int64_t kMostRows = 1024;
+  constexpr double kLargestSquares = 1e60;
+  const int64_t length = matrix.blocks() * kLength;
+  const host::Block memory(length * (sizeof(double) + sizeof(float)));
+  auto* const totals = memory.data<double>();
+  auto* const values = reinterpret_cast<float*>(totals + length);
+  __builtin_memset(totals, 0, length * sizeof(double));
+  double counted = 0;
+  for (int64_t row = 0; row < matrix.rows; row += divide_up(matrix.rows, kMostRows)) {
+    copy_to_rows(source.some_rows(row, 1), {values, length});
+    double squares = 0;
+    for (int64_t k = 0; k < matrix.depth; ++k) squares += double{values[k]} * values[k];
+    if (!(squares > 0 && squares < kLargestSquares)) continue;
+    const double weight = static_cast<double>(matrix.depth) / squares;
+    for (int64_t k = 0; k < matrix.depth; ++k) totals[k] += double{values[k]} * values[k] * weight;
+    ++counted;
+  }
+  for (int64_t k = 0; k < length; ++k) {
+    const auto size = static_cast<float>(counted > 0 ? __builtin_sqrt(totals[k] / counted) : 1);
+    const uint32_t code = Bfloat16::codes(larger(splat(size), splat(0.125f)))[0];
+    matrix.column_scales()[k] = bit_cast<float>(code << 16);
+  }
+}
+
 }  // namespace
 
 void quantize(const QuantizeProblem& problem, const Threads& threads) {
   const QuantizedMatrix& matrix = problem.result;
   const Matrix source = matrix_of({}, problem.source, 0, matrix.rows, matrix.depth);
+  write_column_scales(source, matrix);
   threads.for_each(matrix.panels(), [&](int64_t panel, int /*thread*/) {
     const int64_t top = panel * QuantizedMatrix::kPanelRows;
     // The last line of scales may be half empty, and is saved whole.
@@ -81,6 +108,7 @@ void quantize(const QuantizeProblem& problem, const Threads& threads) {
           copy_to_rows(source.some_rows(row, kLanes).some_columns(index * kLength, kLength).transposed(),
                        {reinterpret_cast<float*>(block), kLanes});
         }
+        for (int k = 0; k < kLength; ++k) block[k] /= matrix.column_scales()[index * kLength + k];
         write_block(block, matrix, matrix.scale(row, index), matrix.codes(row, index));
       }
     }

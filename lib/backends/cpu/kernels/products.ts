@@ -51,7 +51,11 @@ export function lowerAttention(kernel: KernelOf<"attention">): Stage[] {
     cost: sizeOf(shape.slice(0, -1)) * forEachQuery + costOfReading(k) + costOfReading(v),
     encode(writer) {
       writeProduct(writer.kernel("attention"), body, "f32");
-      writer.add(rows, blocks, width, anchor.scale).walk(q).walk(k).walk(v);
+      writer
+        .add(rows, blocks, width, anchor.scale, anchor.softcap ?? 0)
+        .walk(q)
+        .walk(k)
+        .walk(v);
       if (blockTable) writer.walk(blockTable);
       for (const operand of [mask, keyStart, keyEnd]) writer.optionalWalk(operand);
     },
