@@ -5,7 +5,7 @@ import { MEMORY_ROWS } from "./rows/memory.js";
 /** @typedef {{ weightBytes: number, importedBytes: number, keptBytes: number, peakBytes: number }} Footprint */
 
 const { name, settings } = JSON.parse(process.argv[2]);
-const { id, kind, isOffline } = MEMORY_ROWS.find((row) => row.name === name).model;
+const { id, kind, dtype, isOffline } = MEMORY_ROWS.find((row) => row.name === name).model;
 if (isOffline) process.env.HF_HUB_OFFLINE = "1";
 
 const bareBytes = process.memoryUsage.rss();
@@ -14,7 +14,7 @@ const { loadEmbedder, loadGenerator } = await import("../dist/models/index.js");
 const restingBytes = process.memoryUsage.rss();
 
 const device = await openDevice(settings.device, { threads: settings.threads });
-const model = await (kind === "embedder" ? loadEmbedder : loadGenerator)(id, { device });
+const model = await (kind === "embedder" ? loadEmbedder : loadGenerator)(id, { device, dtype });
 const weightBytes = device.stats().liveBytes;
 const results = kind === "embedder" ? await model.embed(["A cat sleeps on the warm stairs."]) : [];
 if (kind === "generator") {

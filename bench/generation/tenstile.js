@@ -45,6 +45,7 @@ export async function tenstile(id, dtype, threads) {
     async perplexity(path, context, chunks) {
       const all = await model.tokenize(readFileSync(path, "utf8"));
       const blockTable = Array.from({ length: blocksFor(context) }, (_, block) => block + 1);
+      engine.scheduler.shrinkTo(0);
       await engine.runner.cache.reserve(blockTable.length);
       const losses = [];
       for (let chunk = 0; chunk < chunks; chunk++) {

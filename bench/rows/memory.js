@@ -1,6 +1,6 @@
 // Models for weigh.js.
 
-/** @typedef {{ name: string, model: { id: string, kind: "embedder" | "generator", isOffline: boolean } }} ModelRow */
+/** @typedef {{ name: string, model: { id: string, kind: "embedder" | "generator", dtype?: string, isOffline: boolean } }} ModelRow */
 
 /**
  * Asking the Hub for a model's revision starts Node's `fetch`, which takes memory too. So each model is weighed again
@@ -11,9 +11,11 @@ export const MEMORY_ROWS = [
   ["sentence-transformers/all-MiniLM-L6-v2", "embedder"],
   ["distilbert/distilgpt2", "generator"],
   ["HuggingFaceTB/SmolLM2-135M-Instruct", "generator"],
-].flatMap(([id, kind]) =>
+  ["HuggingFaceTB/SmolLM2-135M-Instruct", "generator", "q4"],
+  ["HuggingFaceTB/SmolLM2-360M-Instruct", "generator", "q8"],
+].flatMap(([id, kind, dtype]) =>
   [false, true].map((isOffline) => ({
-    name: `memory, ${id.split("/")[1]}${isOffline ? ", offline" : ""}`,
-    model: { id, kind, isOffline },
+    name: `memory, ${id.split("/")[1]}${dtype ? ` in ${dtype}` : ""}${isOffline ? ", offline" : ""}`,
+    model: { id, kind, dtype, isOffline },
   })),
 );

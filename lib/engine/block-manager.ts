@@ -1,4 +1,4 @@
-// Which blocks of the KV cache each sequence has, and which prefixes the full ones hold. It only counts: kv-cache.ts
+// Which blocks of the KV cache each sequence has, and which prefixes they hold. It only counts: kv-cache.ts
 // holds the memory.
 import { BLOCK_KEYS } from "../ir/ops/attention.js";
 import { capacityFor } from "./kv-cache.js";
@@ -16,7 +16,7 @@ export interface Holder {
   readonly scope: string;
 }
 
-/** A full block's key is its very tokens and the serial of the block before it, so no two prefixes can be confused. */
+/** A block's key is its very tokens and the serial of the block before it, so no two prefixes can be confused. */
 interface Prefix {
   readonly key: string;
   readonly serial: number;
@@ -67,19 +67,36 @@ export class BlockManager {
     return Math.max(cached, index * BLOCK_KEYS);
   }
 
+  /**
+   * The same for a sequence with no blocks. It also takes over the last block of one that has ended, if it goes on from
+   * all of that one's tokens, as the next turn of a chat does.
+   */
+  resume(holder: Holder): number {
+    const whole = this.reuse(holder, 0);
+    const index = holder.blockTable.length;
+    for (let end = Math.min(whole + BLOCK_KEYS, holder.tokens.length) - 1; whole > 0 && end > whole; end--) {
+      const tail = this.#byKey.get(this.#keyOf(holder, index, end));
+      if (tail === undefined) continue;
+      this.#forget(tail);
+      holder.blockTable.push(this.#hold(tail));
+      return end;
+    }
+    return whole;
+  }
+
   /** Offers others the blocks that a step has filled, between two counts of cached tokens. */
   publish(holder: Holder, before: number, after: number): void {
     for (let index = Math.floor(before / BLOCK_KEYS); (index + 1) * BLOCK_KEYS <= after; index++) {
-      if (this.#adopt(holder, index)) continue;
-      const [block, key] = [holder.blockTable[index], this.#keyOf(holder, index)];
-      this.#prefixes.set(block, { key, serial: this.#serials++ });
-      this.#byKey.set(key, block);
+      if (!this.#adopt(holder, index)) this.#remember(holder.blockTable[index], this.#keyOf(holder, index));
     }
   }
 
   /** Empties a block table from its end, so a prefix outlasts what follows it, and neighbours go out again together. */
-  release(blockTable: number[]): void {
-    for (const block of blockTable.splice(0).reverse()) this.#drop(block);
+  release(holder: Holder, cached: number): void {
+    const index = Math.floor(cached / BLOCK_KEYS);
+    const tail = index > 0 && cached % BLOCK_KEYS > 0 ? this.#keyOf(holder, index, cached) : undefined;
+    if (tail !== undefined && !this.#byKey.has(tail)) this.#remember(holder.blockTable[index], tail);
+    for (const block of holder.blockTable.splice(0).reverse()) this.#drop(block);
   }
 
   /** Forgets the blocks after the first `count`, which no sequence may hold. */
@@ -89,9 +106,9 @@ export class BlockManager {
     this.#free = this.#free.filter((block) => block <= count);
   }
 
-  #keyOf({ blockTable, tokens, scope }: Holder, index: number): string {
+  #keyOf({ blockTable, tokens, scope }: Holder, index: number, end = (index + 1) * BLOCK_KEYS): string {
     const before = index === 0 ? JSON.stringify(scope) : this.#prefixes.get(blockTable[index - 1])?.serial;
-    return `${before} ${tokens.slice(index * BLOCK_KEYS, (index + 1) * BLOCK_KEYS)}`;
+    return `${before} ${tokens.slice(index * BLOCK_KEYS, end)}`;
   }
 
   #adopt(holder: Holder, index: number): boolean {
@@ -121,6 +138,11 @@ export class BlockManager {
     if (--this.#holders[block] > 0) return;
     if (this.#prefixes.has(block)) this.#idle.add(block);
     else this.#free.push(block);
+  }
+
+  #remember(block: number, key: string): void {
+    this.#prefixes.set(block, { key, serial: this.#serials++ });
+    this.#byKey.set(key, block);
   }
 
   #forget(block: number): void {

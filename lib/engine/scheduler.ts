@@ -40,7 +40,7 @@ export class Scheduler {
 
   remove(sequence: Sequence): void {
     if (!this.sequences.delete(sequence)) return;
-    this.blocks.release(sequence.blockTable);
+    this.blocks.release(sequence, sequence.cached);
     this.blocks.limit = this.blockLimit;
   }
 
@@ -69,7 +69,7 @@ export class Scheduler {
 
   /** It waits again, and then prefills those of its tokens so far that are no longer cached. */
   preempt(sequence: Sequence): void {
-    this.blocks.release(sequence.blockTable);
+    this.blocks.release(sequence, sequence.cached);
     sequence.cached = 0;
   }
 
@@ -90,9 +90,9 @@ export class Scheduler {
   #admit(): void {
     for (const sequence of this.sequences) {
       if (sequence.blockTable.length > 0 || !sequence.isAwaited) continue;
-      const cached = this.blocks.reuse(sequence, 0);
+      const cached = this.blocks.resume(sequence);
       if (!this.#makeRoomFor(sequence)) {
-        this.preempt(sequence);
+        this.blocks.release(sequence, cached);
         return;
       }
       sequence.skipTo(cached);

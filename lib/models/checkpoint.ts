@@ -3,8 +3,7 @@ import { type OpenSafetensors, withSafetensors } from "../formats/safetensors.js
 import type { ModelFiles } from "../hub/model-files.js";
 import { type Device, openDevice, scope } from "../index.js";
 import { bytesOf } from "../ir/shape.js";
-import { isStorageFormat, panelBitsOf } from "../ir/storage-formats.js";
-import { type Placement, Weights } from "../nn/weights.js";
+import { type Placement, packedFormatOf, Weights } from "../nn/weights.js";
 import { Reading } from "../runtime/reading.js";
 import { Tensor } from "../tensor/tensor.js";
 import { PackedCache } from "./packed-cache.js";
@@ -43,18 +42,18 @@ export class Checkpoint {
     { onLoad, ...placement }: Loading,
     build: (weights: Weights) => Network | Promise<Network>,
   ): Promise<Loaded<Network>> {
-    const { device, dtype } = placement;
+    const { device } = placement;
     const host = device.name === "cpu" ? device : await openDevice("cpu");
 
     const loadFrom = async (files: readonly OpenSafetensors[]): Promise<Loaded<Network>> => {
-      const isPacked = host === device && isStorageFormat(dtype) && panelBitsOf(dtype) > 0;
-      const packed = isPacked
-        ? await PackedCache.open(
-            files.map(({ stamp }) => stamp),
-            dtype,
-            device,
-          )
-        : undefined;
+      const format = packedFormatOf(placement);
+      const packed =
+        format &&
+        (await PackedCache.open(
+          files.map(({ stamp }) => stamp),
+          format,
+          device,
+        ));
       const weights = Weights.of(
         this.id,
         files.flatMap((file) => tensorsIn(file, host)),

@@ -26,5 +26,5 @@ export async function embeddingAndHead(
   const table = weights.takeTable(`${name}.weight`, [rows, width]);
   const head = tied && !weights.has(LM_HEAD) ? table : weights.takeTable(LM_HEAD, [rows, width]);
   // A product of two narrow operands would be stored narrow, which is too coarse for logits.
-  return [lookUpIn(table), (states) => affine(head)(states.cast("f32"))];
+  return [lookUpIn(table), (states) => affine(head, undefined, weights.precision)(states.cast("f32"))];
 }

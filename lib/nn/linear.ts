@@ -1,6 +1,5 @@
 import type { Tensor } from "../index.js";
 import type { Precision } from "../ir/ops/matmul.js";
-import { panelBitsOf } from "../ir/storage-formats.js";
 import { type Layer, productOf } from "./layer.js";
 import type { Weights } from "./weights.js";
 
@@ -11,10 +10,8 @@ export interface LinearOptions {
 
 /** `weight` is `[outputs, inputs]`. The result is f32. */
 export function affine(weight: Tensor, bias?: Tensor, precision?: Precision): Layer {
-  // With less than "high", the CPU multiplies quantized weights as integers.
-  const wanted = panelBitsOf(weight.format) > 0 ? "medium" : precision;
   return (x) => {
-    const product = x.matmul(weight.transpose(), productOf(x, wanted)).cast("f32");
+    const product = x.matmul(weight.transpose(), productOf(x, precision)).cast("f32");
     return bias ? product.add(bias) : product;
   };
 }

@@ -13,6 +13,11 @@ export interface Placement {
   readonly isReadBound?: boolean;
 }
 
+/** Set if the CPU is to keep the weights quantized, and multiply them as integers. */
+export function packedFormatOf({ device, dtype }: Placement): StorageFormat | undefined {
+  return device.name === "cpu" && isStorageFormat(dtype) && panelBitsOf(dtype) > 0 ? dtype : undefined;
+}
+
 /** Weights that an earlier load has quantized. */
 export interface PackedWeights {
   findOrMake(names: string, shape: Shape, format: StorageFormat, make: () => Tensor): Tensor;
@@ -65,9 +70,10 @@ export class Weights {
     return device.name === "cpu" || dtype === "f32" ? "f32" : "bf16";
   }
 
-  /** For `productOf`. A step that waits for plain weights to be read has time for the activations' last bit. */
+  /** Of the products by these weights. A step that waits for them to be read has time for the activations' last bits. */
   get precision(): Precision | undefined {
     const { dtype, isReadBound } = this.store.placement;
+    if (packedFormatOf(this.store.placement)) return isReadBound ? "medium" : "low";
     return isReadBound && dtype === "bf16" ? "high" : undefined;
   }
 

@@ -3,11 +3,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstdlib>
-#include <ctime>
 #include <deque>
 #include <fstream>
 #include <mutex>
@@ -20,22 +23,11 @@
 namespace tenstile::host {
 namespace {
 
-// A kernel takes and drops several blocks, and reading the exact time for each would show.
-struct Clock {
-  using time_point = std::chrono::nanoseconds;
-
-  static time_point now() {
-    timespec time{};
-#if defined(CLOCK_MONOTONIC_COARSE)
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-#else
-    clock_gettime(CLOCK_MONOTONIC, &time);
-#endif
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-  }
-};
+using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kHugePage = 2 << 20;
+// A kernel takes several small blocks on each thread, and malloc serves those with no lock to share.
+constexpr int64_t kSmallestPooled = 32 << 10;
 constexpr int64_t kSmallestMapping = 64 << 10;
 constexpr size_t kMostIdleBlocks = 512;
 constexpr auto kLongestIdle = std::chrono::seconds(2);
@@ -198,6 +190,13 @@ Pool& pool() {
 }  // namespace
 
 Block::Block(int64_t bytes) {
+  if (kPooled && bytes >= 0 && bytes < kSmallestPooled) {
+    own_ = std::malloc(bytes + kAlignment);
+    if (own_ == nullptr)
+      throw Error("OUT_OF_MEMORY", "Cannot allocate " + std::to_string(bytes) + " bytes of host memory");
+    data_ = static_cast<std::byte*>(own_) + -reinterpret_cast<uintptr_t>(own_) % kAlignment;
+    return;
+  }
   require_room(bytes);
   capacity_ = capacity_for(bytes);
   data_ = pool().lend(capacity_);
@@ -207,19 +206,30 @@ Block::Block(Block&& other) noexcept { *this = std::move(other); }
 
 Block& Block::operator=(Block&& other) noexcept {
   std::swap(data_, other.data_);
+  std::swap(own_, other.own_);
   std::swap(capacity_, other.capacity_);
   return *this;
 }
 
 Block::~Block() {
-  if (data_ != nullptr) pool().take_back(data_, capacity_);
+  if (own_ != nullptr) {
+    std::free(own_);
+  } else if (data_ != nullptr) {
+    pool().take_back(data_, capacity_);
+  }
 }
 
 void require_room(int64_t bytes) { pool().require_room(bytes); }
 
 void release_stale_memory() { pool().release_stale(); }
 
-void release_idle_memory() { pool().release_idle(); }
+void release_idle_memory() {
+  pool().release_idle();
+#if defined(__GLIBC__)
+  // Reading a vocabulary leaves tens of megabytes free in the middle of the heap.
+  malloc_trim(0);
+#endif
+}
 
 MemoryUse memory_use() { return pool().use(); }
 

@@ -26,6 +26,8 @@ class Block {
 
  private:
   void* data_ = nullptr;
+  // Set if it is too small for the pool.
+  void* own_ = nullptr;
   int64_t capacity_ = 0;
 };
 

@@ -133,6 +133,16 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
       }
     });
 
+    it("is multiplied a little more roughly at low precision, and never overflows", async () => {
+      const w = await tt.randn([48, 256], { seed: 1, device }).sign().quantize(format).eval();
+      const normal = tt.randn([9, 256], { seed: 2, device });
+      for (const x of [normal, normal.abs().neg(), w.slice([0, 9]), tt.ones([1, 256], { device })]) {
+        const exact = x.matmul(w.transpose());
+        const miss = x.matmul(w.transpose(), { precision: "low" }).sub(exact);
+        expect(await miss.norm().div(exact.norm()).item()).to.be.below(0.02);
+      }
+    });
+
     it("multiplies exactly where no rounding is needed, at the largest sums too", async () => {
       const w = await tt
         .tensor(

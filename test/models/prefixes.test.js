@@ -50,11 +50,13 @@ describe("prefixes", () => {
     await model.close();
   });
 
-  it("include what the model wrote", async () => {
+  it("include all that the model wrote, for the first that goes on from it", async () => {
     const model = await load(64);
     const logitBias = Object.fromEntries([..."xyz"].map((letter) => [letter.charCodeAt(0) + 4, 100]));
     const text = await textOf(model.generate("a", { maxTokens: 70, logitBias }));
-    expect((await answerOf(model, `a${text}`)).cached).to.equal(64);
+    const [next, again] = [await answerOf(model, `a${text}`), await answerOf(model, `a${text}`)];
+    expect([next.cached, again.cached]).to.deep.equal([70, 64]);
+    expect(next.tokens).to.deep.equal(again.tokens);
     await model.close();
   });
 
@@ -69,11 +71,11 @@ describe("prefixes", () => {
   it("stay within the budget, where the one that was used longest ago goes first", async () => {
     const model = await load(8);
     const cachedOf = async (seed) =>
-      (await answerOf(model, `${seed}${promptOf(65)}`, { maxTokens: 1 })).cached;
-    const order = [0, 1, 2, 0, 3, 0, 1];
+      (await answerOf(model, `${seed}${promptOf(63)}`, { maxTokens: 1 })).cached;
+    const order = [0, 1, 2, 3, 0, 4, 0, 1];
     const cached = [];
     for (const seed of order) cached.push(await cachedOf(seed));
-    expect(cached).to.deep.equal([0, 0, 0, 64, 0, 64, 32]);
+    expect(cached).to.deep.equal([0, 0, 0, 0, 32, 0, 32, 0]);
     expect(model.engine.runner.cache.capacity).to.equal(8);
     await answerOf(model, promptOf(400));
     expect(model.engine.runner.cache.capacity).to.equal(0);

@@ -90,7 +90,7 @@ void run_kernel(const QuantizeKernel& kernel, const Threads& threads) {
 void run_kernel(const QuantizedMatmulKernel& kernel, const Threads& threads) {
   const ProductKernel& product = kernel.product;
   const QuantizedMatmulProblem problem{product.batches.count * product.rows, product.rows,
-                                       matrices_of(kernel.a), kernel.weights.matrix()};
+                                       matrices_of(kernel.a), kernel.weights.matrix(), kernel.is_rough};
   run_product(product, problem, active_instruction_set().quantized_matmul, threads);
 }
 

@@ -113,7 +113,7 @@ Kernel read_dequantize(PlanReader& reader) {
 }
 
 Kernel read_quantized_matmul(PlanReader& reader) {
-  QuantizedMatmulKernel kernel{read_product(reader), read_quantized(reader), {}};
+  QuantizedMatmulKernel kernel{read_product(reader), read_quantized(reader), reader.flag(), {}};
   const ProductKernel& product = kernel.product;
   require(product.compute_type == DType::kF32 && product.columns == kernel.weights.rows,
           "each row of quantized weights gives a column of f32");

@@ -95,6 +95,7 @@ struct DequantizeKernel {
 struct QuantizedMatmulKernel {
   ProductKernel product;
   Quantized weights;
+  bool is_rough;
   Walk a;
 };
 

@@ -5,82 +5,17 @@
 #include "cpu/matmul/shuffle.h"
 #include "cpu/matmul/tasks.h"
 #include "cpu/products.h"
-#include "cpu/quantized/multipliers.h"
+#include "cpu/quantized/activations.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-constexpr int kLength = QuantizedMatrix::kBlockLength;
-constexpr int kHeight = kRegisters / 4;
 constexpr int kVectors = 2;
 constexpr int kWidth = kVectors * kLanes;
 constexpr int64_t kMostRows = 64;
 // A piece's results stay in L2.
 constexpr int64_t kMostResults = kMostRows * 256;
 constexpr int64_t kBytesAhead = 1024;
-
-// A block of a row of `a`. They lie by strips of kHeight rows, then by depth, and then by row.
-template <typename Multiplier>
-struct Activations {
-  Multiplier::Activation values[kLength];
-  // Makes up for the codes being unsigned.
-  int32_t offset;
-  float scale;
-};
-
-template <typename Multiplier>
-TENSTILE_INLINE void round_block(const float* from, const float* column_scales, int32_t zero,
-                                 Activations<Multiplier>& block) {
-  using Activation = Multiplier::Activation;
-  constexpr float kLargest = sizeof(Activation) == 1 ? INT8_MAX : INT16_MAX;
-  // As integers, a NaN is the largest of all.
-  Ints largest{};
-  Floats scaled[kLength / kLanes];
-  TENSTILE_UNROLLED for (int k = 0; k < kLength; k += kLanes) {
-    scaled[k / kLanes] = load(from + k) * load(column_scales + k);
-    const auto size = bit_cast<Ints>(abs(scaled[k / kLanes]));
-    largest = size > largest ? size : largest;
-  }
-  const auto peak =
-      bit_cast<float>(fold_lanes<int32_t, kLanes>(largest, [](auto a, auto b) { return a > b ? a : b; }));
-  if (!(peak < __builtin_inff())) {
-    block = {.values = {}, .offset = 0, .scale = __builtin_nanf("")};
-    return;
-  }
-  constexpr float kLeastPeak = 0x1p-126f * kLargest;
-  const float range = peak > kLeastPeak ? peak : kLeastPeak, inverse = kLargest / range;
-  block.scale = range * (1 / kLargest);
-  Ints total{};
-  TENSTILE_UNROLLED for (int k = 0; k < kLength; k += kLanes) {
-    Floats x = round(scaled[k / kLanes] * inverse);
-    if constexpr (sizeof(Activation) == 2) {
-      constexpr auto kEvenFirst = [](int lane) { return lane / 4 * 4 + lane % 2 * 2 + lane % 4 / 2; };
-      x = shuffle<kEvenFirst>(x, x, std::make_integer_sequence<int, kLanes>());
-    }
-    total += convert<Ints>(x);
-    store_narrowed(block.values + k, convert<Ints>(x));
-  }
-  block.offset = (kCodeShift<Multiplier> - zero) *
-                 fold_lanes<int32_t, kLanes>(total, [](auto a, auto b) { return a + b; });
-}
-
-template <typename Multiplier>
-void round_strip(const Matrix& a, const QuantizedMatrix& weights, Activations<Multiplier>* blocks) {
-  const int32_t zero = weights.zero();
-  const float* column_scales = weights.column_scales();
-  for (int64_t k = 0; k < a.columns; k += kLength, blocks += kHeight) {
-    const bool is_in_place = a.has_f32_rows() && k + kLength <= a.columns;
-    for (int64_t row = 0; row < a.rows; ++row) {
-      if (is_in_place) {
-        round_block(reinterpret_cast<const float*>(a.at(row, k)), column_scales + k, zero, blocks[row]);
-        continue;
-      }
-      float copy[kLength] = {};
-      copy_to_rows(a.some_rows(row, 1).some_columns(k, kLength), {copy, kLength});
-      round_block(copy, column_scales + k, zero, blocks[row]);
-    }
-  }
-}
 
 // Asks for the memory from `next`, `step` bytes at each block.
 struct Onwards {
@@ -113,13 +48,16 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
     TENSTILE_UNROLLED for (Ints& sum : sums[row]) sum = Multiplier::start(splat(a[row].offset));
   }
-  TENSTILE_UNROLLED for (int quad = 0; quad < kLength / 4; ++quad) {
+  TENSTILE_UNROLLED for (int quad = 0; quad < kLength / 4; quad += Multiplier::kQuadsAtOnce) {
     typename Multiplier::Weights unpacked[kVectors];
     TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
-      auto line =
-          load<Uints>(codes + quad / kQuadsInLine * QuantizedMatrix::kLineBytes + vector * codes_apart);
-      if constexpr (Bits == 4) line = line >> (quad % 2 * 4) & 0x0f0f0f0f;
-      unpacked[vector] = Multiplier::unpack(line);
+      Uints lines[Multiplier::kQuadsAtOnce];
+      TENSTILE_UNROLLED for (int i = 0; i < Multiplier::kQuadsAtOnce; ++i) {
+        lines[i] = load<Uints>(codes + (quad + i) / kQuadsInLine * QuantizedMatrix::kLineBytes +
+                               vector * codes_apart);
+        if constexpr (Bits == 4) lines[i] = lines[i] >> ((quad + i) % 2 * 4) & 0x0f0f0f0f;
+      }
+      unpacked[vector] = Multiplier::unpack(lines);
     }
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
       TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
@@ -225,11 +163,13 @@ void multiply(const QuantizedMatmulProblem& problem, const Epilogue& epilogue, c
   const int64_t strips = divide_up(a.rows, kHeight), per_strip = kHeight * weights.blocks();
   const host::Block memory(strips * per_strip * sizeof(Activations<Multiplier>));
   auto* const rounded = memory.data<Activations<Multiplier>>();
-  const int64_t each = divide_up(kLeastTaskWork / kLength, kHeight * a.columns);
-  threads.for_each(divide_up(strips, each), [&](int64_t task, int /*thread*/) {
-    for (int64_t strip = task * each; strip < least(strips, (task + 1) * each); ++strip)
-      round_strip(a.some_rows(strip * kHeight, kHeight), weights, rounded + strip * per_strip);
-  });
+  // Rounding an element takes about as long as this many multiply-adds.
+  constexpr double kRoundingCost = 32;
+  share_out(threads, strips, kRoundingCost * kHeight * a.columns, weights.column_scales_bytes(),
+            [&](int64_t strip, std::byte* room, int /*thread*/) {
+              round_strip(a.some_rows(strip * kHeight, kHeight), weights, reinterpret_cast<float*>(room),
+                          rounded + strip * per_strip);
+            });
 
   const int64_t height = least(a.rows, kMostRows);
   const int64_t width = round_up(least(weights.rows, kMostResults / height), QuantizedMatrix::kRowUnit);
@@ -267,7 +207,8 @@ void quantized_matmul(const QuantizedMatmulProblem& problem, const Epilogue& epi
   const bool is_wide = problem.weights.bits == 8;
   if (multiplies_quads())
     return (is_wide ? multiply<ByQuads, 8> : multiply<ByQuads, 4>)(problem, epilogue, threads);
-  (is_wide ? multiply<ByPairs, 8> : multiply<ByNarrowSums, 4>)(problem, epilogue, threads);
+  if (!is_wide) return multiply<ByNarrowSums, 4>(problem, epilogue, threads);
+  (problem.is_rough ? multiply<ByFours, 8> : multiply<ByPairs, 8>)(problem, epilogue, threads);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,8 +1,9 @@
 // The ways in which a processor sums products of small integers. Each lane takes a quad of weights' codes,
-// which are unsigned, times one quad of activations. `Activation` is the widest that costs no time.
+// which are unsigned, times one quad of activations.
 #pragma once
 
 #include "cpu/formats.h"
+#include "cpu/matmul/shuffle.h"
 
 #if defined(TENSTILE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
@@ -23,16 +24,32 @@ TENSTILE_INLINE Ints in_order(Ints sums) {
 
 TENSTILE_INLINE Ints repeated(const void* word) { return splat(load<int32_t>(word)); }
 
-// The values fit. GCC's own narrowing takes many more instructions.
-template <typename Narrow>
-TENSTILE_INLINE void store_narrowed(Narrow* to, Ints values) {
+// To the nearest.
+TENSTILE_INLINE Ints nearest(Floats x) {
 #if defined(TENSTILE_AVX2)
-  const auto wide = bit_cast<__m256i>(values);
-  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1));
-  if constexpr (sizeof(Narrow) == 2) return store(to, shorts);
-  store(to, _mm_packs_epi16(shorts, shorts)[0]);
+  return bit_cast<Ints>(_mm256_cvtps_epi32(x));
 #else
-  NarrowInteger<Narrow>::write(to, values);
+  return convert<Ints>(round(x));
+#endif
+}
+
+// The values fit. GCC's own narrowing takes many more instructions.
+template <typename Narrow, int Count>
+TENSTILE_INLINE void store_narrowed(Narrow* to, const Ints (&values)[Count]) {
+#if defined(TENSTILE_AVX2)
+  static_assert(Count == 4);
+  // Packing works within each half of a register.
+  const __m256i first = _mm256_packs_epi32(bit_cast<__m256i>(values[0]), bit_cast<__m256i>(values[1]));
+  const __m256i second = _mm256_packs_epi32(bit_cast<__m256i>(values[2]), bit_cast<__m256i>(values[3]));
+  if constexpr (sizeof(Narrow) == 1) {
+    store(to, _mm256_permutevar8x32_epi32(_mm256_packs_epi16(first, second),
+                                          _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  } else {
+    store(to, _mm256_permute4x64_epi64(first, 0b11'01'10'00));
+    store(to + 2 * kLanes, _mm256_permute4x64_epi64(second, 0b11'01'10'00));
+  }
+#else
+  for (int i = 0; i < Count; ++i) NarrowInteger<Narrow>::write(to + i * kLanes, values[i]);
 #endif
 }
 
@@ -47,55 +64,97 @@ TENSTILE_INLINE Ints dot_pairs(Shorts a, Shorts b) {
 #endif
 }
 
+// What a multiplier has unless it says otherwise.
+template <typename Integer>
+struct Usual {
+  using Activation = Integer;
+  using Weights = Uints;
+  static constexpr int kQuadsAtOnce = 1;
+  // What it takes from each code by itself.
+  static constexpr int32_t kCodeShift = 0;
+  // A block of activations is scaled so that the largest `size_of` any becomes this.
+  static constexpr float kLargest = sizeof(Integer) == 1 ? INT8_MAX : INT16_MAX;
+
+  TENSTILE_INLINE static Floats size_of(Floats activations) { return abs(activations); }
+  TENSTILE_INLINE static Weights unpack(const Uints* codes) { return *codes; }
+  TENSTILE_INLINE static Ints start(Ints offset) { return offset; }
+  TENSTILE_INLINE static Ints finish(Ints sums, Ints /*offset*/) { return sums; }
+};
+
 // Every processor has this. A quad of activations is stored as its even pair and then its odd one.
-struct ByPairs {
-  using Activation = int16_t;
+struct ByPairs : Usual<int16_t> {
   struct Weights {
     Shorts even, odd;
   };
 
-  TENSTILE_INLINE static Weights unpack(Uints codes) {
-    return {bit_cast<Shorts>(codes & 0x00ff00ff), bit_cast<Shorts>(bit_cast<Ushorts>(codes) >> 8)};
+  TENSTILE_INLINE static Weights unpack(const Uints* codes) {
+    return {bit_cast<Shorts>(*codes & 0x00ff00ff), bit_cast<Shorts>(bit_cast<Ushorts>(*codes) >> 8)};
   }
-  TENSTILE_INLINE static Ints start(Ints offset) { return offset; }
   TENSTILE_INLINE static Ints add(Ints sums, Weights weights, const Activation* quad) {
     sums = in_order(sums + dot_pairs(weights.even, bit_cast<Shorts>(repeated(quad))));
     return in_order(sums + dot_pairs(weights.odd, bit_cast<Shorts>(repeated(quad + 2))));
   }
-  TENSTILE_INLINE static Ints finish(Ints sums, Ints /*offset*/) { return sums; }
 };
 
 #if defined(TENSTILE_AVX2) || defined(TENSTILE_AVX512)
-// For 4 bits alone, whose products over half a block fit in 16 bits.
-struct ByNarrowSums {
-  using Activation = int8_t;
-  using Weights = Uints;
+// The sums of neighbouring products, which must fit in 16 bits.
+TENSTILE_INLINE Shorts narrow_dots(Uints codes, const int8_t* quad) {
+  using Register = decltype(TENSTILE_X86(set1_epi32)(0));
+  return bit_cast<Shorts>(
+      TENSTILE_X86(maddubs_epi16)(bit_cast<Register>(codes), bit_cast<Register>(repeated(quad))));
+}
 
-  TENSTILE_INLINE static Weights unpack(Uints codes) { return codes; }
+TENSTILE_INLINE Ints widened(Shorts sums) { return dot_pairs(sums, Shorts{} + 1); }
+
+// For 4 bits alone, whose products over half a block fit in 16 bits.
+struct ByNarrowSums : Usual<int8_t> {
   TENSTILE_INLINE static Ints start(Ints /*offset*/) { return Ints{}; }
   TENSTILE_INLINE static Ints add(Ints sums, Weights weights, const Activation* quad) {
-    using Register = decltype(TENSTILE_X86(set1_epi32)(0));
-    const auto pairs =
-        TENSTILE_X86(maddubs_epi16)(bit_cast<Register>(weights), bit_cast<Register>(repeated(quad)));
-    return in_order(bit_cast<Ints>(bit_cast<Shorts>(sums) + bit_cast<Shorts>(pairs)));
+    return in_order(bit_cast<Ints>(bit_cast<Shorts>(sums) + narrow_dots(weights, quad)));
   }
   TENSTILE_INLINE static Ints finish(Ints sums, Ints offset) {
-    return dot_pairs(bit_cast<Shorts>(sums), Shorts{} + 1) + offset;
+    return widened(bit_cast<Shorts>(sums)) + offset;
+  }
+};
+
+// For 8 bits, where speed counts for more than the activations' last bit. Four products share 16 bits, so the
+// activations are scaled until those of one sign add up to 128 at most.
+struct ByFours : Usual<int8_t> {
+  struct Weights {
+    Uints first, second;
+  };
+  static constexpr int kQuadsAtOnce = 2;
+  // `size_of` gives twice that sum, and each of the four may be rounded up by a half.
+  static constexpr float kLargest = 2 * 126;
+
+  TENSTILE_INLINE static Floats size_of(Floats activations) {
+    const auto of_four = [](Floats x) {
+      constexpr auto kNumbers = std::make_integer_sequence<int, kLanes>();
+      x += shuffle<[](int lane) { return lane ^ 1; }>(x, x, kNumbers);
+      return x + shuffle<[](int lane) { return lane ^ 4; }>(x, x, kNumbers);
+    };
+    return abs(of_four(abs(activations)) + abs(of_four(activations)));
+  }
+  TENSTILE_INLINE static Weights unpack(const Uints* codes) { return {codes[0], codes[1]}; }
+  TENSTILE_INLINE static Ints add(Ints sums, Weights weights, const Activation* quads) {
+    return in_order(sums +
+                    widened(narrow_dots(weights.first, quads) + narrow_dots(weights.second, quads + 4)));
   }
 };
 #else
 using ByNarrowSums = ByPairs;
+using ByFours = ByPairs;
 #endif
 
 #if defined(TENSTILE_AVX512) || defined(TENSTILE_NEON)
 // VNNI, or Arm's dot product. Each is one instruction that the build's own set may lack, so it is in
 // assembly.
-struct ByQuads {
-  using Activation = int8_t;
-  using Weights = Uints;
+struct ByQuads : Usual<int8_t> {
+#if defined(TENSTILE_NEON)
+  // Arm's multiplies signed bytes.
+  static constexpr int32_t kCodeShift = 128;
+#endif
 
-  TENSTILE_INLINE static Weights unpack(Uints codes) { return codes; }
-  TENSTILE_INLINE static Ints start(Ints offset) { return offset; }
   TENSTILE_INLINE static Ints add(Ints sums, Weights weights, const Activation* quad) {
     const Ints activations = repeated(quad);
 #if defined(TENSTILE_NEON)
@@ -109,18 +168,9 @@ struct ByQuads {
 #endif
     return sums;
   }
-  TENSTILE_INLINE static Ints finish(Ints sums, Ints /*offset*/) { return sums; }
 };
 #else
 using ByQuads = ByPairs;
-#endif
-
-// What a multiplier takes from each code by itself. Arm's multiplies signed bytes.
-template <typename Multiplier>
-inline constexpr int32_t kCodeShift = 0;
-#if defined(TENSTILE_NEON)
-template <>
-inline constexpr int32_t kCodeShift<ByQuads> = 128;
 #endif
 
 TENSTILE_INLINE bool multiplies_quads() {

@@ -61,7 +61,9 @@ export function lowerQuantizedMatmul(kernel: KernelOf<"matmul">, addSlot: AddSlo
     cost: Math.ceil(a.view.shape[0] / ROWS_FOR_ONE_PASS) * sizeOf(weights.buffer.shape),
     encode(writer) {
       writeProduct(writer.kernel("quantizedMatmul"), body, "f32");
-      writeQuantized(writer, weights).walk(a);
+      writeQuantized(writer, weights)
+        .add(Number(kernel.anchor.precision === "low"))
+        .walk(a);
     },
     list: () => [`anchor = matmul in integers ${formatAccess(a)}, ${formatAccess(weights)}`],
   };
