@@ -6,11 +6,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { loadEmbedder, loadReranker } from "tenstile/models";
 import { largestGap, serve } from "../test/server/support.js";
+import { isFlat, quantile, watchMemory } from "./load/memory.js";
 
 const EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2";
 const RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2";
 const [CLIENTS, SECONDS] = [64, 60];
-const [HEALTH_MS, MOST_GROWTH] = [100, 0.1];
+const HEALTH_MS = 100;
 const [EMBEDDING_GAP, SCORE_GAP] = [1e-5, 1e-3];
 
 const WORDS = "the card sends each tile to a core and naïve cafés serve 猫 🐈 at noon".split(" ");
@@ -19,11 +20,6 @@ const QUERY = "where does a tile go?";
 const TEXTS = Array.from({ length: 48 }, (_, i) =>
   Array.from({ length: i === 47 ? 2000 : 3 + i }, (_, j) => WORDS[(i * j + i + j) % WORDS.length]).join(" "),
 );
-
-/** @param {number[]} values @param {number} share */
-function quantile(values, share) {
-  return values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
-}
 
 /** Each kind of request, with the test of its answer against what the library gives for each text alone. */
 async function prepareRequests() {
@@ -79,15 +75,6 @@ async function watchHealth(url) {
   parentPort.postMessage(times);
 }
 
-/** The median of resident memory in each quarter of the run, in MB. @param {number} end */
-async function watchMemory(end, server) {
-  const samples = [];
-  for (; Date.now() < end; await sleep(1000))
-    samples.push((await server.metric("process_resident_memory_bytes")) / 1e6);
-  const quarter = samples.length / 4;
-  return [0, 1, 2, 3].map((i) => Math.round(quantile(samples.slice(i * quarter, (i + 1) * quarter), 0.5)));
-}
-
 async function main() {
   const requests = await prepareRequests();
   const server = await serve(["--model", EMBEDDER, "--model", RERANKER, ...process.argv.slice(2)]);
@@ -114,9 +101,7 @@ async function main() {
     console.log(`Batches: ${batches}, of ${texts} texts`);
     console.log(`/health, ${times.length} times: median ${median} ms, 99% within ${p99}, worst ${worst}`);
     console.log(`Resident memory by quarter: ${memory.join(", ")} MB`);
-    // The first quarter is the warm-up.
-    const isFlat = memory[3] <= memory[1] * (1 + MOST_GROWTH);
-    if (counts.wrong > 0 || counts.right === 0 || worst >= HEALTH_MS || !isFlat) process.exitCode = 1;
+    if (counts.wrong > 0 || counts.right === 0 || worst >= HEALTH_MS || !isFlat(memory)) process.exitCode = 1;
   } finally {
     await server.stop();
   }

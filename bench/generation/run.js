@@ -7,7 +7,7 @@ import { tableOf, writeFigures } from "../../scripts/figures.js";
 import { installMissingPeers } from "../peers.js";
 import { describeProcessor } from "../report.js";
 import { llamaCpp, versionOf } from "./llama-cpp.js";
-import { tenstile } from "./tenstile.js";
+import { firstTokens, tenstile } from "./tenstile.js";
 
 /**
  * @typedef {object} Contender The first two give tokens a second.
@@ -24,6 +24,8 @@ const WORKS = {
   "8 sequences at once": (contender) => contender.decode(8, 16, 16),
 };
 const [CONTEXT, CHUNKS] = [512, 8];
+/** With the template, about 1,000. */
+const CHAT_TOKENS = 965;
 
 program
   .name("npm run bench:generation --")
@@ -35,13 +37,15 @@ program
   .option("--dtype <names...>", "of the weights", ["bf16", "q8", "q4"])
   .option("--threads <counts...>", "the numbers of threads", [...new Set([1, availableParallelism()])])
   .option("--rounds <count>", "the turns that each takes", Number, 2)
-  .option("--only <part>", "speed or perplexity")
+  .option("--only <part>", "speed, perplexity or turns")
   .option("--write", "put the figures in docs/performance.md")
   .parse();
 const { model: ids, dtype: dtypes, threads: counts, rounds, only, write } = program.opts();
 const [checkout] = program.args;
+installMissingPeers();
+const { mobyDickText } = await import("../texts.js");
 
-/** @type {(threads: unknown[], measure: (contenders: Contender[]) => Promise<string[]>) => Promise<string[][]>} */
+/** @type {(threadCounts: unknown[], measure: (contenders: Contender[]) => Promise<string[]>) => Promise<string[][]>} */
 async function rowsOf(threadCounts, measure) {
   const rows = [];
   for (const id of ids)
@@ -79,8 +83,6 @@ async function speed() {
 }
 
 async function perplexity() {
-  installMissingPeers();
-  const { mobyDickText } = await import("../texts.js");
   const folder = mkdtempSync(join(tmpdir(), "tenstile-bench-"));
   const path = join(folder, "text");
   writeFileSync(path, mobyDickText());
@@ -93,7 +95,18 @@ async function perplexity() {
   return tableOf([["Model", "dtype", "tenstile", "llama.cpp"], ...rows]);
 }
 
-for (const [part, measure] of Object.entries({ speed, perplexity }).filter(
+async function turns() {
+  const rows = [];
+  for (const id of ids)
+    for (const dtype of dtypes) {
+      const both = await firstTokens(id, dtype, mobyDickText(), CHAT_TOKENS);
+      const cells = both.map(([tokens, ms]) => `${ms.toFixed(0)} (${tokens} tokens)`);
+      rows.push([basename(id), dtype, ...cells, `${(both[0][1] / both[1][1]).toFixed(1)}x`]);
+    }
+  return tableOf([["Model", "dtype", "First turn, ms", "Second turn, ms", "Sooner by"], ...rows]);
+}
+
+for (const [part, measure] of Object.entries({ speed, perplexity, turns }).filter(
   ([name]) => !only || name === only,
 )) {
   const figures = await measure();

@@ -11,6 +11,7 @@ import {
   relativePerplexity,
   textOf,
 } from "./recorded.js";
+import { faultsOf, SCHEMAS } from "./schemas.js";
 
 const ENCODERS = [
   "intfloat/e5-small-v2",
@@ -58,6 +59,30 @@ onEachDevice("larger pretrained models beside PyTorch", (on) => {
     it(`keeps SmolLM2's perplexity in ${dtype}`, async () =>
       expect(await relativePerplexity(DECODERS[1], on, dtype)).to.be.closeTo(1, within));
   }
+});
+
+describe("pretrained models on the CPU", () => {
+  const onCpu = async () => ({ device: await sharedDevice("cpu") });
+
+  it("keep MiniLM's vectors in q8", async () =>
+    expectEmbeddings("sentence-transformers/all-MiniLM-L6-v2", await onCpu(), { dtype: "q8" }));
+
+  for (const [dtype, within] of Object.entries({ q8: 0.01, q4: 0.2 })) {
+    it(`keep SmolLM2's perplexity in ${dtype}`, async () =>
+      expect(await relativePerplexity(DECODERS[1], await onCpu(), dtype)).to.be.closeTo(1, within));
+  }
+
+  it("fit schemas and call tools in a vocabulary whose tokens cross JSON's marks", async () => {
+    const model = await loadGenerator(DECODERS[1], { ...(await onCpu()), dtype: "q8" });
+    const promptOf = (schema) => [{ role: "user", content: `Give an example of ${JSON.stringify(schema)}` }];
+    for (const name of ["lengths", "odd names", "patterns", "real ranges"])
+      expect(await faultsOf(model, promptOf, SCHEMAS[name], 4), name).to.deep.equal([]);
+    const parameters = { properties: { city: { type: "string" } }, required: ["city"] };
+    const options = { tools: [{ name: "weather", parameters }], toolChoice: { name: "weather" } };
+    const answer = model.generate([{ role: "user", content: "What is the weather in Oslo?" }], options);
+    expect([await textOf(answer), answer.toolCalls[0].arguments]).to.deep.equal(["", { city: "Oslo" }]);
+    await model.close();
+  });
 });
 
 describe("pretrained tokenizers", () => {
