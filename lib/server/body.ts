@@ -12,8 +12,11 @@ const VALUES_BESIDE_INPUTS = 8192;
 
 /** A number is quick to parse. */
 const IDS_TO_A_VALUE = 32;
+/** A schema is copied to other threads, which takes a frame of the stack for each level. */
+const DEEPEST = 256;
 
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE, SPACE, ZERO, NINE] = Buffer.from('"\\,[{ 09');
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE, END_BRACKET, END_BRACE, SPACE, ZERO, NINE] =
+  Buffer.from('"\\,[{]} 09');
 
 /** Counts large bodies apart from the queue, so that clients that stall while sending keep no small request out. */
 export function limitUploads(app: FastifyInstance, { maxQueue }: Limits): void {
@@ -38,8 +41,11 @@ export function acceptJsonOnly(app: FastifyInstance, { maxInputs }: Limits): voi
   app.removeAllContentTypeParsers();
   app.addContentTypeParser<Buffer>("application/json", { parseAs: "buffer" }, (request, bytes, done) => {
     function parse(): void {
+      const { values, depth } = measure(bytes);
       if (!isUtf8(bytes)) done(new RequestError("invalid_request", "The body is not UTF-8"));
-      else if (countValues(bytes) <= mostValues) parseJson(request, bytes.toString(), done);
+      else if (values <= mostValues && depth > DEEPEST)
+        done(new RequestError("invalid_request", `The body nests over ${DEEPEST} deep`));
+      else if (values <= mostValues) parseJson(request, bytes.toString(), done);
       else {
         const limit = `${mostValues} JSON values (--max-inputs, and ${VALUES_BESIDE_INPUTS} more)`;
         const problem = `The body holds more than the limit of ${limit}, where ${IDS_TO_A_VALUE} token ids count as one`;
@@ -52,17 +58,21 @@ export function acceptJsonOnly(app: FastifyInstance, { maxInputs }: Limits): voi
 }
 
 /** Each value in an array or object comes after a comma or an opening bracket. */
-function countValues(json: Buffer): number {
-  let count = 0;
+function measure(json: Buffer): { values: number; depth: number } {
+  let [values, depth, level] = [0, 0, 0];
   let isInString = false;
   for (let index = 0; index < json.length; index++) {
     const byte = json[index];
     if (byte === QUOTE) isInString = !isInString;
     else if (byte === BACKSLASH) index++;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) {
+    else if (isInString) continue;
+    else if (byte === COMMA) {
       const next = json[index + (json[index + 1] === SPACE ? 2 : 1)];
-      count += byte === COMMA && next >= ZERO && next <= NINE ? 1 / IDS_TO_A_VALUE : 1;
-    }
+      values += next >= ZERO && next <= NINE ? 1 / IDS_TO_A_VALUE : 1;
+    } else if (byte === BRACKET || byte === BRACE) {
+      values++;
+      depth = Math.max(depth, ++level);
+    } else if (byte === END_BRACKET || byte === END_BRACE) level--;
   }
-  return count;
+  return { values, depth };
 }

@@ -105,10 +105,10 @@ describe("the server's clients", () => {
   it("get no further prompt of a stream run until they have read the last", async () => {
     const { dispatcher } = server;
     let prompts = 0;
-    dispatcher.generate = async (_prompt, _signal, onText) => {
+    dispatcher.generate = async (_prompt, _signal, onDelta) => {
       prompts++;
-      onText("a".repeat(2 ** 16));
-      return { completionTokens: 1, finishReason: "length" };
+      onDelta({ text: "a".repeat(2 ** 16) });
+      return { cachedTokens: 0, completionTokens: 1, finishReason: "length" };
     };
     try {
       await once(open(textOfPost("/v1/completions", { ...ENDLESS, stream: true })), "readable");

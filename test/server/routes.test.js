@@ -217,8 +217,8 @@ describe("tenstile serve", () => {
     [message({ role: "robot" }), "messages.0.role", 'received "robot"'],
     [
       message({ role: "assistant", tool_calls: [{ id: "a", function: { name: "f", arguments: "{" } }] }),
-      "messages.0.tool_calls",
-      "must be JSON",
+      null,
+      "arguments that are JSON",
     ],
     [["/v1/responses", { input: "a", tools: [{ type: "web_search" }] }], "tools.0.type", "one of function"],
     [["/v1/responses", { input: [{ type: "reasoning" }] }], "input.0.type", "one of message"],
@@ -234,6 +234,11 @@ describe("tenstile serve", () => {
     [["/v1/embeddings", { input: [] }], "input", "at least one"],
     [["/v1/embeddings", { input: "a", dimensions: 8 }], "dimensions", "the model's own 64"],
     [["/v1/embeddings", {}], "input", "input is required"],
+    [
+      ["/v1/chat/completions", `{"metadata":${"[".repeat(3000)}${"]".repeat(3000)}}`],
+      null,
+      "nests over 256 deep",
+    ],
     [["/v1/embeddings", "[]"], null, "the body: expected an object"],
     [["/v1/embeddings", "{"], null, "not valid JSON"],
   ];

@@ -2,8 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { type Static, Type } from "@sinclair/typebox";
 import type { Delta } from "../../models/generation/generation.js";
-import type { Logprobs, Message } from "../../models/index.js";
+import type { Logprobs } from "../../models/index.js";
 import { RequestError } from "../errors.js";
+import type { SentMessage } from "../threads/tokenizer.js";
 import { sendEvents } from "./events.js";
 import {
   A_TOOL_NAME,
@@ -21,7 +22,6 @@ import {
   type SharedBody,
   TOP_LOGPROBS,
   textOf,
-  toolCallOf,
   type Usage,
   type Wanted,
 } from "./generation.js";
@@ -215,13 +215,12 @@ const MESSAGE = byField(
   fields({ role: ROLE, content: CONTENT }, { ...OF_MESSAGES, tool_calls: only([]) }),
 );
 
-function toMessage(
-  { role, content, tool_calls = [], tool_call_id }: Static<typeof MESSAGE>,
-  index: number,
-): Message {
-  const toolCalls = tool_calls.map(({ id, function: called }) =>
-    toolCallOf(`messages.${index}.tool_calls`, id, called.name, called.arguments),
-  );
+function toMessage({ role, content, tool_calls = [], tool_call_id }: Static<typeof MESSAGE>): SentMessage {
+  const toolCalls = tool_calls.map(({ id, function: called }) => ({
+    id,
+    name: called.name,
+    arguments: called.arguments,
+  }));
   return { role: roleOf(role), content: textOf(content), toolCalls, toolCallId: tool_call_id };
 }
 

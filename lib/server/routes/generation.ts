@@ -6,14 +6,13 @@ import { cacheKey } from "../../files/cache.js";
 import type { Delta } from "../../models/generation/generation.js";
 import { MOST_LOGPROBS } from "../../models/generation/options.js";
 import { type Constraints, offeredTools, readConstraints } from "../../models/grammar/grammar.js";
-import type { GenerateOptions, Logprobs, Message, ToolCall } from "../../models/index.js";
+import type { GenerateOptions, Logprobs } from "../../models/index.js";
 import { TOOL_CHECKS, TOOL_NAME } from "../../models/tools/tool.js";
-import { isPlainObject } from "../../support/arguments.js";
-import { messageOf } from "../../support/errors.js";
 import type { ServedModel } from "../dispatcher.js";
 import { RequestError } from "../errors.js";
 import { inOwnTurn } from "../pacing.js";
 import type { Ending, Prompt } from "../threads/board.js";
+import type { SentCall, SentMessage } from "../threads/tokenizer.js";
 import { caughtUp } from "./events.js";
 import { A_FLAG, A_TEXT, between, type Exchange, fields, only, wholeBetween } from "./route.js";
 
@@ -77,7 +76,7 @@ export type SharedBody = Static<ReturnType<typeof fields<Record<never, never>, t
 export interface Wanted extends Constraints, Pick<GenerateOptions, "logprobs"> {
   /** The name under which the client sent the inputs. */
   readonly parameter: string;
-  readonly inputs: readonly (string | Uint32Array | Message[])[];
+  readonly inputs: readonly (string | Uint32Array | SentMessage[])[];
   /** Answers for each input. */
   readonly n?: number;
   readonly maxTokens?: number;
@@ -93,7 +92,7 @@ export interface Job {
 /** One answer so far. A call's arguments are JSON, which may have been cut short. */
 export interface Choice {
   text: string;
-  readonly calls: { id: string; name: string; arguments: string }[];
+  readonly calls: SentCall[];
   readonly logprobs: Logprobs[];
   finishReason?: Ending["finishReason"];
 }
@@ -205,21 +204,6 @@ function add(choice: Choice, { text = "", call, logprobs = [] }: Delta): void {
   if (!call) return;
   choice.calls[call.index] ??= { id: call.id as string, name: call.name as string, arguments: "" };
   choice.calls[call.index].arguments += call.arguments;
-}
-
-/** A call that a client sends back. */
-export function toolCallOf(parameter: string, id: string, name: string, json: string): ToolCall {
-  try {
-    const parsed = JSON.parse(json || "{}");
-    if (isPlainObject(parsed)) return { id, name, arguments: parsed };
-    throw new Error("they are no object");
-  } catch (error) {
-    throw new RequestError(
-      "invalid_request",
-      `${parameter}: the arguments of a call must be JSON: ${messageOf(error)}`,
-      parameter,
-    );
-  }
 }
 
 export function textOf(content: string | readonly { readonly text: string }[] = ""): string {

@@ -1,5 +1,5 @@
 // The thread that opens the models and turns text into tokens, which for a large request takes seconds.
-import type { Message, Progress, Tool } from "../../models/index.js";
+import type { Message, Progress, Tool, ToolCall } from "../../models/index.js";
 import { openModel } from "../../models/load.js";
 import type { OpenedModel } from "../../models/tasks/index.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
@@ -30,8 +30,12 @@ export interface Texts extends Request {
   readonly side?: Side;
 }
 
+/** Its arguments are still JSON, since parsing them could hold up the HTTP thread. */
+export type SentCall = { id: string; name: string; arguments: string };
+export type SentMessage = Omit<Message, "toolCalls"> & { readonly toolCalls?: SentCall[] };
+
 export interface Prompts extends Request {
-  readonly prompts: readonly (string | Uint32Array | Message[])[];
+  readonly prompts: readonly (string | Uint32Array | SentMessage[])[];
   readonly tools: readonly Tool[];
 }
 
@@ -104,6 +108,17 @@ function fitIds(model: OpenedModel, ids: Uint32Array, side?: Side): Tokens {
   throw expected("token ids", `those of this model, between its special tokens ${form}`, [...ids]);
 }
 
+function parseCalls({ toolCalls, ...message }: SentMessage): Message {
+  function parse({ arguments: json, ...call }: SentCall): ToolCall {
+    try {
+      return { ...call, arguments: JSON.parse(json || "{}") };
+    } catch {
+      throw expected(`The call of ${call.name}`, "arguments that are JSON", json);
+    }
+  }
+  return { ...message, toolCalls: toolCalls?.map(parse) };
+}
+
 async function tokenizePrompts(
   { folder, budget, prompts, tools }: Prompts,
   { signal }: Call,
@@ -114,7 +129,11 @@ async function tokenizePrompts(
       const ids =
         prompt instanceof Uint32Array
           ? [...checkIds(model, prompt)]
-          : await model.readPrompt("generate", prompt, tools)(signal);
+          : await model.readPrompt(
+              "generate",
+              typeof prompt === "string" ? prompt : prompt.map(parseCalls),
+              tools,
+            )(signal);
       yield { ids, fullLength: ids.length };
     }
   }

@@ -1,9 +1,9 @@
 // The items of a conversation in the Responses API, and those that the server remembers.
 import { type Static, Type } from "@sinclair/typebox";
 import { LRUCache } from "lru-cache";
-import type { Message, ToolCall } from "../../../models/index.js";
 import { RequestError } from "../../errors.js";
-import { A_TOOL_NAME, roleOf, textOf, toolCallOf } from "../generation.js";
+import type { SentMessage } from "../../threads/tokenizer.js";
+import { A_TOOL_NAME, roleOf, textOf } from "../generation.js";
 import { A_TEXT, byField, fields, oneOf, only } from "../route.js";
 
 /** What an item has when it is sent back as it came. The `parsed` fields are those that OpenAI's client adds. */
@@ -78,15 +78,15 @@ export class ItemStore {
 }
 
 /** Calls join the assistant's turn that they follow. */
-export function messagesOf(items: readonly Item[]): Message[] {
-  const messages: (Message & { toolCalls?: ToolCall[] })[] = [];
+export function messagesOf(items: readonly Item[]): SentMessage[] {
+  const messages: SentMessage[] = [];
   for (const item of items) {
     if (item.type === "function_call_output") {
       messages.push({ role: "tool", content: textOf(item.output), toolCallId: item.call_id });
     } else if (item.type === "function_call") {
       if (messages.at(-1)?.role !== "assistant")
         messages.push({ role: "assistant", content: "", toolCalls: [] });
-      messages.at(-1)?.toolCalls?.push(toolCallOf("input", item.call_id, item.name, item.arguments));
+      messages.at(-1)?.toolCalls?.push({ id: item.call_id, name: item.name, arguments: item.arguments });
     } else messages.push({ role: roleOf(item.role), content: textOf(item.content), toolCalls: [] });
   }
   return messages;
