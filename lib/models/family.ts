@@ -26,6 +26,10 @@ export interface DecoderSpec extends Spec, DecoderShape {
   build(weights: Weights): Promise<Decoder>;
 }
 
-export type Family =
+export type Family = {
+  /** The class that `auto_map` may name. Its publisher ships that code, but transformers has its own and needs none. */
+  readonly publishedCode?: string;
+} & (
   | { readonly kind: "encoder"; read(config: Config): EncoderSpec }
-  | { readonly kind: "decoder"; read(config: Config): DecoderSpec };
+  | { readonly kind: "decoder"; read(config: Config): DecoderSpec }
+);

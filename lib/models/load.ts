@@ -31,7 +31,6 @@ export interface LoadOptions {
 /** Each of these changes what the weights mean, whatever the family. */
 const PLAIN_WEIGHTS = {
   quantization_config: null,
-  auto_map: null,
   pruned_heads: {},
   transformers_weights: null,
 };
@@ -83,6 +82,11 @@ async function openFiles(id: string, options: HubOptions, wanted?: Kind): Promis
   const config = await files.config("config.json");
   const family = await familyOf(config);
   config.requireDefaults(PLAIN_WEIGHTS);
+  if (
+    !family.publishedCode ||
+    config.section("auto_map").values.AutoModelForCausalLM !== family.publishedCode
+  )
+    config.requireDefaults({ auto_map: null });
   const kinds = kindsOf(config, family);
   if (!wanted || kinds.includes(wanted)) return openAs(wanted ?? kinds[0], files, config, family);
   throw new TenstileError("UNSUPPORTED", `${id} is no ${wanted}. Load it with ${TASKS[kinds[0]].loader}`);

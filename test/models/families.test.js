@@ -72,6 +72,26 @@ describe("the registry", () => {
     await model.close();
   });
 
+  it("loads the files of Phi-3 and Gemma 3 as they are published", async () => {
+    const load = async (...model) => loadGenerator(await tinyModel(...model), { device: "cpu" });
+    await (
+      await load("phi3", { auto_map: { AutoModelForCausalLM: "modeling_phi3.Phi3ForCausalLM" } })
+    ).close();
+    await expectRejection(
+      load("phi3", { auto_map: { AutoModelForCausalLM: "mine.Phi" } }),
+      "UNSUPPORTED",
+      /auto_map/,
+    );
+    const added_tokens_decoder = { 260: { content: "<image>", special: true } };
+    const gemma = await load(
+      "gemma3",
+      {},
+      { "tokenizer_config.json": { added_tokens_decoder, image_token: "<image>" } },
+    );
+    expect(await gemma.tokenize("<image>")).to.have.length(7);
+    await gemma.close();
+  });
+
   /** The tiny Llama, as the family of fixtures/models/joined-llama.js stores it. */
   async function joinedCheckpoint() {
     const folder = await tinyModel("llama", { model_type: "joined-llama" });

@@ -4,7 +4,7 @@ import { CallReader } from "#lib/models/tools/call-reader.js";
 import { PLAIN_FORMAT } from "#lib/models/tools/plain-tools.js";
 import { expectRejection } from "../support/compare.js";
 import { sharedDevice } from "../support/devices.js";
-import { textOf } from "./recorded.js";
+import { collect, textOf } from "./recorded.js";
 import { faultOf } from "./schemas.js";
 import { scripted, TOOL_TEMPLATES, toolModel } from "./tool-models.js";
 
@@ -58,6 +58,8 @@ for (const [form, written] of Object.entries(WRITTEN)) {
       scripted(model, `Look: <${written}`);
       expect(await ask()).to.deep.include({ text: "Look: <", calls: wanted, reason: "tool_calls" });
       expect((await ask({ parallelToolCalls: false })).calls).to.deep.equal(wanted.slice(0, 1));
+      const deltas = await collect(model.generate(ASK, { tools: TOOLS, stop: ": <<" }).deltas);
+      expect(deltas.findLastIndex(({ text }) => text)).to.equal(deltas.findIndex(({ call }) => call) - 1);
       scripted(model, "No call <");
       expect(await ask()).to.deep.include({ text: "No call <", calls: [], reason: "stop" });
     });

@@ -3,7 +3,11 @@ import * as nn from "../../nn/index.js";
 import type { Config, DecoderSpec, Family } from "../family.js";
 import { llama } from "./llama.js";
 
-export default { kind: "decoder", read: phi3 } satisfies Family;
+export default {
+  kind: "decoder",
+  read: phi3,
+  publishedCode: "modeling_phi3.Phi3ForCausalLM",
+} satisfies Family;
 
 const NO_BIAS = { bias: false };
 

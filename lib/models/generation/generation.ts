@@ -112,9 +112,11 @@ export class Generation implements AsyncIterable<string> {
     };
     function* deltasOf(piece: string): Iterable<Delta> {
       for (const part of calls?.push(piece) ?? [piece]) {
-        const delta = typeof part === "string" ? { text: filter.push(part) } : { call: part };
-        if (delta.text || delta.call) yield withLogprobs(delta);
+        // No stop string goes on past the start of a call.
+        const text = typeof part === "string" ? filter.push(part) : filter.flush();
+        if (text) yield withLogprobs({ text });
         if (filter.hasStopped) return;
+        if (typeof part !== "string") yield withLogprobs({ call: part });
       }
     }
 

@@ -126,6 +126,9 @@ function addTokens(definition: Definition, settings: Settings, vocabSize: number
   // The newer form of tokenizer_config.json wins over tokenizer.json, and added_tokens.json gives way.
   if (!settings.config.has("added_tokens_decoder")) lists.reverse();
   const added = new Map(lists.flat().map((token) => [token.content, token]));
+  // A special token with no weights stays text, as the image token of a Gemma 3 with no vision tower must.
+  for (const { id, content, special } of added.values())
+    if (special && id >= vocabSize && !ids.has(content)) added.delete(content);
 
   let size = 0;
   for (const id of ids.values()) size = Math.max(size, id + 1);
