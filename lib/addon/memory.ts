@@ -20,7 +20,7 @@ interface MemoryAddon {
 }
 
 /** Below this, V8 zeroes a buffer of its own in less time than it takes to adopt one of the pool's. */
-const SMALLEST_POOLED = 32 * 1024;
+export const SMALLEST_POOLED = 32 * 1024;
 /** Longer than a block takes to go stale. */
 const QUIET_MS = 2500;
 

@@ -1,5 +1,6 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that gives each tensor's type and place.
 
+import { Malformed } from "../files/reading.js";
 import { DTYPES, type DType } from "../ir/dtype.js";
 import { bytesOf, formatType, MAX_RANK, type TensorType } from "../ir/shape.js";
 import { isPlainObject } from "../support/arguments.js";
@@ -42,9 +43,6 @@ export interface Entry {
 
 /** What a file says about itself, such as `{ format: "pt" }`. */
 export type Metadata = Readonly<Record<string, string>>;
-
-/** What is wrong with a file's contents. Its reader adds the path. */
-export class Malformed extends Error {}
 
 /** How other kinds of file begin, in lower case. */
 const IMPOSTORS: readonly [openings: string[], what: string][] = [

@@ -1,14 +1,15 @@
-import { constants, type FileHandle, open } from "node:fs/promises";
-import { fileURLToPath } from "node:url";
-import { allocateHost, releaseHost } from "../addon/memory.js";
-import { NotAFile, replaceFile } from "../files/replace-file.js";
+import type { Stats } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
+import { releaseHost } from "../addon/memory.js";
+import { onFile, readAt, withFile } from "../files/reading.js";
+import { replaceFile } from "../files/replace-file.js";
 import { checkShape } from "../ir/arguments.js";
 import { bytesOf, type TensorType } from "../ir/shape.js";
 import { checkDevice, type Device } from "../runtime/device.js";
 import { read } from "../runtime/evaluate.js";
 import { holding, type Value } from "../runtime/value.js";
 import { ANYTHING, checkOptions, isPlainObject } from "../support/arguments.js";
-import { expected, messageOf, TenstileError } from "../support/errors.js";
+import { expected } from "../support/errors.js";
 import { hostValue } from "../tensor/create.js";
 import { checkTensor, Tensor } from "../tensor/tensor.js";
 import {
@@ -16,7 +17,6 @@ import {
   headerLength,
   inDataOrder,
   LENGTH_BYTES,
-  Malformed,
   type Metadata,
   parseHeader,
 } from "./safetensors-header.js";
@@ -29,9 +29,6 @@ export type Safetensors = Record<string, Tensor> & { [key: symbol]: Metadata | u
 
 /** Enough to recognize the other kinds of file that turn up in place of weights. */
 const OPENING_BYTES = 64;
-/** One system call moves less than 2 GiB. */
-const LARGEST_READ = 2 ** 30;
-
 /** Every tensor of a safetensors file, by name. Each goes to the device when it is first used. */
 export async function loadSafetensors(
   path: string | URL,
@@ -67,12 +64,8 @@ export async function withSafetensors<Result>(
   use: (file: OpenSafetensors) => Promise<Result>,
 ): Promise<Result> {
   const naming = <T>(work: (name: string) => Promise<T>): Promise<T> => onFile("loadSafetensors", path, work);
-  // Without O_NONBLOCK, opening a named pipe would wait for ever.
-  const file = await naming((name) => open(name, constants.O_RDONLY | constants.O_NONBLOCK));
 
-  async function readHeader(): Promise<OpenSafetensors> {
-    const status = await file.stat();
-    if (!status.isFile()) throw new NotAFile();
+  async function readHeader(file: FileHandle, status: Stats): Promise<OpenSafetensors> {
     const opening = Buffer.from(await readAt(file, 0, Math.min(OPENING_BYTES, status.size)));
     const dataStart = LENGTH_BYTES + headerLength(opening, status.size);
     const header = new Uint8Array(await readAt(file, LENGTH_BYTES, dataStart - LENGTH_BYTES));
@@ -88,22 +81,9 @@ export async function withSafetensors<Result>(
       stamp: [status.dev, status.ino, status.size, status.mtimeMs, status.ctimeMs].join(),
     };
   }
-  try {
-    return await use(await naming(readHeader));
-  } finally {
-    await file.close();
-  }
-}
-
-async function readAt(file: FileHandle, position: number, length: number): Promise<ArrayBuffer> {
-  const bytes = allocateHost(length);
-  for (let done = 0; done < length; ) {
-    const part = new Uint8Array(bytes, done, Math.min(length - done, LARGEST_READ));
-    const { bytesRead } = await file.read(part, 0, part.length, position + done);
-    if (bytesRead === 0) throw new Malformed("it was cut short while it was being read");
-    done += bytesRead;
-  }
-  return bytes;
+  return withFile("loadSafetensors", path, async (...opened) =>
+    use(await naming(() => readHeader(...opened))),
+  );
 }
 
 /**
@@ -146,20 +126,5 @@ async function writeValue(file: FileHandle, value: Value): Promise<void> {
     await file.writeFile(new Uint8Array(bytes));
   } finally {
     releaseHost(bytes);
-  }
-}
-
-/** Names the file in whatever goes wrong with it. */
-async function onFile<T>(where: string, path: string | URL, work: (path: string) => Promise<T>): Promise<T> {
-  if (typeof path !== "string" && !(path instanceof URL)) throw expected(where, "a path", path);
-  try {
-    return await work(path instanceof URL ? fileURLToPath(path) : path);
-  } catch (cause) {
-    if (cause instanceof TenstileError) throw cause;
-    throw new TenstileError(
-      cause instanceof Malformed || cause instanceof NotAFile ? "INVALID_FILE" : "IO_ERROR",
-      `${where}: ${path}: ${messageOf(cause)}`,
-      { cause },
-    );
   }
 }

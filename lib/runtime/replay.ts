@@ -28,6 +28,8 @@ export class Routine {
   constructor(
     readonly graph: Graph,
     readonly session: Session,
+    /** No plan writes an input that something else holds, even for a moment. */
+    readonly sparesInputs = false,
   ) {
     this.mayFail = nodesOf(graph).some((node) => definitionOf(node).mayFail?.(node));
     this.outputTypes = graph.outputs.map(({ dtype, shape }) => ({ dtype, shape }));
@@ -85,11 +87,12 @@ export class Replay extends Call {
 
   private args(): Argument[] {
     const { inputs, routine } = this;
-    const mayRepeat = !routine.mayFail && new Set(inputs).size < inputs.length;
+    const sparesAll = routine.mayFail || routine.sparesInputs;
+    const mayRepeat = !sparesAll && new Set(inputs).size < inputs.length;
     return inputs.map((value) => {
       const { storedType: type, references } = value;
       if (references === 1) return { type, use: "donated" };
-      const mustStay = routine.mayFail || (mayRepeat && inputs.indexOf(value) !== inputs.lastIndexOf(value));
+      const mustStay = sparesAll || (mayRepeat && inputs.indexOf(value) !== inputs.lastIndexOf(value));
       return { type, use: mustStay ? "readOnly" : "kept" };
     });
   }

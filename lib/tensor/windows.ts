@@ -1,9 +1,10 @@
 // What convolution and pooling share: the options that place a window, for one spatial axis or two.
-import type { Pair } from "../ir/ops/conv.js";
+import { type Pair, windowCount } from "../ir/ops/conv.js";
 import { formatShape, type Shape } from "../ir/shape.js";
 import { expected } from "../support/errors.js";
-import { reshape } from "./functions.js";
-import { checkTensor, type Tensor } from "./tensor.js";
+import { tensor } from "./create.js";
+import { div, pad, reshape, sum } from "./functions.js";
+import { checkTensor, Tensor } from "./tensor.js";
 
 /** One number for every spatial axis, or one for each. */
 export type Sides = number | readonly number[];
@@ -82,4 +83,56 @@ export function withRows(shape: Shape, rank: SpatialRank): Shape {
 /** The last axes of an image's or a window's shape, as the caller gave them. */
 export function formatSides(shape: Shape, rank: SpatialRank): string {
   return formatShape(shape.slice(-rank));
+}
+
+/** The windows along one axis of an image. */
+export interface Windows {
+  readonly axis: number;
+  readonly length: number;
+  readonly size: number;
+  readonly stride: number;
+  readonly dilation: number;
+  readonly padding: Pair;
+  readonly count: number;
+}
+
+/** No window starts past the last element. */
+export function placeWindows(windows: Omit<Windows, "count">, ceilMode = false): Windows {
+  const { length, size, stride, dilation, padding } = windows;
+  const room = padding[0] + length + padding[1] + (ceilMode ? stride - 1 : 0);
+  const count = Math.min(
+    windowCount(room, size, stride, dilation),
+    Math.ceil((padding[0] + length) / stride),
+  );
+  return { ...windows, count };
+}
+
+/** The windows in place of their axis, with the elements of each along a new first axis. */
+export function stacked(images: Tensor, windows: Windows, filler: number | bigint): Tensor {
+  const { axis, length, size, stride, dilation, padding, count } = windows;
+  const after = Math.max((count - 1) * stride + (size - 1) * dilation + 1 - padding[0] - length, 0);
+  const widths = images.shape.map((_, each): Pair => (each === axis ? [padding[0], after] : [0, 0]));
+  const padded = pad(images, widths, filler);
+  const { shape, strides, offset } = padded.view;
+  return new Tensor(padded.device, padded.storage("pool"), {
+    shape: [size, ...shape.with(axis, count)],
+    strides: [dilation * strides[axis], ...strides.with(axis, stride * strides[axis])],
+    offset,
+  });
+}
+
+/** Each window's mean. What `ceilMode` adds past the padding never counts. */
+export function averaged(images: Tensor, windows: Windows, includesPadding: boolean): Tensor {
+  const { axis, length, size, stride, dilation, padding, count } = windows;
+  const [first, end] = includesPadding
+    ? [0, padding[0] + length + padding[1]]
+    : [padding[0], padding[0] + length];
+  const tapsBefore = (place: number): number => Math.min(Math.max(Math.ceil(place / dilation), 0), size);
+  const counts = Float64Array.from(
+    { length: count },
+    (_, i) => tapsBefore(end - i * stride) - tapsBefore(first - i * stride),
+  );
+  const { dtype, device } = images;
+  const shape = [count, ...images.shape.slice(axis + 1).fill(1)];
+  return div(sum(stacked(images, windows, 0), 0), tensor(counts, { shape, dtype, device }));
 }

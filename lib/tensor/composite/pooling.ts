@@ -1,21 +1,23 @@
 // Pooling, in PyTorch's layout and with its options. A window is folded one axis at a time.
 import { computeTypeOf } from "../../ir/dtype.js";
 import { castElement } from "../../ir/element.js";
-import { type Pair, windowCount } from "../../ir/ops/conv.js";
 import { FLOAT, ORDERED, workingDType } from "../../ir/promotion.js";
 import { A_BOOLEAN, ANYTHING, checkOptions } from "../../support/arguments.js";
 import { expected, TenstileError } from "../../support/errors.js";
-import { tensor } from "../create.js";
-import { div, max, pad, sum } from "../functions.js";
-import { Tensor } from "../tensor.js";
+import { max } from "../functions.js";
+import type { Tensor } from "../tensor.js";
 import {
   asImages,
+  averaged,
   formatSides,
   paddingOf,
+  placeWindows,
   type Sides,
   type SpatialRank,
   sidesOf,
+  stacked,
   type WindowPadding,
+  type Windows,
 } from "../windows.js";
 import { composite, copyOf } from "./define.js";
 
@@ -49,17 +51,6 @@ export const avgPool1d = composite("avgPool1d", avgPool("avgPool1d", 1), { dtype
 /** The mean of each window of `[N, C, H, W]` or `[C, H, W]`. */
 export const avgPool2d = composite("avgPool2d", avgPool("avgPool2d", 2), { dtypesOf: "var" });
 
-/** The windows along one axis of an image. */
-interface Windows {
-  readonly axis: number;
-  readonly length: number;
-  readonly size: number;
-  readonly stride: number;
-  readonly dilation: number;
-  readonly padding: Pair;
-  readonly count: number;
-}
-
 function maxPool(name: string, rank: SpatialRank) {
   return (x: Tensor, size: Sides, given?: MaxPoolOptions): Tensor =>
     asImages(name, x, rank, (images) => {
@@ -83,15 +74,7 @@ function avgPool(name: string, rank: SpatialRank) {
       const dtype = workingDType(name, FLOAT, x.dtype);
       const working = computeTypeOf(dtype);
       const means = windowsOf(name, rank, images, size, options).reduce(
-        (y, windows) => {
-          const shape = windows.axis === 2 ? [windows.count, 1] : [windows.count];
-          const counts = tensor(countsOf(windows, options.countIncludePad ?? true), {
-            shape,
-            dtype: working,
-            device: x.device,
-          });
-          return div(sum(stacked(y, windows, 0), 0), counts);
-        },
+        (y, windows) => averaged(y, windows, options.countIncludePad ?? true),
         copyOf(images, working),
       );
       return copyOf(means, dtype);
@@ -112,41 +95,10 @@ function windowsOf(
     const [length, size, stride, dilation] = [shape[2 + i], sizes[i], strides[i], dilations[i]];
     if (Math.max(...padding) >= size)
       throw expected(name, "padding to be less than the size", options.padding);
-    const room = padding[0] + length + padding[1] + (options.ceilMode ? stride - 1 : 0);
-    // No window starts past the last element.
-    const count = Math.min(
-      windowCount(room, size, stride, dilation),
-      Math.ceil((padding[0] + length) / stride),
-    );
-    if (length > 0 && count > 0) return { axis: 2 + i, length, size, stride, dilation, padding, count };
+    const windows = placeWindows({ axis: 2 + i, length, size, stride, dilation, padding }, options.ceilMode);
+    if (length > 0 && windows.count > 0) return windows;
     const misfit = `a window of ${formatSides(sizes, rank)} does not fit in ${formatSides(shape, rank)} and its padding`;
     throw new TenstileError("INVALID_SHAPE", `${name}: ${misfit}`);
   });
   return both.slice(-rank);
-}
-
-/** The windows in place of their axis, with the elements of each along a new first axis. */
-function stacked(images: Tensor, windows: Windows, filler: number | bigint): Tensor {
-  const { axis, length, size, stride, dilation, padding, count } = windows;
-  const after = Math.max((count - 1) * stride + (size - 1) * dilation + 1 - padding[0] - length, 0);
-  const widths = images.shape.map((_, each): Pair => (each === axis ? [padding[0], after] : [0, 0]));
-  const padded = pad(images, widths, filler);
-  const { shape, strides, offset } = padded.view;
-  return new Tensor(padded.device, padded.storage("pool"), {
-    shape: [size, ...shape.with(axis, count)],
-    strides: [dilation * strides[axis], ...strides.with(axis, stride * strides[axis])],
-    offset,
-  });
-}
-
-/** How many elements each window's mean is of. What `ceilMode` adds past the padding never counts. */
-function countsOf(
-  { length, size, stride, padding: [before, after], count }: Windows,
-  includesPadding: boolean,
-): Float64Array {
-  const [first, end] = includesPadding ? [0, before + length + after] : [before, before + length];
-  return Float64Array.from(
-    { length: count },
-    (_, i) => Math.min(i * stride + size, end) - Math.max(i * stride, first),
-  );
 }

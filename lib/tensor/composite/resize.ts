@@ -1,12 +1,13 @@
-// PyTorch's `interpolate`. Each axis is resampled in turn, as a weighted sum of a few gathered neighbours.
+// PyTorch's `interpolate`. Each axis is resampled in turn.
 import { checkShape } from "../../ir/arguments.js";
 import { computeTypeOf } from "../../ir/dtype.js";
 import { FLOAT_OR_COMPLEX, workingDType } from "../../ir/promotion.js";
 import { formatShape, sizeOf } from "../../ir/shape.js";
 import { A_BOOLEAN, checkOptions, oneOf } from "../../support/arguments.js";
 import { expected } from "../../support/errors.js";
-import { tensor, zeros } from "../create.js";
-import { equal, gather, mul, sum, where } from "../functions.js";
+import { zeros } from "../create.js";
+import { gather } from "../functions.js";
+import { type Filter, resampled } from "../resampling.js";
 import { checkTensor, type Tensor } from "../tensor.js";
 import { composite, copyOf } from "./define.js";
 
@@ -62,7 +63,7 @@ export const resize = composite(
       const [from, to] = [x.shape[axis], lengths[axis - first]];
       y = isNearest
         ? gather(y, nearestOf(from, to, mode), axis)
-        : blended(y, axis, tapsOf(from, to, options));
+        : resampled(y, axis, to, filterOf(from, to, options));
     }
     return copyOf(y, dtype);
   },
@@ -73,46 +74,12 @@ function nearestOf(from: number, to: number, mode: "nearest" | "nearest-exact"):
   return Int32Array.from({ length: to }, (_, i) => Math.floor(((i + shift) * from) / to));
 }
 
-/** For each of `count` neighbours, a row with its index and its weight for each result. */
-interface Taps {
-  readonly count: number;
-  readonly indices: Int32Array;
-  readonly weights: Float64Array;
-}
-
-function tapsOf(from: number, to: number, { mode, alignCorners, antialias }: ResizeOptions): Taps {
-  const widening = antialias ? Math.max(from / to, 1) : 1;
-  const radius = (mode === "cubic" ? 2 : 1) * widening;
-  const filter = mode === "cubic" ? keysCubic(antialias ? -0.5 : -0.75) : (distance: number) => 1 - distance;
-  const count = Math.ceil(2 * radius);
-  const [indices, weights] = [new Int32Array(count * to), new Float64Array(count * to)];
-  for (let i = 0; i < to; i++) {
-    const centre = alignCorners ? (i * (from - 1)) / Math.max(to - 1, 1) : ((i + 0.5) * from) / to - 0.5;
-    let total = 0;
-    for (let tap = 0; tap < count; tap++) {
-      const index = Math.floor(centre - radius) + 1 + tap;
-      const nearest = Math.min(Math.max(index, 0), from - 1);
-      // Past the edge, an antialiasing filter is cut off, and any other sees the edge repeated.
-      const isSeen = Math.abs(index - centre) < radius && (!antialias || index === nearest);
-      indices[tap * to + i] = nearest;
-      weights[tap * to + i] = isSeen ? filter(Math.abs(index - centre) / widening) : 0;
-      total += weights[tap * to + i];
-    }
-    for (let tap = 0; tap < count; tap++) weights[tap * to + i] /= total;
-  }
-  return { count, indices, weights };
-}
-
-/** Keys's cubic convolution, with this slope at a distance of 1. */
-function keysCubic(slope: number): (distance: number) => number {
-  return (d) => (d < 1 ? ((slope + 2) * d - (slope + 3)) * d * d + 1 : slope * (((d - 5) * d + 8) * d - 4));
-}
-
-function blended(x: Tensor, axis: number, { count, indices, weights }: Taps): Tensor {
-  const { dtype, device } = x;
-  const shape = [count, indices.length / count];
-  const neighbours = gather(x, tensor(indices, { shape, device }), axis);
-  const factors = tensor(weights, { shape: [...shape, ...x.shape.slice(axis + 1).fill(1)], dtype, device });
-  // An infinity or a NaN reaches only the results that it has a share in.
-  return sum(where(equal(factors, 0), 0, mul(neighbours, factors)), axis);
+function filterOf(from: number, to: number, { mode, alignCorners, antialias }: ResizeOptions): Filter {
+  const slope = antialias ? -0.5 : -0.75;
+  return {
+    centreOf: (i) => (alignCorners ? (i * (from - 1)) / Math.max(to - 1, 1) : ((i + 0.5) * from) / to - 0.5),
+    cubicSlope: mode === "cubic" ? slope : undefined,
+    widening: antialias ? Math.max(from / to, 1) : 1,
+    endsAtEdge: antialias === true,
+  };
 }
