@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "test/fixtures/models"
@@ -45,6 +45,54 @@ def embedder(path):
         "maxLength": model.max_seq_length,
         "ids": [words(model.tokenizer(text)["input_ids"]) for text in INPUTS["texts"]],
         "embeddings": [packed(model.encode(text, convert_to_tensor=True)) for text in TEXTS],
+    }
+
+
+def prompted_embedder(path):
+    """Also the first text's vectors with a prompt, and its tokens' states."""
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(path, device="cpu")
+    options = {"convert_to_tensor": True, "prompt_name": "query"}
+    return {
+        **embedder(path),
+        "prompted": packed(model.encode(TEXTS[0], **options)),
+        "states": packed(model[0].auto_model(**model.tokenizer(TEXTS[0], return_tensors="pt")).last_hidden_state),
+    }
+
+
+def classifier(path):
+    classify = pipeline("text-classification", path, top_k=None, truncation=True)
+    texts = [*INPUTS["texts"], {"text": INPUTS["query"], "text_pair": TEXTS[0]}]
+    return {"labels": classify(texts)}
+
+
+def in_utf16(text, found):
+    start, end = (len(text[: found[side]].encode("utf-16-le")) // 2 for side in ("start", "end"))
+    return {"start": start, "end": end, "score": float(found["score"])}
+
+
+def tagger(path):
+    tag = pipeline("token-classification", path, aggregation_strategy="first")
+    texts = [text for text in INPUTS["named"] if len(tag.tokenizer(text).input_ids) <= tag.tokenizer.model_max_length]
+    entities = [[{"label": each["entity_group"], **in_utf16(text, each)} for each in tag(text)] for text in texts]
+    return {"texts": texts, "entities": entities}
+
+
+def answerer(path):
+    answer = pipeline("question-answering", path)
+    context = " ".join([*INPUTS["named"], INPUTS["passage"]["text"] * 2])
+    cases = [(INPUTS["questions"][0], INPUTS["named"][0])]
+    cases += [(question, context) for question in INPUTS["questions"] if answer.tokenizer.model_max_length >= 384]
+    return {
+        "cases": [
+            {
+                "question": question,
+                "context": text,
+                "answers": [in_utf16(text, each) for each in answer(question=question, context=text, top_k=3)],
+            }
+            for question, text in cases
+        ]
     }
 
 
@@ -112,6 +160,13 @@ RECORDERS = {
     "tiny/bert-poolings": embedder,
     "tiny/distilbert": embedder,
     "tiny/roberta": embedder,
+    "tiny/mpnet": prompted_embedder,
+    "tiny/modernbert": embedder,
+    "tiny/bert-classifier": classifier,
+    "tiny/modernbert-classifier": classifier,
+    "tiny/bert-tagger": tagger,
+    "tiny/modernbert-tagger": tagger,
+    "tiny/bert-answerer": answerer,
     "tiny/bert-reranker": reranker,
     "tiny/distilbert-reranker": reranker,
     "tiny/roberta-reranker": reranker,
@@ -126,6 +181,11 @@ RECORDERS = {
     "distilbert/distilbert-base-uncased": embedder,
     "FacebookAI/roberta-base": embedder,
     "FacebookAI/xlm-roberta-base": embedder,
+    "sentence-transformers/all-mpnet-base-v2": embedder,
+    "answerdotai/ModernBERT-base": embedder,
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": classifier,
+    "dslim/bert-base-NER": tagger,
+    "distilbert/distilbert-base-cased-distilled-squad": answerer,
     "distilbert/distilgpt2": generator,
     "HuggingFaceTB/SmolLM2-135M-Instruct": generator,
     "perplexity/HuggingFaceTB/SmolLM2-135M-Instruct": perplexity,

@@ -11,7 +11,9 @@ const DEADLINE_MS = 2 * 60 * 60 * 1000;
 
 const DEVICE_TESTS = [
   ...["suite", "tenstorrent", "faults"].map((folder) => `test/${folder}/*.test.js`),
-  ...["driver/metalium", "emulator/simulator", "models/pretrained"].map((name) => `test/${name}.test.js`),
+  ...["driver/metalium", "emulator/simulator", "models/pretrained", "onnx/ops"].map(
+    (name) => `test/${name}.test.js`,
+  ),
 ];
 
 /** @param {string} chip */

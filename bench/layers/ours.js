@@ -31,9 +31,9 @@ async function build({ network, prefix, tensors }, placement) {
   const built = { config, weights };
   // A family shows its layers only as it lists them.
   weights.list = (...args) => {
-    const before = weights.placed.length;
+    const before = weights.placed.size;
     const layers = Weights.prototype.list.apply(weights, args);
-    Object.assign(built, { forward: layers[0], own: weights.placed.slice(before) });
+    Object.assign(built, { forward: layers[0], own: [...weights.placed.keys()].slice(before) });
     return layers;
   };
   const spec = (await familyOf(config)).read(config);
@@ -68,7 +68,7 @@ async function decode(layer, device) {
     readRope(config, headDim),
     heads,
     kvHeads,
-  )(tensor([length - 1], { dtype: "i32", device }));
+  )({ positions: tensor([length - 1], { dtype: "i32", device }) });
   const blank = zeros([heads + 2 * kvHeads, 1, headDim], { dtype: "bf16", device });
   await jit((qkv) => withRope((turned) => turned)(qkv, kvHeads))(blank).eval();
 

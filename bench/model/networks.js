@@ -1,7 +1,8 @@
 // Published models with their real shapes, built by their own families. Their weights are zeros.
+
 import { Config } from "../../dist/hub/config.js";
-import { zeros } from "../../dist/index.js";
 import { familyOf } from "../../dist/models/registry.js";
+import { buildStage, splitAmong } from "../../dist/models/split.js";
 import { Weights } from "../../dist/nn/weights.js";
 
 /** @typedef {[name: string, ...shape: number[]]} Parameter */
@@ -83,17 +84,38 @@ export function llama(count) {
   };
 }
 
+/** @type {(width: number, inner: number, count: number, heads: number) => { config: object }} */
+const untiedLlama = (width, inner, count, heads) => ({
+  config: {
+    ...llama(count).config,
+    hidden_size: width,
+    intermediate_size: inner,
+    num_attention_heads: heads,
+    tie_word_embeddings: false,
+  },
+});
+export const LLAMA_8B = untiedLlama(4096, 14_336, 32, 32);
+export const LLAMA_70B = untiedLlama(8192, 28_672, 80, 64);
+
 /**
- * Gives what config.json says, the network, and its weights, which are on the device.
- * @param {Network} network @param {import("../../dist/nn/weights.js").Placement} placement
+ * Gives what config.json says, each Wormhole's share, and the stages, whose weights are on their devices.
+ * @param {{ config: object }} network @param {import("../../dist/index.js").Device[]} devices
  */
-export async function build({ config: values, parameters }, placement) {
+export async function build({ config: values }, devices, dtype, isReadBound = false) {
   const config = new Config(values.model_type, values);
   const spec = (await familyOf(config)).read(config);
-  const { device } = placement;
-  const stored = parameters.map(([name, ...shape]) => [name, zeros(shape, { dtype: "bf16", device })]);
-  const weights = Weights.of(values.model_type, stored, placement);
-  const network = await spec.build(weights);
-  for (const tensor of weights.placed) await tensor.eval();
-  return { spec, network, weights };
+  const shares = await splitAmong(
+    devices.map(() => "emulator:wormhole"),
+    values.model_type,
+    spec.build,
+    dtype,
+  );
+  const stages = [];
+  for (const [place, device] of devices.entries()) {
+    const weights = Weights.of(values.model_type, undefined, { device, dtype, isReadBound });
+    const { stage, tensors } = await buildStage(weights, spec.build, shares[place]);
+    for (const tensor of tensors) await tensor.eval();
+    stages.push(stage);
+  }
+  return { spec, shares, stages };
 }

@@ -1,8 +1,10 @@
 // Models the time of whole networks on a card. docs/device-performance.md has the method.
+
 import { parseArgs } from "node:util";
 import { explain } from "../../dist/index.js";
 import { tableOf, writeFigures } from "../../scripts/figures.js";
 import { openIdleCard } from "./idle-card.js";
+import { modelSplits, SPLITS } from "./split.js";
 import { WORKS } from "./works.js";
 
 /** @typedef {import("../../dist/runtime/explain.js").ExplainedKernel} Kernel */
@@ -109,8 +111,15 @@ const rows = [
     "Sent, KiB",
   ],
 ];
-for (const work of WORKS.filter(({ name }) => filters.every((filter) => name.includes(filter)))) {
+const isWanted = ({ name }) => filters.every((filter) => name.includes(filter));
+for (const work of WORKS.filter(isWanted)) {
   for (const chip of options.chip) rows.push(await rowFor(work, chip));
 }
-console.log(`\n${tableOf(rows)}`);
-if (options.write) writeFigures("device-performance.md", "npm run bench:model", tableOf(rows));
+const splits = SPLITS.filter(isWanted);
+for (const [page, figures] of [
+  ["device-performance.md", rows.length > 1 && tableOf(rows)],
+  ["scaling.md", splits.length > 0 && (await modelSplits(splits))],
+]) {
+  if (figures) console.log(`\n${figures}`);
+  if (figures && options.write) writeFigures(page, "npm run bench:model", figures);
+}

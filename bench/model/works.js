@@ -13,24 +13,33 @@ const tokens = (count) => new Array(count).fill(1);
 
 /** @type {(network: import("./networks.js").Network, sequences: number, length: number) => Prepare} */
 const encoding = (shapes, sequences, length) => async (device) => {
-  const { spec, network } = await build(shapes, { device });
-  const runner = new EncoderRunner(spec, device, network, POOLINGS.mean);
-  return () => runner.pooled(new Array(sequences).fill({ ids: tokens(length) }));
+  const {
+    spec,
+    stages: [stage],
+  } = await build(shapes, [device]);
+  const network = { ...stage.network, heads: { task: { pool: POOLINGS.mean } } };
+  const runner = new EncoderRunner(spec, [{ ...stage, network }]);
+  return () => runner.launch(new Array(sequences).fill({ ids: tokens(length) }), "task");
 };
 
+/** Each sequence decodes the last token of its context, which attends to all of it. @param {DecoderRunner} runner */
+export async function lastStepOf(runner, sequences, context) {
+  const blocks = new BlockManager(runner.cache.limit);
+  const step = Array.from({ length: sequences }, () => ({ ids: [1], start: context - 1, blockTable: [] }));
+  for (const { blockTable } of step) blocks.extend(blockTable, context);
+  await runner.cache.reserve(blocks.highest);
+  return step;
+}
+
 /**
- * Each sequence decodes the last token of its context, which attends to all of it.
  * @type {(network: import("./networks.js").Network, sequences: number, context: number, choice?: import("../../dist/engine/sampling.js").Choice) => Prepare}
  */
 const decoding =
   (shapes, sequences, context, choice = "likeliest") =>
   async (device) => {
-    const { spec, network, weights } = await build(shapes, { device, dtype: "bfp8_b", isReadBound: true });
-    const runner = new DecoderRunner(spec, weights, network);
-    const blocks = new BlockManager(runner.cache.limit);
-    const step = Array.from({ length: sequences }, () => ({ ids: [1], start: context - 1, blockTable: [] }));
-    for (const { blockTable } of step) blocks.extend(blockTable, context);
-    await runner.cache.reserve(blocks.highest);
+    const { spec, stages } = await build(shapes, [device], "bfp8_b", true);
+    const runner = new DecoderRunner(spec, stages);
+    const step = await lastStepOf(runner, sequences, context);
     const choices = step.map(() => choice);
     return () => {
       const { tokens: next, logits } = runner.launch(step, choices);

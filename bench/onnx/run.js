@@ -98,7 +98,7 @@ async function besideOurOwn(threads) {
   const open = (/** @type {string} */ path) => ours.InferenceSession.create(join(folder, path), { device });
   const imported = await WORKS["MiniLM, 8 x 64"]({ open, Tensor: ours.Tensor });
   const sequences = new Array(8).fill({ ids: Array.from({ length: 64 }, (_, i) => 1000 + i) });
-  const [asOnnx, asOwn] = await leastTimes([imported, () => model.embedTokens(sequences)]);
+  const [asOnnx, asOwn] = await leastTimes([imported, () => model.encode(sequences)]);
   await model.close().then(() => device.close());
   return `MiniLM takes ${(asOnnx / asOwn).toFixed(2)} times as long as through \`loadEmbedder\``;
 }

@@ -1,4 +1,5 @@
 import { loadEmbedder } from "../models/index.js";
+import { finishVector } from "../models/tasks/vectors.js";
 import { type ModelFlags, print, withModel } from "./model.js";
 import { forEachBatch, openSource, type Row, type TextFlags } from "./texts.js";
 
@@ -18,9 +19,10 @@ export async function embed(texts: readonly string[], flags: ModelFlags & TextFl
     forEachBatch(
       source,
       // Rows on the terminal would break into the bar, and show the progress themselves.
-      { tokenize: (lines) => model.inputsOf(lines), showsProgress: !process.stdout.isTTY },
+      { tokenize: (lines) => model.opened.inputsOf(lines), showsProgress: !process.stdout.isTTY },
       async (rows) => {
-        const vectors = await model.embedTokens(rows.map(({ tokens }) => tokens));
+        const outputs = await model.encode(rows.map(({ tokens }) => tokens));
+        const vectors = outputs.map((output) => finishVector(output, model.opened, {}));
         await print(rows.map((row, index) => `${format(row, vectors[index])}\n`).join(""));
       },
     ),

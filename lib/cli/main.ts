@@ -40,6 +40,14 @@ program
   .option("--json", "print JSON")
   .action(async (options) => (await import("./sdk.js")).sdk(options));
 
+program
+  .command("inspect <model>")
+  .description("say what an ONNX file would run where, and list all that it needs and tenstile lacks")
+  .option("--device <name>", DEVICE_HELP)
+  .option("--dim <name=length>", "of an axis that the model names; repeatable (default: 1)", repeated)
+  .option("--json", "print JSON")
+  .action(async (path, options) => (await import("./inspect.js")).inspect(path, options));
+
 takingTexts(modelCommand(program, "embed", "sentence-transformers/all-MiniLM-L6-v2"))
   .description("print a vector for each text")
   .action(async (texts, options) => (await import("./embed.js")).embed(texts, options));
@@ -67,11 +75,16 @@ const serve = program
   .description("serve models over HTTP, with OpenAI's and text-embeddings-inference's routes")
   .requiredOption("--model <id>", "a Hub id or a folder; repeatable", repeated)
   .option("--device <name>", `one replica for each; repeatable: tt:all, ${DEVICE_HELP}`, repeated)
+  .option("--split <n>", "make each replica of so many of the devices, in order (default: 1)", wholeNumber(1))
   .option("--served-name <name>", "what clients call a model; one for each --model, in order", repeated)
   .option("--revision <name>", `${REVISION_HELP}; one for each --model, in order`, repeated)
   .addOption(dtypeOption())
   .addOption(threadsOption())
-  .option("--cache-bytes <n>", "of each generator's KV cache on a replica (default: 2 GiB)", wholeNumber(1))
+  .option(
+    "--cache-bytes <n>",
+    "of each generator's KV cache on a replica (default: 2 GiB a chip)",
+    wholeNumber(1),
+  )
   .option("--log-requests", "write a line of JSON to stderr for each request, with none of its text")
   .option("--host <address>", "where to listen", "127.0.0.1")
   .option("--port <n>", "0 takes a free one", wholeNumber(0, 65535), 8080)

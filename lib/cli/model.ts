@@ -1,9 +1,13 @@
+import type { Device } from "../index.js";
 import { openDevice } from "../index.js";
 import type { LoadOptions } from "../models/index.js";
+import { replicasOf } from "../server/devices.js";
+import { expected } from "../support/errors.js";
 
 export interface ModelFlags {
   readonly model: string;
-  readonly device?: string;
+  readonly device?: readonly string[];
+  readonly split?: number;
   readonly dtype?: LoadOptions["dtype"];
   readonly revision?: string;
   readonly threads?: number;
@@ -16,11 +20,22 @@ export async function withModel<Model>(
   flags: ModelFlags,
   use: (model: Model) => Promise<void>,
 ): Promise<void> {
-  const device = await openDevice(flags.device, { threads: flags.threads });
+  const { dtype, revision, split, threads } = flags;
+  // Without --split, the last --device wins, as with any flag.
+  const given = split ? flags.device : flags.device?.slice(-1);
+  const [names, ...others] = given ? replicasOf(given, split) : [[undefined]];
+  if (others.length > 0 || names.length !== (split ?? 1))
+    throw expected(
+      "--split",
+      "the number of the devices, since this command runs one copy of the model",
+      split,
+    );
+  const devices: Device[] = [];
   try {
-    await use(await load(flags.model, { device, dtype: flags.dtype, revision: flags.revision }));
+    for (const name of names) devices.push(await openDevice(name, { threads }));
+    await use(await load(flags.model, { device: devices, dtype, revision }));
   } finally {
-    await device.close();
+    await Promise.all(devices.map((device) => device.close()));
   }
 }
 

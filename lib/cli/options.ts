@@ -53,7 +53,8 @@ export function modelCommand(program: Command, name: string, defaultModel: strin
   return program
     .command(name)
     .option("--model <id>", "a Hub id or a folder", defaultModel)
-    .option("--device <name>", DEVICE_HELP)
+    .option("--device <name>", `repeatable with --split: tt:all, ${DEVICE_HELP}`, repeated)
+    .option("--split <n>", "split the model over so many chips, which are the devices given", wholeNumber(1))
     .option("--revision <name>", REVISION_HELP)
     .addOption(dtypeOption())
     .addOption(threadsOption())

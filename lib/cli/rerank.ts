@@ -15,9 +15,9 @@ export async function rerank(
       source,
       { tokenize: (lines) => model.inputsOf(query, lines), showsProgress: true },
       async (rows) => {
-        const scores = await model.scoreTokens(rows.map(({ tokens }) => tokens));
+        const scores = await model.encode(rows.map(({ tokens }) => tokens));
         for (const [index, { number, text, truncated }] of rows.entries())
-          scored.push({ line: number, score: scores[index], text, truncated });
+          scored.push({ line: number, score: scores[index][0], text, truncated });
       },
     ),
   );

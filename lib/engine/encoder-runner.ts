@@ -1,8 +1,13 @@
 // Runs a batch of sequences through an encoder end to end, so that none is padded to another's length.
-import { type Device, jit, scope, type Tensor, tensor } from "../index.js";
+
+import { jit, scope, type Tensor, tensor } from "../index.js";
 import { type Attend, attendWithin } from "../nn/attention.js";
+import type { Layer } from "../nn/layer.js";
+import { forward, handOver, type Network, type Stage } from "../nn/network.js";
 import type { Pooling } from "../nn/pooling.js";
+import { track } from "../tensor/scope.js";
 import { bucketOf, type EncoderSequence } from "./batching.js";
+import { sharingOf } from "./sharing.js";
 
 export interface EncoderShape {
   /** The rows of the table of token types, if there is one. */
@@ -21,13 +26,29 @@ type Batch = {
   readonly keyEnd: Tensor;
 };
 
+interface Layout {
+  readonly batch: Readonly<Record<keyof Batch, Int32Array>>;
+  /** One of each for each sequence. */
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+}
+
 export interface EncoderInput extends Batch {
   /** Attention of each token to its own sequence. */
   readonly attend: Attend;
 }
 
-/** Gives the last layer's state for each token. */
-export type Encoder = (input: EncoderInput) => Tensor;
+export interface Encoder extends Network<EncoderInput> {
+  readonly finalNorm?: Layer;
+}
+
+/** What is made of the last layer's states: a row for each sequence, or for each token. */
+export type Head = { readonly pool: Pooling } | { readonly each: Layer };
+
+/** An encoder with its heads, by name. */
+export interface HeadedEncoder extends Encoder {
+  readonly heads: Readonly<Record<string, Head>>;
+}
 
 /**
  * A card's matrix unit rounds this many products together. Each sequence starts such a group, so that its result does
@@ -35,41 +56,81 @@ export type Encoder = (input: EncoderInput) => Tensor;
  */
 const KEYS_ROUNDED_TOGETHER = 8;
 
-/** An encoder and its pooling, planned once for each size of batch. */
+/** An encoder and its heads, on one device or in stages on several, planned once for each size of batch. */
 export class EncoderRunner {
-  readonly #encode: (batch: Batch) => Tensor;
-  readonly #pool: Pooling;
+  readonly #passes: ((batch: Batch, states?: Tensor) => Tensor)[];
+  readonly #heads: ReadonlyMap<string, Head>;
 
   constructor(
     private readonly shape: EncoderShape,
-    private readonly device: Device,
-    encode: Encoder,
-    pool: Pooling,
+    readonly stages: readonly Stage<HeadedEncoder>[],
   ) {
-    // Apart, since only the pooling's plan depends on the number of sequences.
-    this.#encode = jit((batch) => encode({ ...batch, attend: attendWithin(batch) }));
-    this.#pool = jit(pool);
+    const last = stages[stages.length - 1];
+    this.#passes = stages.map((stage) =>
+      jit((batch, states) => {
+        const x = forward(stage, { ...batch, attend: attendWithin(batch) }, states);
+        return (stage === last && last.network.finalNorm?.(x)) || x;
+      }),
+    );
+    // Apart, since only a pooling's plan depends on the number of sequences.
+    const planned = (head: Head): Head =>
+      "pool" in head ? { pool: jit(head.pool) } : { each: jit(head.each) };
+    this.#heads = new Map(Object.entries(last.network.heads).map(([name, head]) => [name, planned(head)]));
   }
 
-  /** One pooled row for each sequence. */
-  async run(sequences: readonly EncoderSequence[]): Promise<Float32Array[]> {
-    const pooled = this.pooled(sequences);
-    const width = pooled.shape[1];
-    const rows = (await pooled.take()) as Float32Array;
-    return sequences.map((_, row) => rows.slice(row * width, (row + 1) * width));
+  /** For each sequence its row, or its tokens' rows end to end. Runs that overlap keep the stages busy together. */
+  async run(sequences: readonly EncoderSequence[], head: string): Promise<Float32Array[]> {
+    const layout = this.#layoutOf(sequences);
+    const last = this.stages.length - 1;
+    let states: Tensor | undefined;
+    for (let stage = 0; stage < last; stage++) {
+      const [{ device }, next] = this.stages.slice(stage);
+      states = await sharingOf(device).batch(() =>
+        handOver(
+          scope(() => this.#pass(stage, layout, states)),
+          next.device,
+        ),
+      );
+    }
+    const result = this.#launch(layout, head, states);
+    const width = result.shape[1];
+    const rows = (await sharingOf(result.device).batch(() => result.take())) as Float32Array;
+    const isPooled = "pool" in (this.#heads.get(head) as Head);
+    return sequences.map((_, i) =>
+      isPooled
+        ? rows.slice(i * width, (i + 1) * width)
+        : rows.slice(layout.starts[i] * width, layout.ends[i] * width),
+    );
   }
 
-  /** The same as one tensor, which is not yet computed and may have further rows. */
-  pooled(sequences: readonly EncoderSequence[]): Tensor {
+  /** On one device, the same as one tensor, which is not yet computed and may have further rows. */
+  launch(sequences: readonly EncoderSequence[], head: string): Tensor {
+    return this.#launch(this.#layoutOf(sequences), head);
+  }
+
+  #launch(layout: Layout, name: string, given?: Tensor): Tensor {
     return scope(() => {
-      const { batch, starts, ends } = this.#batchOf(sequences);
-      return this.#pool(this.#encode(batch), starts, ends);
+      const [states, head] = [
+        this.#pass(this.stages.length - 1, layout, given),
+        this.#heads.get(name) as Head,
+      ];
+      if ("each" in head) return head.each(states);
+      const { device } = states;
+      return head.pool(states, tensor(layout.starts, { device }), tensor(layout.ends, { device }));
     });
   }
 
+  /** The scope that it runs in disposes the states. */
+  #pass(stage: number, { batch }: Layout, states?: Tensor): Tensor {
+    const { device } = this.stages[stage];
+    if (states) track(states);
+    const fields = Object.entries(batch).map(([name, values]) => [name, tensor(values, { device })]);
+    return this.#passes[stage](Object.fromEntries(fields), states);
+  }
+
   /** The tokens that fill the gaps and the bucket attend to nothing, and nothing attends to them. */
-  #batchOf(sequences: readonly EncoderSequence[]): { batch: Batch; starts: Tensor; ends: Tensor } {
-    const grain = this.device.name === "cpu" ? 1 : KEYS_ROUNDED_TOGETHER;
+  #layoutOf(sequences: readonly EncoderSequence[]): Layout {
+    const grain = this.stages[0].device.name === "cpu" ? 1 : KEYS_ROUNDED_TOGETHER;
     const aligned = (tokens: number): number => Math.ceil(tokens / grain) * grain;
     const size = bucketOf(sequences.reduce((total, { ids }) => total + aligned(ids.length), 0));
     const [ids, positions, types, keyStart, keyEnd] = Array.from({ length: 5 }, () => new Int32Array(size));
@@ -86,18 +147,7 @@ export class EncoderRunner {
       keyEnd.fill(end, start, end);
       [starts[index], ends[index], start] = [start, end, aligned(end)];
     }
-    const put = (values: Int32Array): Tensor => tensor(values, { device: this.device });
-    return {
-      batch: {
-        ids: put(ids),
-        positions: put(positions),
-        types: put(types),
-        keyStart: put(keyStart),
-        keyEnd: put(keyEnd),
-      },
-      starts: put(starts),
-      ends: put(ends),
-    };
+    return { batch: { ids, positions, types, keyStart, keyEnd }, starts, ends };
   }
 }
 

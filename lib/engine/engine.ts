@@ -29,14 +29,18 @@ const LONGEST_IDLE_MS = 300_000;
 
 export class Engine {
   readonly scheduler: Scheduler;
-  /** The step that is under way, or is waiting for the device. It never rejects. */
-  #stepping?: Promise<void>;
+  /** The steps that are under way, or waiting for the device: at most one for each chip. They never reject. */
+  readonly #steps = new Set<Promise<void>>();
+  /** One of them has yet to pass the first chip. */
+  #isStarting = false;
+  /** One of them has failed, so the cache is to be thrown away once the others have ended. */
+  #isSpoiled = false;
   #idling?: NodeJS.Timeout;
   /** A reader may drop its tokens without leaving the loop. */
   readonly #dropped = new FinalizationRegistry<Sequence>((sequence) => this.#remove(sequence));
 
   constructor(readonly runner: DecoderRunner) {
-    this.scheduler = new Scheduler(runner.cache.limit);
+    this.scheduler = new Scheduler(runner.cache.limit, runner.stages.length);
   }
 
   get load(): EngineLoad {
@@ -70,7 +74,7 @@ export class Engine {
   /** Fails every generation, and frees the KV cache. */
   async stop(reason: unknown): Promise<void> {
     for (const sequence of this.scheduler.sequences) this.#fail(sequence, reason);
-    await this.#stepping;
+    await Promise.all(this.#steps);
     this.#releaseCache();
   }
 
@@ -87,11 +91,11 @@ export class Engine {
       this.#dropped.unregister(sequence);
       this.#remove(sequence);
       // The last to leave waits until the device is idle.
-      if (this.scheduler.sequences.size === 0) await this.#stepping;
+      if (this.scheduler.sequences.size === 0) await Promise.all(this.#steps);
     }
   }
 
-  /** Its blocks are free at once. A step that is still writing them ends before the next begins. */
+  /** Its blocks are free at once. On each chip, a step that is still writing them ends before the next begins. */
   #remove(sequence: Sequence): void {
     sequence.close();
     this.scheduler.remove(sequence);
@@ -105,35 +109,62 @@ export class Engine {
 
   /** A step runs only when some reader asks. It belongs to no reader's `scope`, which would dispose of the cache. */
   #advance(): void {
-    if (this.#stepping) return;
-    if (this.scheduler.sequences.size === 0) this.#rest();
-    if (!this.scheduler.isAwaited) return;
-    const step = outsideScopes(() => sharingOf(this.runner.placement.device).step(() => this.#step()));
-    this.#stepping = step.then(() => {
-      this.#stepping = undefined;
-      this.#advance();
+    const { scheduler, runner } = this;
+    if (this.#steps.size === 0 && this.#isSpoiled) this.#releaseCache();
+    if (this.#steps.size === 0 && scheduler.sequences.size === 0) this.#rest();
+    if (
+      this.#isStarting ||
+      this.#isSpoiled ||
+      this.#steps.size === runner.stages.length ||
+      !scheduler.isAwaited
+    )
+      return;
+    this.#isStarting = true;
+    const step = outsideScopes(() => this.#step()).then((hasRun) => {
+      this.#steps.delete(step);
+      // If nothing could run, only the end of another step can change that.
+      if (hasRun || this.#steps.size === 0) this.#advance();
     });
+    this.#steps.add(step);
   }
 
-  async #step(): Promise<void> {
-    const turns = this.scheduler.schedule();
-    if (turns.length === 0) return;
-    for (const { sequence } of turns) void sequence.guidance();
+  /** It is chosen only when the first chip is free, so that the latest sequences can join it. */
+  async #step(): Promise<boolean> {
+    const { scheduler, runner } = this;
+    const endTurn = await sharingOf(runner.stages[0].device).beginStep();
+    let hasTurn = true;
+    const handOver = (): void => {
+      if (hasTurn) this.#isStarting = false;
+      hasTurn = false;
+      endTurn();
+    };
+    const turns = this.#isSpoiled ? [] : scheduler.schedule();
+    for (const { sequence } of turns) {
+      sequence.isStepping = true;
+      void sequence.guidance();
+    }
     const spans = turns.map(({ sequence, count }) => sequence.span(count));
     const choices = turns.map(({ sequence, count }) =>
       count === sequence.uncached ? sequence.sampler.choiceAfter(sequence.tokens) : "likeliest",
     );
     try {
-      if (!(await this.#growCache())) return;
-      const results = await this.runner.run(spans, choices);
+      if (turns.length === 0 || !(await this.#growCache())) return turns.length > 0;
+      const results = await runner.run(spans, choices, () => {
+        handOver();
+        this.#advance();
+      });
       for (const [row, turn] of turns.entries()) this.#finish(turn, results[row]);
     } catch (error) {
       this.#recover(turns, error);
+    } finally {
+      for (const { sequence } of turns) sequence.isStepping = false;
+      handOver();
     }
+    return true;
   }
 
-  #finish({ sequence, count }: Turn, result: number | Float32Array): void {
-    if (sequence.hasEnded) return;
+  #finish({ sequence, count, preemptions }: Turn, result: number | Float32Array): void {
+    if (sequence.hasEnded || sequence.preemptions !== preemptions || this.#isSpoiled) return;
     this.scheduler.advance(sequence, count);
     if (sequence.uncached > 0) return;
     const guidance = sequence.guidance();
@@ -182,10 +213,12 @@ export class Engine {
 
   /** A failed step may have spoiled the cache. Its sequences go on apart, so that only the one at fault fails. */
   #recover(turns: readonly Turn[], error: unknown): void {
+    const wasSpoiled = this.#isSpoiled;
+    this.#isSpoiled = true;
     if (isDeviceFault(error)) for (const sequence of this.scheduler.sequences) this.#fail(sequence, error);
+    else if (wasSpoiled) return;
     else if (turns.length === 1) this.#fail(turns[0].sequence, error);
     else for (const { sequence } of turns) sequence.isAlone = true;
-    this.#releaseCache();
   }
 
   /** With no generation left, the cache stays for a while if it holds a prefix and is within its budget. */
@@ -199,12 +232,13 @@ export class Engine {
   static #releaseLater(reference: WeakRef<Engine>): NodeJS.Timeout {
     return setTimeout(() => {
       const engine = reference.deref();
-      if (engine?.scheduler.sequences.size === 0 && !engine.#stepping) engine.#releaseCache();
+      if (engine?.scheduler.sequences.size === 0 && engine.#steps.size === 0) engine.#releaseCache();
     }, LONGEST_IDLE_MS).unref();
   }
 
   #releaseCache(): void {
     this.scheduler.shrinkTo(0);
     this.runner.cache.release();
+    this.#isSpoiled = false;
   }
 }

@@ -1,7 +1,8 @@
-import { type Device, type DType, jit, type Tensor, zeros } from "../index.js";
+import { jit, type Tensor, zeros } from "../index.js";
 import { BLOCK_KEYS } from "../ir/ops/attention.js";
-import type { Precision } from "../ir/ops/matmul.js";
 import { bytesOf } from "../ir/shape.js";
+import type { Stage } from "../nn/network.js";
+import { serially } from "../support/serial.js";
 
 export interface KVShape {
   readonly layers: number;
@@ -9,15 +10,8 @@ export interface KVShape {
   readonly headDim: number;
 }
 
-export interface KVPlacement {
-  readonly device: Device;
-  readonly activationDtype: DType;
-  readonly precision?: Precision;
-  /** The budget of the KV cache. */
-  readonly cacheBytes?: number;
-}
-
 const FEWEST_BLOCKS = 8;
+/** For each chip. */
 const BUDGET_BYTES = 2 ** 31;
 
 export const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(count));
@@ -25,36 +19,62 @@ export const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log
 /** The capacity doubles, so rows are seldom copied and plans are few. */
 export const capacityFor = (blocks: number): number => Math.max(powerOfTwoFrom(blocks), FEWEST_BLOCKS);
 
-/** The keys and values of all a model's sequences: a pool of blocks, which stays on the device. */
+/** The keys and values of all a model's sequences: a pool of blocks, of which each stage keeps its own layers. */
 export class KVCache {
-  /** Each is `[2 * kvHeads, rows, headDim]`, with the keys' heads before the values'. */
-  layers: readonly Tensor[] = [];
-  /** In blocks, not counting the spare one. */
-  capacity = 0;
-  /** One plan makes all the layers, since a generation that begins on an idle model waits for it. */
-  readonly #grown = jit((old: readonly Tensor[], rows: number): Tensor[] =>
-    Array.from({ length: this.shape.layers }, (_, layer) => this.#withRows(old[layer], rows)),
-  );
+  readonly parts: readonly CachePart[];
 
   constructor(
     private readonly shape: KVShape,
-    private readonly placement: KVPlacement,
-  ) {}
+    private readonly stages: readonly Stage<unknown>[],
+    private readonly budgetBytes = BUDGET_BYTES * stages.length,
+  ) {
+    this.parts = stages.map((stage) => new CachePart(shape, stage));
+  }
+
+  /** In blocks, not counting the spare one. */
+  get capacity(): number {
+    return Math.min(...this.parts.map(({ capacity }) => capacity));
+  }
 
   /** The largest capacity that is within the budget. */
   get limit(): number {
     const { layers, kvHeads, headDim } = this.shape;
     const block = {
-      dtype: this.placement.activationDtype,
+      dtype: this.stages[0].activationDtype,
       shape: [layers, 2 * kvHeads, BLOCK_KEYS, headDim],
     };
-    const { cacheBytes = BUDGET_BYTES } = this.placement;
-    return Math.max(2 ** Math.floor(Math.log2(cacheBytes / bytesOf(block))), FEWEST_BLOCKS);
+    return Math.max(2 ** Math.floor(Math.log2(this.budgetBytes / bytesOf(block))), FEWEST_BLOCKS);
   }
 
-  /** If it fails, nothing has changed. */
+  /** If it fails, it holds what it held. */
   async reserve(blocks: number): Promise<void> {
-    if (blocks <= this.capacity) return;
+    for (const part of this.parts)
+      if (blocks > part.capacity) await part.exclusively(() => part.grow(blocks));
+  }
+
+  /** Gives all the memory back. It can grow again. */
+  release(): void {
+    for (const part of this.parts) part.release();
+  }
+}
+
+class CachePart {
+  /** Each is `[2 * kvHeads, rows, headDim]`, with the keys' heads before the values'. */
+  layers: readonly Tensor[] = [];
+  capacity = 0;
+  /** What a step wrote while the layers were being copied would be lost. */
+  readonly exclusively = serially();
+  /** One plan makes all the layers, since a generation that begins on an idle model waits for it. */
+  readonly #grown = jit((old: readonly Tensor[], rows: number): Tensor[] =>
+    Array.from({ length: this.stage.end - this.stage.first }, (_, layer) => this.#withRows(old[layer], rows)),
+  );
+
+  constructor(
+    private readonly shape: KVShape,
+    private readonly stage: Stage<unknown>,
+  ) {}
+
+  async grow(blocks: number): Promise<void> {
     const capacity = capacityFor(blocks);
     const grown = this.#grown(this.layers, (capacity + 1) * BLOCK_KEYS);
     try {
@@ -67,7 +87,6 @@ export class KVCache {
     [this.layers, this.capacity] = [grown, capacity];
   }
 
-  /** Gives all the memory back. It can grow again. */
   release(): void {
     for (const layer of this.layers) layer.dispose();
     [this.layers, this.capacity] = [[], 0];
@@ -75,7 +94,7 @@ export class KVCache {
 
   #withRows(old: Tensor | undefined, rows: number): Tensor {
     const { kvHeads, headDim } = this.shape;
-    const { device, activationDtype: dtype } = this.placement;
+    const { device, activationDtype: dtype } = this.stage;
     if (!old) return zeros([2 * kvHeads, rows, headDim], { device, dtype });
     return old.pad([
       [0, 0],

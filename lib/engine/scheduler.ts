@@ -13,6 +13,8 @@ const MOST_DECODES = 32;
 export interface Turn {
   readonly sequence: Sequence;
   readonly count: number;
+  /** The sequence's, when the step began. If it has more when the step ends, the step's work is lost. */
+  readonly preemptions: number;
 }
 
 export class Scheduler {
@@ -21,7 +23,11 @@ export class Scheduler {
   readonly sequences = new Set<Sequence>();
   #turns = 0;
 
-  constructor(public blockLimit: number) {
+  /** `lanes` is how many steps may be under way at once, one on each chip. */
+  constructor(
+    public blockLimit: number,
+    private readonly lanes = 1,
+  ) {
     this.blocks = new BlockManager(blockLimit);
   }
 
@@ -49,15 +55,18 @@ export class Scheduler {
     for (const sequence of this.running) this.#keepRunning(sequence);
     this.#admit();
     // Another may have prefilled more of the same prompt since.
-    for (const sequence of this.running) if (sequence.uncached > 1) this.#reuse(sequence);
-    const ready = this.running.filter(({ isPaused }) => !isPaused).sort((a, b) => a.lastTurn - b.lastTurn);
+    const idle = this.running.filter(({ isStepping }) => !isStepping);
+    for (const sequence of idle) if (sequence.uncached > 1) this.#reuse(sequence);
+
+    const ready = idle.filter(({ isPaused }) => !isPaused).sort((a, b) => a.lastTurn - b.lastTurn);
     const chosen = ready[0]?.isAlone ? [ready[0]] : ready.filter(({ isAlone }) => !isAlone);
-    const decoding = chosen.filter(({ uncached }) => uncached === 1).slice(0, MOST_DECODES);
+    const share = Math.ceil((this.running.length - idle.length + ready.length) / this.lanes);
+    const decoding = chosen.filter(({ uncached }) => uncached === 1).slice(0, Math.min(share, MOST_DECODES));
     const prefilling = chosen.filter(({ uncached }) => uncached > 1).slice(0, 1);
     const chunk = decoding.length > 0 ? MIXED_PREFILL_CHUNK : PREFILL_CHUNK;
     return [...prefilling, ...decoding].map((sequence) => {
       sequence.lastTurn = ++this.#turns;
-      return { sequence, count: Math.min(sequence.uncached, chunk) };
+      return { sequence, count: Math.min(sequence.uncached, chunk), preemptions: sequence.preemptions };
     });
   }
 
@@ -71,6 +80,7 @@ export class Scheduler {
   preempt(sequence: Sequence): void {
     this.blocks.release(sequence, sequence.cached);
     sequence.cached = 0;
+    sequence.preemptions++;
   }
 
   /** Makes do with a cache of only this capacity, by preempting the sequences that have blocks beyond it. */

@@ -39,6 +39,9 @@ export class Sequence implements Holder {
   cached = 0;
   /** The turns of all sequences are numbered in order. */
   lastTurn = 0;
+  preemptions = 0;
+  /** It is in a step that is under way. */
+  isStepping = false;
   /** A step failed with it and others, so it has steps of its own. */
   isAlone = false;
   /** It has its logits, and is waiting for its guide. */
@@ -79,7 +82,7 @@ export class Sequence implements Holder {
 
   /** Whether its reader is waiting for a step. */
   get isAwaited(): boolean {
-    return this.#wakeReader !== undefined && !this.isChoosing;
+    return this.#wakeReader !== undefined && !this.isChoosing && !this.isStepping;
   }
 
   get isPaused(): boolean {

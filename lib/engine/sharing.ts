@@ -18,6 +18,11 @@ class Sharing {
   step<Result>(run: () => Promise<Result>): Promise<Result> {
     return this.#steps(() => Promise.allSettled(this.#batches).then(run));
   }
+
+  /** Waits for a step's turn, which lasts until the function that it gives is called. */
+  beginStep(): Promise<() => void> {
+    return new Promise((begin) => this.step(() => new Promise<void>(begin)));
+  }
 }
 
 const byDevice = new WeakMap<Device, Sharing>();

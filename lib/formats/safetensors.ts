@@ -51,7 +51,8 @@ export interface OpenSafetensors {
   readonly entries: readonly {
     readonly name: string;
     readonly type: TensorType;
-    read(): Promise<ArrayBuffer>;
+    /** All its bytes, or some of them. */
+    read(offset?: number, length?: number): Promise<ArrayBuffer>;
   }[];
   readonly metadata?: Metadata;
   /** It changes whenever the file does. */
@@ -75,7 +76,8 @@ export async function withSafetensors<Result>(
       entries: entries.map(({ name, type, start }) => ({
         name,
         type,
-        read: () => naming(() => readAt(file, dataStart + start, bytesOf(type))),
+        read: (offset = 0, length = bytesOf(type)) =>
+          naming(() => readAt(file, dataStart + start + offset, length)),
       })),
       metadata,
       stamp: [status.dev, status.ino, status.size, status.mtimeMs, status.ctimeMs].join(),

@@ -1,6 +1,7 @@
 // Models on the Hub, kept in the cache that Hugging Face's own clients share.
 
 import type { FileHandle } from "node:fs/promises";
+import { resolve } from "node:path";
 import { expected, messageOf, TenstileError } from "../support/errors.js";
 import { type Condition, HubCache } from "./cache.js";
 import { download } from "./download.js";
@@ -12,6 +13,8 @@ import { isInnerPath, type Source } from "./source.js";
 
 export interface HubOptions {
   readonly revision?: string;
+  readonly cacheDir?: string;
+  readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
 
@@ -21,11 +24,13 @@ const FIRST_FILE = "config.json";
 /** The Hub's ways of saying that there is no such model for this user. */
 const REFUSALS = [401, 403, 404];
 
-export async function onHub(id: string, { revision = "main", onProgress }: HubOptions): Promise<Source> {
+export async function onHub(id: string, options: HubOptions): Promise<Source> {
+  const { revision = "main", onProgress, cacheDir, signal } = options;
   if (!HUB_ID.test(id))
     throw new TenstileError("IO_ERROR", `${id} is neither a folder nor a Hub id such as owner/name`);
   if (!isInnerPath(revision)) throw expected(id, "revision to be a branch, tag or commit", revision);
-  const settings = await hubSettings();
+  const usual = await hubSettings();
+  const settings = { ...usual, cache: cacheDir === undefined ? usual.cache : resolve(cacheDir), signal };
   const hub = new HubRepository(id, settings);
   const cache = new HubCache(settings.cache, id);
   await cache.removeAbandoned();
@@ -33,7 +38,7 @@ export async function onHub(id: string, { revision = "main", onProgress }: HubOp
   const cached = await cache.findCommit(revision);
   try {
     // With a cached copy to go on with, the Hub gets one try.
-    const commit = await (cached ? commitOf(hub, revision) : retrying(() => commitOf(hub, revision)));
+    const commit = await (cached ? commitOf(hub, revision) : retrying(() => commitOf(hub, revision), signal));
     return new Snapshot(hub, cache, revision, commit, onProgress);
   } catch (cause) {
     if (!(cause instanceof HubError)) throw cause;
@@ -128,7 +133,7 @@ class Snapshot implements Source {
   /** To take a file that was never downloaded for one that the model lacks would give another model. */
   async #insist(name: string, condition: Condition): Promise<Answer> {
     const { hub, cache, outage } = this;
-    if (!outage) return retrying(() => this.#ask(name));
+    if (!outage) return retrying(() => this.#ask(name), hub.settings.signal);
     const [problem, otherwise] =
       condition === "damaged"
         ? ["is damaged", ""]

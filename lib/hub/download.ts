@@ -45,7 +45,7 @@ export async function download(
     }
   }
 
-  while (!(await retrying(attempt)));
+  while (!(await retrying(attempt, settings.signal)));
   await target.truncate(loaded);
 }
 

@@ -65,11 +65,13 @@ export function isTransient(error: unknown): error is HubError {
   return error instanceof HubError && error.isTransient;
 }
 
-export function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+export function retrying<Result>(attempt: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
   return pRetry(attempt, {
     ...BACK_OFF,
+    signal,
     async shouldRetry({ error }) {
-      if (isTransient(error) && error.reply) await sleep(1000 * Math.max(secondsToWait(error.reply), 0));
+      if (isTransient(error) && error.reply)
+        await sleep(1000 * Math.max(secondsToWait(error.reply), 0), undefined, { signal });
       return isTransient(error);
     },
   });
@@ -131,16 +133,20 @@ export class HubHttp {
 
   /** undici's own timeouts do not cover a proxy that never opens its tunnel. */
   async #awaiting<Result>(url: URL, timeoutMs: number, pending: Promise<Result>): Promise<Result> {
-    let timer: NodeJS.Timeout | undefined;
+    const { signal } = this.settings;
+    let giveUp = (): void => {};
     const stall = new Promise<never>((_, reject) => {
-      const giveUp = (): void =>
-        reject(new HubError(`${url.origin} was silent for ${timeoutMs / 1000} s`, true));
-      timer = setTimeout(giveUp, timeoutMs);
+      giveUp = () => reject(new HubError(`${url.origin} was silent for ${timeoutMs / 1000} s`, true));
     });
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : timeoutMs);
+    signal?.addEventListener("abort", giveUp);
     try {
-      return await Promise.race([pending, stall]);
+      const result = await Promise.race([pending, stall]);
+      signal?.throwIfAborted();
+      return result;
     } catch (cause) {
       this.#hangUp(url);
+      signal?.throwIfAborted();
       if (cause instanceof HubError) throw cause;
       const { code = "" } = cause as NodeJS.ErrnoException;
       throw new HubError(
@@ -149,6 +155,7 @@ export class HubHttp {
       );
     } finally {
       clearTimeout(timer);
+      signal?.removeEventListener("abort", giveUp);
     }
   }
 

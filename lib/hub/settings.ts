@@ -16,6 +16,7 @@ export interface HubSettings {
   readonly downloadTimeoutMs: number;
   /** The header for the endpoint, and for no other host. */
   readonly authorization?: string;
+  readonly signal?: AbortSignal;
 }
 
 const DEFAULT_ENDPOINT = "https://huggingface.co";

@@ -1,8 +1,10 @@
 // What a file in families/ gives as its default export.
+
 import type { Decoder, DecoderShape } from "../engine/decoder-runner.js";
 import type { Encoder, EncoderShape } from "../engine/encoder-runner.js";
 import type { Config } from "../hub/config.js";
 import type { Pooling, Weights } from "../nn/index.js";
+import type { Layer } from "../nn/layer.js";
 
 export type { Config, Decoder, Encoder };
 
@@ -20,6 +22,8 @@ export interface EncoderSpec extends Spec, EncoderShape {
   build(weights: Weights): Encoder;
   /** The head of sequence classification, from the tokens' states to each sequence's logits. After `build`. */
   buildClassifier(weights: Weights, labels: number): Pooling;
+  /** From each token's state to its logits, where that is more than one linear layer. */
+  buildTokenHead?(weights: Weights, labels: number): Layer;
 }
 
 export interface DecoderSpec extends Spec, DecoderShape {

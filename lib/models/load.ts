@@ -1,21 +1,29 @@
 import type { HubOptions } from "../hub/client.js";
 import { ModelFiles } from "../hub/model-files.js";
 import { drawingLoad, type Progress } from "../hub/progress.js";
-import { type Device, zeros } from "../index.js";
+import type { Device } from "../index.js";
+import { POOLINGS, type PoolingName } from "../nn/pooling.js";
 import { WEIGHT_DTYPES, type WeightDType } from "../nn/weight-dtypes.js";
-import { A_COUNT, A_FUNCTION, A_STRING, ANYTHING, checkOptions, oneOf } from "../support/arguments.js";
+import { checkDevice } from "../runtime/device.js";
+import {
+  A_COUNT,
+  A_FUNCTION,
+  A_SIGNAL,
+  A_STRING,
+  ANYTHING,
+  checkOptions,
+  oneOf,
+} from "../support/arguments.js";
 import { expected, TenstileError } from "../support/errors.js";
 import { explainingGguf } from "./gguf.js";
 import { familyOf } from "./registry.js";
-import type { Embedder } from "./tasks/embedder.js";
-import type { Generator } from "./tasks/generator.js";
 import { type Kind, kindsOf, type Model, type OpenedModel, openAs, TASKS } from "./tasks/index.js";
-import type { Reranker } from "./tasks/reranker.js";
+import type { Opening } from "./tasks/model.js";
 
 /** The options that every loader takes. An unknown one is refused. */
 export interface LoadOptions {
-  /** A device, or its name. By default, where a tensor with no device goes. */
-  readonly device?: Device | string;
+  /** A device, or its name. By default, where a tensor with no device goes. A list of cards splits the model over them. */
+  readonly device?: Device | string | readonly (Device | string)[];
   /** A branch, tag or commit on the Hub, which is "main" by default. A folder takes none. */
   readonly revision?: string;
   /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
@@ -24,8 +32,14 @@ export interface LoadOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** Called with the share of the weights that is on the device. Without this or `onProgress`, a slow load has a bar too. */
   readonly onLoad?: (share: number) => void;
-  /** The most that a generator's KV cache takes, which is 2 GiB by default. A generation that is alone may pass it. */
+  /** The most that a generator's KV cache takes, by default 2 GiB for each chip. A generation that is alone may pass it. */
   readonly cacheBytes?: number;
+  /** The folder of the Hub's cache, in place of the one that the environment names. */
+  readonly cacheDir?: string;
+  /** An embedder's pooling, in place of the one that its files name. */
+  readonly pooling?: PoolingName;
+  /** Stops the download or the load, and rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
 }
 
 /** Each of these changes what the weights mean, whatever the family. */
@@ -42,42 +56,61 @@ const CHECKS = {
   onProgress: A_FUNCTION,
   onLoad: A_FUNCTION,
   cacheBytes: A_COUNT,
+  cacheDir: ["a path", (path: unknown) => typeof path === "string" && path !== ""],
+  pooling: oneOf(...Object.keys(POOLINGS)),
+  signal: A_SIGNAL,
 } as const;
 
-export async function loadEmbedder(id: string, options: LoadOptions = {}): Promise<Embedder> {
-  return loadModel(id, options, "embedder") as Promise<Embedder>;
-}
-
-export async function loadReranker(id: string, options: LoadOptions = {}): Promise<Reranker> {
-  return loadModel(id, options, "reranker") as Promise<Reranker>;
-}
-
-export async function loadGenerator(id: string, options: LoadOptions = {}): Promise<Generator> {
-  return loadModel(id, options, "generator") as Promise<Generator>;
-}
+export const loaderOf =
+  <Wanted extends Kind>(kind: Wanted) =>
+  async (id: string, options: LoadOptions = {}): Promise<Extract<Model, { kind: Wanted }>> =>
+    loadModel(id, options, kind) as Promise<Extract<Model, { kind: Wanted }>>;
 
 /** Loads whichever kind of model the files hold, unless one kind is wanted. */
 export async function loadModel(id: string, options: LoadOptions = {}, wanted?: Kind): Promise<Model> {
-  const { dtype, cacheBytes, onLoad, onProgress } = checkOptions(
-    wanted ? TASKS[wanted].loader : "loadModel",
-    options,
-    CHECKS,
-  );
-  // A tensor checks the device that it is given, and finds the default one.
-  const { device } = zeros([0], { device: options.device });
-  const opened = await openModel(id, options, wanted);
-  const load = (report: LoadOptions["onLoad"]): Promise<Model> =>
-    opened.load({ device, dtype, cacheBytes, onLoad: report });
-  return onLoad || onProgress ? load(onLoad) : drawingLoad(id, load);
+  const where = wanted ? TASKS[wanted].loader : "loadModel";
+  const { dtype, cacheBytes, onLoad, onProgress, signal } = checkOptions(where, options, CHECKS);
+  const devices = checkDevices(where, options.device);
+  signal?.throwIfAborted();
+  try {
+    const opened = await openModel(id, { ...options, replicas: [devices.map(({ name }) => name)] }, wanted);
+    const load = (report: LoadOptions["onLoad"]): Promise<Model> =>
+      opened.load({ devices, dtype, cacheBytes, signal, onLoad: report });
+    return await (onLoad || onProgress ? load(onLoad) : drawingLoad(id, load));
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error;
+  }
 }
 
-/** Checks a model's files and downloads them, the weights last. It needs no device. */
-export async function openModel(id: string, options: HubOptions = {}, wanted?: Kind): Promise<OpenedModel> {
+function checkDevices(where: string, given: LoadOptions["device"]): Device[] {
+  if (!Array.isArray(given)) return [checkDevice(where, given)];
+  const devices = Array.from(given, (each) => checkDevice(where, each ?? null));
+  if (devices.length === 0 || (devices.length > 1 && devices.some(({ name }) => name === "cpu")))
+    throw expected(
+      where,
+      "a list of cards as the device",
+      devices.map(({ name }) => name),
+    );
+  const twice = devices.find(
+    ({ session }, place) => devices.findIndex((each) => each.session === session) < place,
+  );
+  if (twice)
+    throw expected(where, "no chip twice. Each openDevice of an emulator is a chip of its own", twice.name);
+  return devices;
+}
+
+/** Checks a model's files and downloads them, the weights last. It opens no device. */
+export async function openModel(
+  id: string,
+  options: HubOptions & Opening = {},
+  wanted?: Kind,
+): Promise<OpenedModel> {
   if (typeof id !== "string" || id === "") throw expected("model", "a Hub id or a folder", id);
   return explainingGguf(id, () => openFiles(id, options, wanted));
 }
 
-async function openFiles(id: string, options: HubOptions, wanted?: Kind): Promise<OpenedModel> {
+async function openFiles(id: string, options: HubOptions & Opening, wanted?: Kind): Promise<OpenedModel> {
   const files = await ModelFiles.open(id, options);
   const config = await files.config("config.json");
   const family = await familyOf(config);
@@ -88,6 +121,10 @@ async function openFiles(id: string, options: HubOptions, wanted?: Kind): Promis
   )
     config.requireDefaults({ auto_map: null });
   const kinds = kindsOf(config, family);
-  if (!wanted || kinds.includes(wanted)) return openAs(wanted ?? kinds[0], files, config, family);
-  throw new TenstileError("UNSUPPORTED", `${id} is no ${wanted}. Load it with ${TASKS[kinds[0]].loader}`);
+  const kind = wanted ?? kinds[0];
+  if (!kinds.includes(kind))
+    throw new TenstileError("UNSUPPORTED", `${id} is no ${kind}. Load it with ${TASKS[kinds[0]].loader}`);
+  if (options.pooling && kind !== "embedder")
+    throw expected(id, "no pooling, which only an embedder has", options.pooling);
+  return openAs(kind, files, config, family, options);
 }

@@ -2,9 +2,10 @@ import type { EncoderSequence } from "../engine/batching.js";
 import type { ModelFiles } from "../hub/model-files.js";
 import { expected } from "../support/errors.js";
 import { Connection } from "./tokenizing/connection.js";
-import type { Facts, Purpose } from "./tokenizing/pipeline.js";
+import type { Facts, Located, Purpose } from "./tokenizing/pipeline.js";
 import type { Spelling } from "./tokenizing/service.js";
 import type { Settings } from "./tokenizing/settings.js";
+import { wordPieceDefinition } from "./tokenizing/word-pieces.js";
 
 /** One input to an encoder, cut to fit. */
 export interface Tokens extends EncoderSequence {
@@ -54,7 +55,7 @@ export class Tokenizer {
   }
 
   static async open(files: ModelFiles, settings: Settings, purpose: Purpose): Promise<Tokenizer> {
-    const json = await files.text("tokenizer.json");
+    const json = (await files.text("tokenizer.json")) ?? (await fromVocabulary(files, settings));
     if (json === undefined) throw files.missing("tokenizer.json");
     const connection = new Connection({ ...purpose, id: files.id, json, settings });
     return new Tokenizer(connection, settings.config, await connection.open(), purpose.vocabSize);
@@ -85,6 +86,18 @@ export class Tokenizer {
     return (await this.encodeEach([text], prefix, signal).next()).value;
   }
 
+  /** The same, with where each token lies in the prefix and the text. */
+  async locate(text: string, prefix = "", signal?: AbortSignal): Promise<Located> {
+    checkSize(prefix.length + text.length);
+    return this.connection.call("locate", { prefix, text }, text.length, signal);
+  }
+
+  /** Where the last text's own tokens begin, among what `join` gives. */
+  placeOfLast(texts: readonly Uint32Array[]): number {
+    const slot = this.#layouts[texts.length - 1].findLastIndex((each) => "text" in each);
+    return concatenate(this.#partsOf(texts).slice(0, slot)).length;
+  }
+
   /** A `Chat`, as JSON, through the chat template. */
   async encodeChat(json: string, signal?: AbortSignal): Promise<number[]> {
     checkSize(json.length);
@@ -93,7 +106,11 @@ export class Tokenizer {
 
   /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
   decode(...sequences: (readonly number[])[]): Promise<string[]> {
-    return this.connection.call("decode", { sequences });
+    return this.decodeEach(sequences, false);
+  }
+
+  decodeEach(sequences: readonly (readonly number[])[], keepsSpecial: boolean): Promise<string[]> {
+    return this.connection.call("decode", { sequences, keepsSpecial });
   }
 
   /** Worked out once, when it is first needed. */
@@ -144,6 +161,11 @@ export class Tokenizer {
       "id" in slot ? Uint32Array.of(slot.id) : texts[slot.text],
     );
   }
+}
+
+async function fromVocabulary(files: ModelFiles, settings: Settings): Promise<string | undefined> {
+  const vocabulary = settings.className === "Bert" ? await files.text("vocab.txt") : undefined;
+  return vocabulary && wordPieceDefinition(`${files.id}/vocab.txt`, vocabulary, settings);
 }
 
 function checkSize(characters: number): void {

@@ -1,4 +1,4 @@
-import { attention, concat, type Tensor } from "../index.js";
+import { arange, attention, concat, type Tensor } from "../index.js";
 import { type Layer, productOf } from "./layer.js";
 
 /**
@@ -8,10 +8,12 @@ import { type Layer, productOf } from "./layer.js";
  */
 export type Attend = (qkv: Tensor, kvHeads: number, scoring?: Scoring) => Tensor;
 
-/** How a decoder's layer departs from plain causal attention. */
+/** How a layer departs from plain attention. */
 export interface Scoring {
-  /** A sliding window: each token sees only so many, itself included. */
+  /** A sliding window: each token sees only so many on each side that it looks to, itself included. */
   readonly window?: number;
+  /** In an encoder, what is added to the scores of `[heads, tokens, tokens]`. */
+  readonly bias?: Tensor;
   readonly scale?: number;
   readonly softcap?: number;
 }
@@ -44,9 +46,17 @@ function apart(qkv: Tensor, kvHeads: number): [q: Tensor, k: Tensor, v: Tensor] 
 }
 
 export function attendWithin({ keyStart, keyEnd }: KeyRange): Attend {
-  return (qkv, kvHeads) => {
+  return (qkv, kvHeads, { window, bias } = {}) => {
     const [q, k, v] = apart(qkv, kvHeads);
-    const attended = attention(q, k, v, { ...productOf(q), keyStart, keyEnd });
+    let range = { keyStart, keyEnd };
+    if (window !== undefined) {
+      const places = arange(q.shape[1], { dtype: "i32", device: q.device });
+      range = {
+        keyStart: places.sub(window - 1).maximum(keyStart ?? 0),
+        keyEnd: places.add(window).minimum(keyEnd),
+      };
+    }
+    const attended = attention(q, k, v, { ...productOf(q), ...range, mask: bias });
     return attended.transpose(0, 1).reshape([q.shape[1], -1]);
   };
 }

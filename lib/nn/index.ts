@@ -7,6 +7,7 @@ export { affine, fusedLinear, linear } from "./linear.js";
 export { gatedMlp, joinedGatedMlp, mlp } from "./mlp.js";
 export { layerNorm, offsetRmsNorm, rmsNorm } from "./norms.js";
 export { POOLINGS, type Pooling, pooledHead } from "./pooling.js";
+export { relativeBias } from "./relative-bias.js";
 export { rope } from "./rope.js";
 export { type RopeOptions, readRope, ropeSectionOf } from "./rope-scalings.js";
 export { postNormLayer, preNormLayer, sandwichNormLayer, type TransformerLayer } from "./transformer.js";

@@ -1,4 +1,4 @@
-import type { Tensor } from "../index.js";
+import { concat, type Tensor } from "../index.js";
 import type { Precision } from "../ir/ops/matmul.js";
 import { type Layer, productOf } from "./layer.js";
 import type { Weights } from "./weights.js";
@@ -8,10 +8,11 @@ export interface LinearOptions {
   readonly bias?: boolean;
 }
 
-/** `weight` is `[outputs, inputs]`. The result is f32. */
-export function affine(weight: Tensor, bias?: Tensor, precision?: Precision): Layer {
+/** The weight is `[outputs, inputs]`, in pieces of some rows each. The result is f32. */
+export function affine(weight: readonly Tensor[], bias?: Tensor, precision?: Precision): Layer {
   return (x) => {
-    const product = x.matmul(weight.transpose(), productOf(x, precision)).cast("f32");
+    const products = weight.map((rows) => x.matmul(rows.transpose(), productOf(x, precision)).cast("f32"));
+    const product = products.length > 1 ? concat(products, 1) : products[0];
     return bias ? product.add(bias) : product;
   };
 }
@@ -34,7 +35,7 @@ export function fusedLinear(
   outputs: Readonly<Record<string, number>>,
   { bias = true }: LinearOptions = {},
 ): Layer {
-  const stack = (parameter: string, ...rest: number[]): Tensor =>
+  const stack = (parameter: string, ...rest: number[]): Tensor[] =>
     weights.stack(Object.entries(outputs).map(([name, count]) => [`${name}.${parameter}`, [count, ...rest]]));
-  return affine(stack("weight", inputs), bias ? stack("bias") : undefined, weights.precision);
+  return affine(stack("weight", inputs), bias ? stack("bias")[0] : undefined, weights.precision);
 }

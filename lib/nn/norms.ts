@@ -2,10 +2,16 @@ import type { Layer } from "./layer.js";
 import type { Weights } from "./weights.js";
 
 /** Checkpoints that came from TensorFlow call the weight gamma, and the bias beta. */
-export function layerNorm(weights: Weights, name: string, width: number, epsilon: number): Layer {
+export function layerNorm(
+  weights: Weights,
+  name: string,
+  width: number,
+  epsilon: number,
+  hasBias = true,
+): Layer {
   const own = weights.at(name);
   const weight = own.take(own.has("gamma") ? "gamma" : "weight", [width]);
-  const bias = own.take(own.has("beta") ? "beta" : "bias", [width]);
+  const bias = hasBias ? own.take(own.has("beta") ? "beta" : "bias", [width]) : undefined;
   return (x) => x.layerNorm({ weight, bias, epsilon }).cast(weights.activationDtype);
 }
 

@@ -29,17 +29,12 @@ export const POOLINGS = {
   mean: (states, starts, ends) => sum(states, starts, ends).div(lengths(starts, ends)),
   mean_sqrt_len_tokens: (states, starts, ends) => sum(states, starts, ends).div(lengths(starts, ends).sqrt()),
   lasttoken: (states, _starts, ends) => states.gather(ends.sub(1)).cast("f32"),
-} satisfies Record<string, Pooling>;
+} satisfies Record<PoolingName, Pooling>;
+
+/** A way of making one vector of a text's tokens. */
+export type PoolingName = "cls" | "max" | "mean" | "mean_sqrt_len_tokens" | "lasttoken";
 
 /** Pools, and gives each sequence's vector to an output head. */
 export function pooledHead(pool: Pooling, head: Layer): Pooling {
   return (states, starts, ends) => head(pool(states, starts, ends));
-}
-
-/** The square of the least length that PyTorch divides by. */
-const TINY = 1e-24;
-
-export function toUnitLength(vectors: Tensor): Tensor {
-  const width = vectors.shape[1];
-  return vectors.rmsNorm({ epsilon: TINY / width }).mul(1 / Math.sqrt(width));
 }

@@ -1,5 +1,6 @@
 // Rotary position embedding (RoPE): elements i and i + width/2 of a head turn together, by position times frequency.
 import { assign, concat, type Tensor, where, zeros } from "../index.js";
+import { expected } from "../support/errors.js";
 import { type Attend, splitHeads } from "./attention.js";
 import type { RopeOptions } from "./rope-scalings.js";
 import type { Weights } from "./weights.js";
@@ -7,13 +8,17 @@ import type { Weights } from "./weights.js";
 /** Given the tokens' positions, makes an attention turn its queries and keys first. */
 export type Rope = (tokens: {
   readonly positions: Tensor;
-  readonly isLong: Tensor;
+  readonly isLong?: Tensor;
 }) => (attend: Attend) => Attend;
+
+const WIDEST = 2 ** 22;
 
 /** The values turn too, by an angle of 0, so that one launch serves all the heads and one more stores them. */
 export function rope(weights: Weights, options: RopeOptions, heads: number, kvHeads: number): Rope {
   const { width, frequencies, long, gain = 1 } = options;
   const allHeads = heads + 2 * kvHeads;
+  if (allHeads * width > WIDEST)
+    throw expected("config.json", `heads of at most ${WIDEST} in all`, allHeads * width, "INVALID_FILE");
   const byHead = (turning: readonly number[], still: number): Tensor =>
     weights.constant(
       Array.from({ length: allHeads }, (_, head) =>
@@ -28,9 +33,10 @@ export function rope(weights: Weights, options: RopeOptions, heads: number, kvHe
   const inPairs = (x: Tensor): Tensor => x.reshape([allHeads, 2, 1, -1]);
 
   return ({ positions, isLong }) => {
-    const chosen = slower
-      ? where(isLong.reshape([-1, 1]).greater(0), inPairs(slower), inPairs(usual))
-      : inPairs(usual);
+    const chosen =
+      slower && isLong
+        ? where(isLong.reshape([-1, 1]).greater(0), inPairs(slower), inPairs(usual))
+        : inPairs(usual);
     const angles = positions.cast("f32").reshape([-1, 1]).mul(chosen);
     const [cosines, sines] = [angles.cos(), angles.sin()].map((x) =>
       gains ? x.mul(gains.reshape([-1, 1, 1, 1])) : x,

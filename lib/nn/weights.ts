@@ -1,6 +1,6 @@
-import { concat, type Device, type DType, type Shape, scope, type Tensor, tensor } from "../index.js";
+import { concat, type Device, type DType, type Shape, scope, type Tensor, tensor, zeros } from "../index.js";
 import type { Precision } from "../ir/ops/matmul.js";
-import { sameShape } from "../ir/shape.js";
+import { bytesOf, sameShape, sizeOf, TILE_SIDE } from "../ir/shape.js";
 import { isStorageFormat, panelBitsOf, type StorageFormat } from "../ir/storage-formats.js";
 import { TenstileError } from "../support/errors.js";
 import type { WeightDType } from "./weight-dtypes.js";
@@ -27,10 +27,22 @@ type Part = readonly [name: string, shape: Shape];
 
 const STORED_DTYPES: readonly DType[] = ["f32", "bf16", "f16"];
 
-async function areEqual(a: Tensor, b: Tensor): Promise<boolean> {
-  if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape)) return false;
-  const [differs] = await scope(() => a.notEqual(b).max()).take();
-  return !differs;
+/** Reads some of a stored matrix's rows, and no others. */
+export type RowReader = (start: number, end: number) => Tensor;
+export type StoredWeight = readonly [name: string, whole: Tensor, readRows?: RowReader];
+
+/** Which part of a network a weight serves: the embedding, a layer by its number, the head, or every layer. */
+export type Role = "embedding" | number | "head" | "everywhere";
+
+/** On its way to a card a weight is on the host up to three times over, so a larger one goes in pieces. */
+export const PIECES = { mostBytes: 2 ** 29 };
+const MOST_IMAGINED_LAYERS = 1024;
+
+/** The first row of each piece, and then the end of the last. */
+function cutsOf({ dtype, shape: [rows, ...rest] }: Tensor, isWidened: boolean): number[] {
+  const bytes = bytesOf({ dtype: isWidened ? "f32" : dtype, shape: [rows, ...rest] });
+  const step = Math.ceil(rows / Math.ceil(bytes / PIECES.mostBytes) / TILE_SIDE) * TILE_SIDE;
+  return [...Array.from({ length: Math.ceil(rows / step) }, (_, piece) => piece * step), rows];
 }
 
 /** What all the views of one checkpoint's weights share. */
@@ -38,8 +50,13 @@ interface Store {
   readonly id: string;
   readonly placement: Placement;
   readonly unused: Map<string, Tensor>;
-  readonly placed: Tensor[];
+  readonly rowReaders: ReadonlyMap<Tensor, RowReader | undefined>;
+  readonly placed: Map<Tensor, readonly Role[]>;
   readonly packed?: PackedWeights;
+  /** Every weight that is asked for is there, as zeros. */
+  readonly isImagined: boolean;
+  /** Of the weights that are being asked for. */
+  role: Role;
 }
 
 /** Hands a network its weights by name and shape, each prepared on the host and bound for the device. */
@@ -49,15 +66,25 @@ export class Weights {
     private readonly prefix: string,
   ) {}
 
+  /** With no stored weights, they are imagined, which shows what a network needs before any is downloaded. */
   static of(
     id: string,
-    stored: Iterable<[string, Tensor]>,
+    stored: readonly StoredWeight[] | undefined,
     wanted: Placement,
     packed?: PackedWeights,
   ): Weights {
     const dtype = wanted.dtype ?? (wanted.device.name === "cpu" ? undefined : "bf16");
-    const placement = { ...wanted, dtype };
-    return new Weights({ id, placement, unused: new Map(stored), placed: [], packed }, "");
+    const store: Store = {
+      id,
+      placement: { ...wanted, dtype },
+      unused: new Map(stored?.map(([name, whole]) => [name, whole])),
+      rowReaders: new Map(stored?.map(([, whole, readRows]) => [whole, readRows])),
+      placed: new Map(),
+      packed,
+      isImagined: !stored,
+      role: "embedding",
+    };
+    return new Weights(store, "");
   }
 
   get device(): Device {
@@ -77,9 +104,14 @@ export class Weights {
     return isReadBound && dtype === "bf16" ? "high" : undefined;
   }
 
-  /** The tensors handed out, which are yet to be computed. */
-  get placed(): readonly Tensor[] {
+  /** The tensors handed out, which are yet to be computed, and what each is for. */
+  get placed(): ReadonlyMap<Tensor, readonly Role[]> {
     return this.store.placed;
+  }
+
+  /** For weights that are not taken in their place: what comes before the layers is the embedding's, and after them the head's. */
+  assign(tensors: readonly Tensor[], ...roles: Role[]): void {
+    for (const weight of tensors) this.store.placed.set(weight, roles);
   }
 
   /** The weights of one module, by their names inside it. */
@@ -87,10 +119,17 @@ export class Weights {
     return new Weights(this.store, `${this.prefix}${module}.`);
   }
 
-  /** PyTorch's `ModuleList`. It stops at the first module that cannot be made, so a false count costs nothing. */
+  /** The network's layers. It stops at the first that cannot be made, so a false count costs nothing. */
   list<Module>(name: string, count: number, make: (weights: Weights, index: number) => Module): Module[] {
+    const { store } = this;
+    if (store.isImagined && count > MOST_IMAGINED_LAYERS)
+      throw new TenstileError("INVALID_FILE", `${store.id}: config.json gives it ${count} layers`);
     const modules: Module[] = [];
-    for (let index = 0; index < count; index++) modules.push(make(this.at(`${name}.${index}`), index));
+    for (let index = 0; index < count; index++) {
+      store.role = index;
+      modules.push(make(this.at(`${name}.${index}`), index));
+    }
+    store.role = "head";
     return modules;
   }
 
@@ -102,34 +141,43 @@ export class Weights {
   async tie(name: string, twinName: string): Promise<void> {
     const { unused } = this.store;
     const [weight, twin] = [unused.get(this.prefix + name), unused.get(this.prefix + twinName)];
-    if (!twin || (weight && !(await areEqual(weight, twin)))) return;
+    if (!twin || (weight && !(await this.#areEqual(weight, twin)))) return;
     unused.delete(this.prefix + twinName);
     unused.set(this.prefix + name, weight ?? twin);
   }
 
   take(name: string, shape: Shape): Tensor {
-    return this.stack([[name, shape]]);
+    return this.#derive([this.#claim([name, shape])], name, ([source]) => source);
   }
 
-  /** An embedding or an output head, which loses too much in 4 bits. */
-  takeTable(name: string, shape: Shape): Tensor {
+  /** An embedding or an output head, which loses too much in 4 bits. It comes as `stack` gives it. */
+  takeTable(name: string, shape: Shape): Tensor[] {
     const { dtype } = this.store.placement;
-    return this.#derive([[name, shape]], ([table]) => table, dtype === "q4" ? "q8" : dtype);
+    return this.stack([[name, shape]], dtype === "q4" ? "q8" : dtype);
   }
 
   /** A weight that is stored as `shape`, and kept as what `change` makes of it, such as its transpose. */
   takeChanged(name: string, shape: Shape, change: (stored: Tensor) => Tensor): Tensor {
-    return this.#derive([[name, shape]], ([stored]) => concat([change(stored)]));
+    return this.#derive([this.#claim([name, shape])], name, ([stored]) => concat([change(stored)]));
   }
 
-  /** Several weights joined along their first axis. */
-  stack(parts: readonly Part[]): Tensor {
-    return this.#derive(parts, (sources) => (sources.length > 1 ? concat(sources) : sources[0]));
+  /** Several weights joined along their first axis: as one tensor, or for a card in pieces if that would be large. */
+  stack(parts: readonly Part[], dtype = this.store.placement.dtype): Tensor[] {
+    const sources = parts.map((part) => this.#claim(part));
+    const names = parts.map(([name]) => name).join();
+    const size = sources.reduce((sum, { shape }) => sum + sizeOf(shape), 0);
+    const bytes = bytesOf({ dtype: dtype === "f32" ? dtype : sources[0].dtype, shape: [size] });
+    if (this.device.name === "cpu" || bytes <= PIECES.mostBytes)
+      return [this.#derive(sources, names, (all) => (all.length > 1 ? concat(all) : all[0]), dtype)];
+    const pieces = sources.flatMap((source) => this.#piecesOf(source, dtype === "f32"));
+    return pieces.map((piece) => this.#derive([piece], names, ([rows]) => rows, dtype));
   }
 
   /** Values that the network works out for itself. */
   constant(values: readonly number[]): Tensor {
-    return this.#derive([], () => tensor(values, { device: this.device }));
+    const made = this.#derive([], "", () => tensor(values, { device: this.device }));
+    this.assign([made], "everywhere");
+    return made;
   }
 
   /** A checkpoint with a head holds the base model as a module, such as `bert`. This lifts its weights out of that. */
@@ -152,7 +200,27 @@ export class Weights {
     );
   }
 
-  #claim(name: string, shape: Shape): Tensor {
+  #piecesOf(whole: Tensor, isWidened = false): Tensor[] {
+    const cuts = cutsOf(whole, isWidened);
+    const readRows = this.store.rowReaders.get(whole) ?? ((start, end) => whole.slice([start, end]));
+    return cuts.slice(1).map((end, piece) => readRows(cuts[piece], end));
+  }
+
+  async #areEqual(a: Tensor, b: Tensor): Promise<boolean> {
+    if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape)) return false;
+    if (a.shape.length === 0 || sizeOf(a.shape) === 0) return true;
+    const theirs = this.#piecesOf(b);
+    for (const [i, piece] of this.#piecesOf(a).entries()) {
+      const difference = scope(() => piece.notEqual(theirs[i]).max());
+      for (const each of [piece, theirs[i]]) each.dispose();
+      if ((await difference.take())[0]) return false;
+    }
+    return true;
+  }
+
+  #claim([own, shape]: Part): Tensor {
+    if (this.store.isImagined) return zeros(shape, { dtype: "bf16", device: this.device });
+    const name = this.prefix + own;
     const weight = this.store.unused.get(name);
     if (!weight) throw new TenstileError("INVALID_FILE", `${this.store.id}: the weight ${name} is missing`);
     if (!STORED_DTYPES.includes(weight.dtype))
@@ -169,24 +237,24 @@ export class Weights {
   }
 
   #derive(
-    parts: readonly Part[],
+    sources: Tensor[],
+    names: string,
     make: (sources: Tensor[]) => Tensor,
     wanted = this.store.placement.dtype,
   ): Tensor {
-    const sources = parts.map(([name, shape]) => this.#claim(this.prefix + name, shape));
     const placed = scope(() => {
       const source = make(sources);
       // Biases and scales are too small for a narrow dtype to be worth its rounding.
       const dtype = source.shape.length > 1 ? (wanted ?? source.dtype) : "f32";
       if (!isStorageFormat(dtype)) return source.cast(dtype).to(this.device);
       const quantize = (): Tensor => source.to(this.device).quantize(dtype);
-      const names = parts.map(([name]) => this.prefix + name).join();
-      const quantized = this.store.packed?.findOrMake(names, source.shape, dtype, quantize) ?? quantize();
+      const key = this.prefix + names;
+      const quantized = this.store.packed?.findOrMake(key, source.shape, dtype, quantize) ?? quantize();
       // The CPU stores no block float, and bf16 holds each value of one exactly.
       return this.device.name === "cpu" && panelBitsOf(dtype) === 0 ? quantized.cast("bf16") : quantized;
     });
     for (const source of sources) source.dispose();
-    this.store.placed.push(placed);
+    this.store.placed.set(placed, [this.store.role]);
     return placed;
   }
 }

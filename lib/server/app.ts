@@ -1,4 +1,5 @@
 // The HTTP side: the routes, what comes before them, and the shape of errors.
+
 import Fastify, {
   type FastifyError,
   type FastifyInstance,
@@ -11,11 +12,25 @@ import { PATIENCE, type Patience, watchConnections } from "./connections.js";
 import type { Dispatcher } from "./dispatcher.js";
 import { RequestError } from "./errors.js";
 import { chatCompletions, completions } from "./routes/completions.js";
-import { embed, embeddings, rerank } from "./routes/encoders.js";
+import { documentRanking, embeddings } from "./routes/encoders.js";
 import { responses } from "./routes/responses/index.js";
-import { models, monitoring } from "./routes/status.js";
+import { info, models, monitoring } from "./routes/status.js";
+import { TEI_ROUTES } from "./routes/tei.js";
+import { decode, tokenize } from "./routes/tokens.js";
 
-const ROUTES = [embeddings, completions, chatCompletions, responses, models, embed, rerank, monitoring];
+const ROUTES = [
+  embeddings,
+  documentRanking,
+  completions,
+  chatCompletions,
+  responses,
+  models,
+  ...TEI_ROUTES,
+  tokenize,
+  decode,
+  info,
+  monitoring,
+];
 
 /** For a client to send the whole of its request. */
 const REQUEST_TIMEOUT_MS = 60_000;

@@ -7,17 +7,15 @@ import type { Replica } from "./replica.js";
 import type { Batch } from "./threads/board.js";
 import type { CompactTokens } from "./tokens.js";
 
-type Output = Float32Array | number;
-
 interface Job extends Batch {
   /** The inputs that no replica has, by index. */
   readonly unsent: number[];
-  readonly outputs: Output[];
+  readonly outputs: Float32Array[];
   unanswered: number;
   /** It failed or was cancelled. */
   dropped: boolean;
   readonly attempts: number[];
-  resolve(outputs: Output[]): void;
+  resolve(outputs: Float32Array[]): void;
   reject(error: unknown): void;
 }
 
@@ -44,11 +42,12 @@ export class Batcher extends EventEmitter<{ batch: [Replica, Batch] }> {
   }
 
   /** Gives an output for each input, of which there is at least one. */
-  submit({ model, inputs }: Batch, signal: AbortSignal): Promise<Output[]> {
+  submit({ model, head, inputs }: Batch, signal: AbortSignal): Promise<Float32Array[]> {
     let cancel: () => void;
-    return new Promise<Output[]>((resolve, reject) => {
+    return new Promise<Float32Array[]>((resolve, reject) => {
       const job: Job = {
         model,
+        head,
         inputs,
         unsent: [...inputs.keys()],
         outputs: new Array(inputs.length),
@@ -89,7 +88,7 @@ export class Batcher extends EventEmitter<{ batch: [Replica, Batch] }> {
     const jobs = [...this.#queue];
     const items: Item[] = [];
     let room = this.maxBatchTokens;
-    for (const job of jobs.filter(({ model }) => model === jobs[0].model)) {
+    for (const job of jobs.filter(({ model, head }) => model === jobs[0].model && head === jobs[0].head)) {
       const before = items.length;
       for (const index of job.unsent) {
         const { length } = job.inputs[index].ids;
@@ -106,7 +105,8 @@ export class Batcher extends EventEmitter<{ batch: [Replica, Batch] }> {
   }
 
   async #run(items: readonly Item[], { replica, release }: Seat): Promise<void> {
-    const batch = { model: items[0].job.model, inputs: items.map(({ job, index }) => job.inputs[index]) };
+    const { model, head } = items[0].job;
+    const batch = { model, head, inputs: items.map(({ job, index }) => job.inputs[index]) };
     const controller = new AbortController();
     this.#running.set(items, controller);
     this.emit("batch", replica, batch);

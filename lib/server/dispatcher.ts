@@ -1,5 +1,7 @@
 // What the routes share: the served models, the limits on work, and the way from text to a replica.
+
 import type { Delta } from "../models/generation/generation.js";
+import type { HeadName } from "../models/tasks/encoder-model.js";
 import { isDeviceFault } from "../support/errors.js";
 import type { Thread } from "../support/thread.js";
 import { Batcher, countTokens } from "./batcher.js";
@@ -9,8 +11,7 @@ import { Metrics } from "./metrics.js";
 import { MOST_ATTEMPTS, Pool } from "./pool.js";
 import type { Replica } from "./replica.js";
 import type { Ending, Prompt } from "./threads/board.js";
-import type { ModelFacts, Prompts, Texts, TokenizerMethods } from "./threads/tokenizer.js";
-import type { CompactTokens } from "./tokens.js";
+import type { ModelFacts, Prompts, ServedKind, Texts, TokenizerMethods } from "./threads/tokenizer.js";
 
 export interface ServedModel extends ModelFacts {
   /** What answers call it: its `--served-name`, or else its `--model`. */
@@ -20,21 +21,32 @@ export interface ServedModel extends ModelFacts {
   readonly index: number;
 }
 
-export interface EncodeRequest extends Pick<Texts, "texts" | "query" | "side"> {
+export interface EncodeRequest extends Pick<Texts, "texts" | "query" | "side" | "promptName"> {
+  readonly head?: HeadName;
   /** The name under which the client sent the texts. */
   readonly parameter: string;
   /** Whether a text that is too long is cut, rather than refused. By default, as the server was told. */
   readonly truncate?: boolean;
 }
 
-export interface Encoded<Output> {
-  readonly outputs: Output[];
+export interface Encoded {
+  readonly outputs: Float32Array[];
   readonly tokens: number;
   /** How many texts were cut. */
   readonly truncated: number;
 }
 
-const PURPOSES = { embedder: "embed", reranker: "rerank", generator: "generate" };
+/** The kinds of model that can do each. */
+const PURPOSES = {
+  embed: ["embedder"],
+  rerank: ["reranker"],
+  classify: ["classifier", "reranker"],
+  generate: ["generator"],
+  tokenize: ["embedder", "reranker", "classifier", "generator"],
+} satisfies Record<string, ServedKind[]>;
+
+/** Of a request for each token's state, whose answer is hundreds of times larger than it is. */
+const MOST_STATES = 8192;
 
 export class Dispatcher {
   readonly metrics: Metrics;
@@ -46,29 +58,30 @@ export class Dispatcher {
   constructor(
     readonly models: readonly ServedModel[],
     readonly replicas: readonly Replica[],
-    readonly settings: Limits & { readonly truncate: boolean },
-    private readonly tokenizer: Thread<TokenizerMethods>,
+    readonly settings: Limits & {
+      readonly truncate: boolean;
+      readonly split?: number;
+      readonly dtype?: string;
+    },
+    readonly tokenizer: Thread<TokenizerMethods>,
   ) {
     this.metrics = new Metrics(this);
-    this.#pool = new Pool(replicas, { batch: 1, generation: settings.maxGenerations });
+    this.#pool = new Pool(replicas, { batch: settings.split ?? 1, generation: settings.maxGenerations });
     this.#batcher = new Batcher(this.#pool, settings.maxBatchTokens);
     this.#batcher.on("batch", (replica, { model, inputs }) => {
       this.metrics.countBatch(replica, models[model], inputs.length, countTokens(inputs));
     });
   }
 
-  /** The model of that name, or with no name the first of its kind. */
-  model(kind: ModelFacts["kind"], id?: string): ServedModel {
-    const able = this.models.filter((model) => model.kind === kind);
+  /** The model of that name, or with no name the first that can do this. */
+  model(purpose: keyof typeof PURPOSES, id?: string): ServedModel {
+    const kinds: readonly ServedKind[] = PURPOSES[purpose];
+    const able = this.models.filter((model) => kinds.includes(model.kind));
     const found = able.find((model) => id === undefined || model.names.includes(id));
     if (found) return found;
     const named = id === undefined ? "" : ` named ${JSON.stringify(id.slice(0, 200))}`;
     const choices = able.length > 0 ? `. These can: ${able.map((model) => model.id).join(", ")}` : "";
-    throw new RequestError(
-      "model_not_found",
-      `No model${named} here can ${PURPOSES[kind]}${choices}`,
-      "model",
-    );
+    throw new RequestError("model_not_found", `No model${named} here can ${purpose}${choices}`, "model");
   }
 
   /** Holds a place in the queue until the work has stopped and its answer, which takes memory too, has gone. */
@@ -85,13 +98,13 @@ export class Dispatcher {
     return result;
   }
 
-  /** Embeds the texts, or with a query scores them. */
-  async encode<Output extends Float32Array | number>(
+  /** Gives what the model's head makes of each text. */
+  async encode(
     model: ServedModel,
-    { parameter, truncate = this.settings.truncate, ...texts }: EncodeRequest,
+    { parameter, truncate = this.settings.truncate, head = "task", ...texts }: EncodeRequest,
     signal: AbortSignal,
-  ): Promise<Encoded<Output>> {
-    const inputs = await this.#tokenize(texts.texts.length, parameter, (budget) =>
+  ): Promise<Encoded> {
+    const inputs = await this.withinLimits(texts.texts.length, parameter, (budget) =>
       this.tokenizer.call("tokenizeTexts", { folder: model.folder, budget, ...texts }, { signal }),
     );
     const cut = inputs.filter(({ ids, fullLength }) => fullLength > ids.length);
@@ -99,8 +112,18 @@ export class Dispatcher {
       const problem = `${parameter}[${inputs.indexOf(cut[0])}] is longer than the model's ${model.maxLength} tokens`;
       throw new RequestError("context_length_exceeded", problem, parameter);
     }
-    const outputs = await this.#batcher.submit({ model: model.index, inputs }, signal);
-    return { outputs: outputs as Output[], tokens: countTokens(inputs), truncated: cut.length };
+    const tokens = countTokens(inputs);
+    if (head === "states" && inputs.length > 1 && tokens > MOST_STATES)
+      throw new RequestError(
+        "limit_exceeded",
+        `${parameter}: more than the limit of ${MOST_STATES} tokens' states`,
+        parameter,
+      );
+    return {
+      outputs: await this.#batcher.submit({ model: model.index, head, inputs }, signal),
+      tokens,
+      truncated: cut.length,
+    };
   }
 
   async tokenizePrompts(
@@ -109,7 +132,7 @@ export class Dispatcher {
     parameter: string,
     signal: AbortSignal,
   ): Promise<Uint32Array[]> {
-    const inputs = await this.#tokenize(request.prompts.length, parameter, (budget) =>
+    const inputs = await this.withinLimits(request.prompts.length, parameter, (budget) =>
       this.tokenizer.call("tokenizePrompts", { folder, budget, ...request }, { signal }),
     );
     const all = inputs.map(({ ids }) => ids);
@@ -144,11 +167,11 @@ export class Dispatcher {
   }
 
   /** Tokenizes a request's inputs, if they are within the limits. */
-  async #tokenize(
+  async withinLimits<Result>(
     count: number,
     parameter: string,
-    tokenize: (budget: number) => Promise<CompactTokens[] | undefined>,
-  ): Promise<CompactTokens[]> {
+    tokenize: (budget: number) => Promise<Result | undefined>,
+  ): Promise<Result> {
     const { maxInputs, maxRequestTokens } = this.settings;
     const excess = (limit: string): RequestError =>
       new RequestError("limit_exceeded", `${parameter}: more than the limit of ${limit}`, parameter);

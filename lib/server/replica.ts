@@ -31,7 +31,7 @@ const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 15_000;
 const RESET_COMMAND = "tt-smi -r";
 
-/** Every model, on one device. It loads them again when the device fails, and emits "change" with each new state. */
+/** Every model, on one device or split over several. It loads them again when one fails, and emits "change" with each new state. */
 export class Replica extends EventEmitter<{ change: []; progress: [Loading] }> {
   state: ReplicaState = "loading";
   /** Why it is not ready. */
@@ -53,7 +53,7 @@ export class Replica extends EventEmitter<{ change: []; progress: [Loading] }> {
   }
 
   get device(): string {
-    return this.settings.device;
+    return this.settings.devices.join("+");
   }
 
   /** Rejects if the first load fails. The replica keeps trying until it is closed. */
@@ -63,7 +63,7 @@ export class Replica extends EventEmitter<{ change: []; progress: [Loading] }> {
     await loading;
   }
 
-  encode(batch: Batch, call: Call): Promise<(Float32Array | number)[]> {
+  encode(batch: Batch, call: Call): Promise<Float32Array[]> {
     return this.#watch(this.threads.batch.call("encode", { replica: this.index, ...batch }, call));
   }
 
@@ -139,7 +139,7 @@ export class Replica extends EventEmitter<{ change: []; progress: [Loading] }> {
 
   /** A reset stops all that runs on the board, so it is left to the operator. */
   #withAdvice(message: string): string {
-    if (!isCard(this.device) || message.includes(RESET_COMMAND)) return message;
+    if (!this.settings.devices.some(isCard) || message.includes(RESET_COMMAND)) return message;
     return `${message}\nIf ${this.device} stays unhealthy, reset its board with: ${RESET_COMMAND}`;
   }
 

@@ -5,19 +5,20 @@ import type { LoadOptions } from "../models/index.js";
 import { expected, isDeviceFault, messageOf, TenstileError } from "../support/errors.js";
 import { Thread } from "../support/thread.js";
 import { type AppOptions, createApp } from "./app.js";
-import { devicesByBoard } from "./devices.js";
+import { groupedByBoard, replicasOf } from "./devices.js";
 import { Dispatcher, type ServedModel } from "./dispatcher.js";
 import type { Limits } from "./limits.js";
 import { Replica, type ReplicaOptions } from "./replica.js";
 import type { BoardMethods, ReplicaSettings } from "./threads/board.js";
 import type { TokenizerMethods } from "./threads/tokenizer.js";
 
-export interface ServerOptions extends Limits, AppOptions, Omit<ReplicaSettings, "device" | "folders"> {
+export interface ServerOptions extends Limits, AppOptions, Omit<ReplicaSettings, "folders"> {
   readonly models: readonly string[];
   /** Each has one for every model, or none. */
   readonly servedNames?: readonly string[];
   readonly revisions?: readonly string[];
-  readonly devices: readonly string[];
+  /** How many of the devices make one replica. */
+  readonly split?: number;
   readonly port: number;
   readonly truncate: boolean;
   readonly onProgress?: LoadOptions["onProgress"];
@@ -35,7 +36,7 @@ const LOADING_LINE_MS = 3000;
 /** Resolves once the models are loaded and the port is open. */
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { dtype, cacheBytes, timeoutMs, log } = options;
-  const boards = devicesByBoard(options.devices);
+  const placements = replicasOf(options.devices, options.split);
   const threads: Thread<BoardMethods>[] = [];
   const newThread = (): Thread<BoardMethods> => {
     const thread = new Thread<BoardMethods>(new URL("./threads/board.js", import.meta.url));
@@ -52,21 +53,21 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   };
 
   try {
-    const models = await openModels(tokenizer, options);
+    const models = await openModels(tokenizer, placements, options);
     const placed: ReplicaOptions["models"] = models.map(({ folder, kind }) => ({
       folder,
       workload: kind === "generator" ? "generation" : "batch",
     }));
     const hasBothWorkloads = new Set(placed.map(({ workload }) => workload)).size > 1;
-    for (const devices of boards) {
+    for (const group of groupedByBoard(placements)) {
       const batch = newThread();
       // A thread's device does one thing at a time, and on a CPU one step of a long prompt takes a second.
-      const generation = hasBothWorkloads && devices[0] === "cpu" ? newThread() : batch;
-      for (const device of devices)
+      const generation = hasBothWorkloads && group[0][0] === "cpu" ? newThread() : batch;
+      for (const devices of group)
         replicas.push(
           new Replica(
             replicas.length,
-            { models: placed, dtype, cacheBytes, timeoutMs, threads: options.threads, device },
+            { models: placed, dtype, cacheBytes, timeoutMs, threads: options.threads, devices },
             { batch, generation },
           ),
         );
@@ -84,7 +85,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
 async function openModels(
   tokenizer: Thread<TokenizerMethods>,
-  { models: ids, servedNames, revisions, onProgress }: ServerOptions,
+  replicas: readonly string[][],
+  { models: ids, servedNames, revisions, dtype, onProgress }: ServerOptions,
 ): Promise<ServedModel[]> {
   for (const [flag, values = ids] of [
     ["--served-name", servedNames],
@@ -100,7 +102,11 @@ async function openModels(
     if (sources.get(id) === whole) continue;
     if (sources.has(id) || id === "") throw expected("--served-name", "a name of its own for each model", id);
     sources.set(id, whole);
-    const facts = await tokenizer.call("open", { id: source, revision }, { report: onProgress });
+    const facts = await tokenizer.call(
+      "open",
+      { id: source, revision, replicas, dtype },
+      { report: onProgress },
+    );
     models.push({
       id,
       names: servedNames?.includes(source) ? [id] : [id, source],

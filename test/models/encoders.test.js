@@ -176,7 +176,7 @@ describe("embedding", () => {
   it("refuses wrong arguments, and use after close", async () => {
     await expectRejection(model.embed("text"), "INVALID_ARGUMENT", /an array of strings/);
     await expectRejection(model.embed(["a", null]), "INVALID_ARGUMENT", /a string at index 1/);
-    await expectRejection(model.embed(["a"], { normalize: true }), "INVALID_ARGUMENT", /normalize/);
+    await expectRejection(model.embed(["a"], { normalise: true }), "INVALID_ARGUMENT", /normalise/);
     const reranker = await loadReranker(await tinyModel("bert-reranker"), { device });
     await expectRejection(reranker.rank(["a"], ["b"]), "INVALID_ARGUMENT", /query/);
     await reranker.close();

@@ -107,15 +107,14 @@ describe("a model's files", () => {
   });
 
   const REFUSED_OPTIONS = [
-    ["bert", { model_type: "mpnet" }, /model_type "mpnet".*bert, distilbert/],
+    ["bert", { model_type: "deberta" }, /model_type "deberta".*bert, distilbert/],
     ["bert", { model_type: "constructor" }, /model_type "constructor"/],
-    ["bert", { architectures: ["BertForTokenClassification"] }, /BertForTokenClassification/],
+    ["bert", { architectures: ["BertForMultipleChoice"] }, /BertForMultipleChoice/],
     ["bert", { position_embedding_type: "relative_key" }, /position_embedding_type "relative_key"/],
     ["bert", { is_decoder: true }, /is_decoder true/],
     ["bert", { hidden_act: "mish" }, /hidden_act "mish"/],
     ["bert", { auto_map: { AutoModel: "custom.Model" } }, /auto_map/],
     ["bert", { num_hidden_layers: 1 }, /no use to the weight encoder.layer.1/],
-    ["bert-reranker", { id2label: { 0: "no", 1: "yes" } }, /num_labels 2/],
     ["gpt2", { architectures: ["GPT2ForSequenceClassification"] }, /GPT2ForSequenceClassification/],
     ["gpt2", { scale_attn_by_inverse_layer_idx: true }, /scale_attn_by_inverse_layer_idx/],
     ["llama", { rope_scaling: { rope_type: "mrope" } }, /rope_type "mrope"/],
@@ -131,8 +130,8 @@ describe("a model's files", () => {
       expectRejection(load(name, config), "UNSUPPORTED", pattern));
 
   it("are refused by name for a module or pooling that is not supported", async () => {
-    const modules = TINY_MODELS.bert["modules.json"].with(2, { type: "sentence_transformers.models.Dense" });
-    await expectRejection(load("bert", {}, { "modules.json": modules }), "UNSUPPORTED", /Dense/);
+    const modules = TINY_MODELS.bert["modules.json"].with(2, { type: "sentence_transformers.models.LSTM" });
+    await expectRejection(load("bert", {}, { "modules.json": modules }), "UNSUPPORTED", /LSTM/);
     const pooling = { "1_Pooling/config.json": { pooling_mode: "weightedmean" } };
     await expectRejection(load("bert", {}, pooling), "UNSUPPORTED", /weightedmean/);
     const options = { "sentence_bert_config.json": { tokenizer_args: { do_lower_case: false } } };
@@ -189,7 +188,7 @@ describe("a model's files", () => {
       );
     await expectRejection(models[1].rank("a", ["b"], { topK: 1 }), "INVALID_ARGUMENT", /topK/);
     for (const loader of Object.values(loaders))
-      await expectRejection(loader("a/b", { pooling: "cls" }), "INVALID_ARGUMENT", /pooling/);
+      await expectRejection(loader("a/b", { quantized: true }), "INVALID_ARGUMENT", /quantized/);
   });
 
   const USES = {

@@ -84,7 +84,7 @@ describe("generate", () => {
     const texts = [1, 2, 3, 4].map(() => textOf(writer.generate("a", { maxTokens: 100 })));
     await textOf(writer.generate("a", { maxTokens: 1 }));
     const before = steps;
-    await embedder.embedTokens([{ ids: [2, 5, 3], fullLength: 3 }]);
+    await embedder.encode([{ ids: [2, 5, 3], fullLength: 3 }]);
     expect(writer.engine.scheduler.sequences.size).to.equal(4);
     expect(steps - before).to.be.at.most(1);
     await Promise.all(texts);

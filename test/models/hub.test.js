@@ -101,6 +101,35 @@ describe("models from the Hub", () => {
     expect((await load({ onProgress: () => hub.publish(newer) })).dimensions).to.equal(64);
   });
 
+  it("go to the cacheDir that is given", async () => {
+    const cacheDir = scratchFolder();
+    await loadEmbedder("owner/model", { device: "cpu", cacheDir });
+    expect([cache, join(cacheDir, "models--owner--model")].map(existsSync)).to.deep.equal([false, true]);
+  });
+
+  it("stop downloading when they are told to, and leave no part behind", async () => {
+    const controller = new AbortController();
+    const onProgress = ({ file }) => file === WEIGHTS && controller.abort("enough");
+    const loading = loadEmbedder("owner/model", { device: "cpu", signal: controller.signal, onProgress });
+    expect(await loading.catch((reason) => reason)).to.equal("enough");
+    expect(existsSync(cached(WEIGHTS))).to.equal(false);
+    expect(readdirSync(join(cache, "blobs")).filter((name) => !/^[0-9a-f]+$/.test(name))).to.deep.equal([]);
+  });
+
+  it("are refused before their weights come if they cannot fit", async () => {
+    commit = hub.publish(
+      await tinyModel("bert", { hidden_size: 8192, intermediate_size: 32_768, num_hidden_layers: 10 }),
+    );
+    const advice =
+      /16\.1 GB of weights in bf16.*12\.6 GB of emulator:wormhole.*needs 2 chips.*--split 2.*or the dtype q8$/;
+    await expectRejection(
+      loadEmbedder("owner/model", { device: "emulator:wormhole" }),
+      "OUT_OF_MEMORY",
+      advice,
+    );
+    expect(existsSync(cached(WEIGHTS))).to.equal(false);
+  });
+
   describe("on a terminal", () => {
     const CLEAR_LINE = "\x1b[2K";
 

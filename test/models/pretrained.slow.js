@@ -1,13 +1,21 @@
-// npm run test:models. It downloads 2.7 GB once.
+// npm run test:models. It downloads 4.7 GB once.
+
 import { expect } from "chai";
+import { openDevice } from "tenstile";
 import { loadEmbedder, loadGenerator } from "tenstile/models";
 import { DEVICE_NAMES, onEachDevice, sharedDevice } from "../support/devices.js";
 import {
+  collect,
+  expectAnswers,
   expectEmbeddings,
+  expectEntities,
   expectGreedyTokens,
+  expectLabels,
   expectLogits,
   expectScores,
+  numbers,
   readerOf,
+  recordOf,
   relativePerplexity,
   textOf,
 } from "./recorded.js";
@@ -18,6 +26,13 @@ const ENCODERS = [
   "distilbert/distilbert-base-uncased",
   "FacebookAI/roberta-base",
   "FacebookAI/xlm-roberta-base",
+  "sentence-transformers/all-mpnet-base-v2",
+  "answerdotai/ModernBERT-base",
+];
+const TASKS = [
+  ["classifies texts", expectLabels, "distilbert/distilbert-base-uncased-finetuned-sst-2-english"],
+  ["finds entities", expectEntities, "dslim/bert-base-NER"],
+  ["answers questions", expectAnswers, "distilbert/distilbert-base-cased-distilled-squad"],
 ];
 const DECODERS = ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"];
 const CARDS = DEVICE_NAMES.filter((name) => name !== "cpu");
@@ -28,6 +43,9 @@ onEachDevice("larger pretrained models beside PyTorch", (on) => {
   const few = { texts: on.isCard ? 5 : undefined };
   for (const name of ENCODERS.filter(isHere))
     it(`embeds with ${name}`, () => expectEmbeddings(name, on, few));
+
+  for (const [what, expectAll, name] of TASKS.filter(isHere))
+    it(`${what} with ${name}`, () => expectAll(name, on));
 
   if (on.isCard) it("scores with MiniLM", () => expectScores("cross-encoder/ms-marco-MiniLM-L6-v2", on, few));
 
@@ -59,6 +77,26 @@ onEachDevice("larger pretrained models beside PyTorch", (on) => {
     it(`keeps SmolLM2's perplexity in ${dtype}`, async () =>
       expect(await relativePerplexity(DECODERS[1], on, dtype)).to.be.closeTo(1, within));
   }
+});
+
+describe("SmolLM2, split over emulated chips", () => {
+  async function tokensOn(chips) {
+    const devices = await Promise.all(
+      Array.from({ length: chips }, () => openDevice("emulator:wormhole", { strict: true })),
+    );
+    const { engine, defaults } = await loadGenerator(DECODERS[1], { device: devices });
+    const prompt = numbers(recordOf(DECODERS[1]).continuations[0].promptIds);
+    const tokens = await collect(
+      engine.generate({ prompt, maxTokens: 8, endIds: [], sampling: { ...defaults, temperature: 0 } }),
+    );
+    await Promise.all(devices.map((device) => device.close()));
+    return tokens;
+  }
+
+  it("gives the tokens of one chip", async () => {
+    const alone = await tokensOn(1);
+    for (const chips of [2, 4]) expect(await tokensOn(chips), `on ${chips}`).to.deep.equal(alone);
+  });
 });
 
 describe("pretrained models on the CPU", () => {

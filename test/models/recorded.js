@@ -1,7 +1,14 @@
 // Compares models with what scripts/record-models.py recorded of PyTorch.
 import { readFileSync } from "node:fs";
 import { expect } from "chai";
-import { loadEmbedder, loadGenerator, loadReranker } from "tenstile/models";
+import {
+  loadClassifier,
+  loadEmbedder,
+  loadGenerator,
+  loadQuestionAnswerer,
+  loadReranker,
+  loadTokenClassifier,
+} from "tenstile/models";
 import { blocksFor } from "#lib/engine/block-manager.js";
 import { PREFILL_CHUNK } from "#lib/engine/scheduler.js";
 import { counted } from "../support/devices.js";
@@ -74,6 +81,53 @@ export function expectScores(name, { device, isCard }, { texts = TEXTS.length, d
       expect(ranking).to.deep.equal(ranking.toSorted((a, b) => b.score - a.score));
       for (const { index, score } of ranking)
         expect(score, `text ${index}`).to.be.closeTo(exact[index], isCard || dtype ? 0.1 : 0.001);
+    }
+  });
+}
+
+/** Lists of results that are alike but for their scores, which are near. */
+function expectScored(found, exact, within) {
+  const plain = ({ score: _, text: __, ...rest }) => rest;
+  expect(found.map(plain)).to.deep.equal(exact.map(plain));
+  for (const [index, { score }] of exact.entries()) expect(found[index].score).to.be.closeTo(score, within);
+}
+
+const toleranceOn = ({ isCard }, dtype) => (isCard && dtype !== "f32" ? 0.03 : isCard * 0.005 + 1e-4);
+
+export function expectLabels(name, on, dtype) {
+  return withModel(loadClassifier, name, { device: on.device, dtype }, async (model, { labels }) => {
+    const found = await model.classify([...INPUTS.texts, [INPUTS.query, TEXTS[0]]]);
+    const byLabel = (list) => list.toSorted((a, b) => a.label.localeCompare(b.label));
+    for (const [index, exact] of labels.entries()) {
+      expect(found[index]).to.deep.equal(found[index].toSorted((a, b) => b.score - a.score));
+      expectScored(byLabel(found[index]), byLabel(exact), toleranceOn(on, dtype));
+    }
+  });
+}
+
+export function expectEntities(name, on, dtype) {
+  return withModel(
+    loadTokenClassifier,
+    name,
+    { device: on.device, dtype },
+    async (model, { texts, entities }) => {
+      expect(entities.flat()).to.have.length.above(3);
+      for (const [index, found] of (await model.classify(texts)).entries()) {
+        expectScored(found, entities[index], toleranceOn(on, dtype));
+        for (const { text, start, end } of found) expect(text).to.equal(texts[index].slice(start, end));
+      }
+    },
+  );
+}
+
+/** A card may swap two unlikely answers, so there only the best counts. */
+export function expectAnswers(name, on, dtype) {
+  return withModel(loadQuestionAnswerer, name, { device: on.device, dtype }, async (model, { cases }) => {
+    const count = on.isCard ? 1 : 3;
+    for (const { question, context, answers } of cases.slice(0, on.isCard ? 2 : undefined)) {
+      const found = await model.answer(question, context, { topK: 3 });
+      expectScored(found.slice(0, count), answers.slice(0, count), toleranceOn(on, dtype));
+      expect(found[0].text).to.equal(context.slice(answers[0].start, answers[0].end));
     }
   });
 }

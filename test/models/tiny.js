@@ -26,14 +26,18 @@ const embeddings = (positions) => [
   ...norm("embeddings.LayerNorm"),
 ];
 
+const FEED_FORWARD = [
+  ...linear("intermediate.dense", INNER, WIDTH),
+  ...linear("output.dense", WIDTH, INNER),
+  ...norm("output.LayerNorm"),
+];
+
 function bert(type, positions, types) {
   const square = ["self.query", "self.key", "self.value", "output.dense"];
   const layer = [
     ...square.flatMap((name) => linear(`attention.${name}`, WIDTH, WIDTH)),
     ...norm("attention.output.LayerNorm"),
-    ...linear("intermediate.dense", INNER, WIDTH),
-    ...linear("output.dense", WIDTH, INNER),
-    ...norm("output.LayerNorm"),
+    ...FEED_FORWARD,
   ];
   return {
     "config.json": {
@@ -110,6 +114,77 @@ function reranker(base, family, hidden, output) {
       ...linear(hidden, WIDTH, WIDTH),
       ...linear(output, 1, WIDTH),
     ],
+  };
+}
+
+/** With another head than the base model's. `prefix` is what that puts before the base's names. */
+function headed(base, architecture, prefix, head, config = {}) {
+  return {
+    ...base,
+    "config.json": { ...base["config.json"], architectures: [architecture], ...config },
+    shapes: [...within(prefix, base.shapes), ...head],
+  };
+}
+
+const labelled = (...labels) => ({ id2label: { ...labels } });
+const TAGS = labelled("O", "B-PER", "I-PER", "B-LOC", "I-LOC");
+
+const MPNET = {
+  ...BERT,
+  "config.json": { ...BERT["config.json"], model_type: "mpnet", max_position_embeddings: 66 },
+  "tokenizer_config.json": { model_max_length: 64, tokenizer_class: "BertTokenizer" },
+  shapes: [
+    ...embeddings(66),
+    ...weight("encoder.relative_attention_bias", 32, HEADS),
+    ...layers("encoder.layer", [
+      ...[..."qkvo"].flatMap((name) => linear(`attention.attn.${name}`, WIDTH, WIDTH)),
+      ...norm("attention.LayerNorm"),
+      ...FEED_FORWARD,
+    ]),
+  ],
+};
+
+const MODERNBERT = {
+  ...BERT,
+  "config.json": {
+    ...BERT["config.json"],
+    ...{ model_type: "modernbert", local_attention: 10, global_attn_every_n_layers: 2, local_rope_theta: 50 },
+    ...{ pad_token_id: 0, classifier_pooling: "mean" },
+  },
+  "tokenizer_config.json": {
+    ...MPNET["tokenizer_config.json"],
+    model_input_names: ["input_ids", "attention_mask"],
+  },
+  shapes: [
+    ...weight("embeddings.tok_embeddings", VOCABULARY, WIDTH),
+    ...["embeddings.norm", "layers.1.attn_norm", "final_norm"].flatMap((name) => weight(name, WIDTH)),
+    ...layers("layers", [
+      ...weight("attn.Wqkv", 3 * WIDTH, WIDTH),
+      ...weight("attn.Wo", WIDTH, WIDTH),
+      ...weight("mlp_norm", WIDTH),
+      ...weight("mlp.Wi", 2 * INNER, WIDTH),
+      ...weight("mlp.Wo", WIDTH, INNER),
+    ]),
+  ],
+};
+const modernHead = (labels) => [
+  ...weight("head.dense", WIDTH, WIDTH),
+  ...weight("head.norm", WIDTH),
+  ...linear("classifier", labels, WIDTH),
+];
+
+/** With a Dense module, named prompts and a `truncate_dim`. */
+function projecting(base) {
+  const plain = embedder(base, ["mean_tokens"], { normalizes: true });
+  const dense = { path: "2_Dense", type: "sentence_transformers.models.Dense" };
+  return {
+    ...plain,
+    "modules.json": plain["modules.json"]
+      .toSpliced(2, 0, dense)
+      .map((module, idx) => ({ ...module, idx, name: `${idx}` })),
+    "2_Dense/config.json": { in_features: WIDTH, out_features: 48 },
+    "2_Dense/shapes": linear("linear", 48, WIDTH),
+    "config_sentence_transformers.json": { prompts: { query: "query: " }, truncate_dim: 40 },
   };
 }
 
@@ -275,6 +350,25 @@ export const TINY_MODELS = {
   "bert-poolings": embedder(BERT, ["cls_token", "max_tokens", "mean_sqrt_len_tokens", "lasttoken"]),
   distilbert: DISTILBERT,
   roberta: embedder(ROBERTA, ["cls_token"]),
+  mpnet: projecting(MPNET),
+  modernbert: embedder(MODERNBERT, ["mean_tokens"]),
+  "bert-classifier": headed(
+    BERT,
+    "BertForSequenceClassification",
+    "bert.",
+    [...linear("bert.pooler.dense", WIDTH, WIDTH), ...linear("classifier", 3, WIDTH)],
+    labelled("bad", "fair", "good"),
+  ),
+  "modernbert-classifier": headed(
+    MODERNBERT,
+    "ModernBertForSequenceClassification",
+    "model.",
+    modernHead(3),
+    { ...labelled("news", "sport", "art"), problem_type: "multi_label_classification" },
+  ),
+  "bert-tagger": headed(BERT, "BertForTokenClassification", "bert.", linear("classifier", 5, WIDTH), TAGS),
+  "modernbert-tagger": headed(MODERNBERT, "ModernBertForTokenClassification", "model.", modernHead(5), TAGS),
+  "bert-answerer": headed(BERT, "BertForQuestionAnswering", "bert.", linear("qa_outputs", 2, WIDTH)),
   "bert-reranker": reranker(BERT, "Bert", "bert.pooler.dense", "classifier"),
   "distilbert-reranker": reranker(DISTILBERT, "DistilBert", "pre_classifier", "classifier"),
   "roberta-reranker": reranker(ROBERTA, "Roberta", "classifier.dense", "classifier.out_proj"),
@@ -323,16 +417,17 @@ async function checkpointOf(shapes) {
 }
 
 /** `files` maps names to JSON values, or to strings that are written as they are. An undefined one is left out. */
-export async function writeModel(folder, { shapes, ...files }) {
+export async function writeModel(folder, files) {
   for (const [name, contents] of Object.entries(files)) {
     if (contents === undefined) continue;
-    const path = join(folder, name);
+    const isWeights = /(^|\/)shapes$/.test(name);
+    const path = join(folder, isWeights ? name.replace(/shapes$/, "model.safetensors") : name);
     mkdirSync(dirname(path), { recursive: true });
     // ext4 flushes a file that is overwritten.
     rmSync(path, { force: true });
-    writeFileSync(path, typeof contents === "string" ? contents : JSON.stringify(contents));
+    if (isWeights) writeFileSync(path, await checkpointOf(contents));
+    else writeFileSync(path, typeof contents === "string" ? contents : JSON.stringify(contents));
   }
-  if (shapes) writeFileSync(join(folder, "model.safetensors"), await checkpointOf(shapes));
   return folder;
 }
 

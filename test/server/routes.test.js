@@ -232,7 +232,7 @@ describe("tenstile serve", () => {
     [["/v1/completions", { prompt: "a", echo: true }], "echo", "not supported"],
     [["/v1/embeddings", { input: [7, 8] }], null, "between its special tokens 2 and 3"],
     [["/v1/embeddings", { input: [] }], "input", "at least one"],
-    [["/v1/embeddings", { input: "a", dimensions: 8 }], "dimensions", "the model's own 64"],
+    [["/v1/embeddings", { input: "a", dimensions: 65 }], "dimensions", "only 64"],
     [["/v1/embeddings", {}], "input", "input is required"],
     [
       ["/v1/chat/completions", `{"metadata":${"[".repeat(3000)}${"]".repeat(3000)}}`],
@@ -251,10 +251,7 @@ describe("tenstile serve", () => {
     });
   }
 
-  it("refuses to undo a model's own normalising, other media types and other routes", async () => {
-    expect((await server.post("/embed", { inputs: "a", normalize: false })).body.error).to.include(
-      "normalize",
-    );
+  it("refuses other media types and other routes", async () => {
     const plain = await server.post("/embed", { inputs: "a" }, { headers: { "content-type": "text/plain" } });
     expect(plain.status).to.equal(415);
     expect((await server.get("/v1/images")).body.error.code).to.equal("route_not_found");

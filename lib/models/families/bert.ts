@@ -29,12 +29,7 @@ export function bert(config: Config): EncoderSpec {
         heads,
       }),
       attentionNorm: nn.layerNorm(weights, "attention.output.LayerNorm", hiddenSize, epsilon),
-      mlp: nn.mlp({
-        up: nn.linear(weights, "intermediate.dense", hiddenSize, intermediateSize),
-        activation,
-        down: nn.linear(weights, "output.dense", intermediateSize, hiddenSize),
-      }),
-      mlpNorm: nn.layerNorm(weights, "output.LayerNorm", hiddenSize, epsilon),
+      ...bertFeedForward(weights, { width: hiddenSize, innerSize: intermediateSize, epsilon, activation }),
     });
   }
 
@@ -47,9 +42,9 @@ export function bert(config: Config): EncoderSpec {
     const norm = nn.layerNorm(embeddings, "LayerNorm", hiddenSize, epsilon);
     const stack = weights.list("encoder.layer", layers, encoderLayer);
     weights.refuseUnused(/^encoder\./);
-    return ({ ids, positions, types, attend }) => {
-      const embedded = norm(word(ids).add(position(positions)).add(tokenType(types)));
-      return stack.reduce((x, layer) => layer(x, attend), embedded);
+    return {
+      embed: ({ ids, positions, types }) => norm(word(ids).add(position(positions)).add(tokenType(types))),
+      layers: ({ attend }) => stack.map((layer) => (x) => layer(x, attend)),
     };
   }
 
@@ -61,4 +56,25 @@ export function bert(config: Config): EncoderSpec {
 
   const maxLength = maxPositions;
   return { vocabSize, tokenizerClass: "Bert", hiddenSize, maxLength, tokenTypes, build, buildClassifier };
+}
+
+interface FeedForward {
+  readonly width: number;
+  readonly innerSize: number;
+  readonly epsilon: number;
+  readonly activation: nn.Layer;
+}
+
+export function bertFeedForward(
+  weights: nn.Weights,
+  { width, innerSize, epsilon, activation }: FeedForward,
+): { mlp: nn.Layer; mlpNorm: nn.Layer } {
+  return {
+    mlp: nn.mlp({
+      up: nn.linear(weights, "intermediate.dense", width, innerSize),
+      activation,
+      down: nn.linear(weights, "output.dense", innerSize, width),
+    }),
+    mlpNorm: nn.layerNorm(weights, "output.LayerNorm", width, epsilon),
+  };
 }

@@ -39,8 +39,10 @@ function distilbert(config: Config): EncoderSpec {
     const norm = nn.layerNorm(weights, "embeddings.LayerNorm", dim, EPSILON);
     const blocks = weights.list("transformer.layer", layers, transformerBlock);
     weights.refuseUnused(/^transformer\./);
-    return ({ ids, positions, attend }) =>
-      blocks.reduce((x, block) => block(x, attend), norm(word(ids).add(position(positions))));
+    return {
+      embed: ({ ids, positions }) => norm(word(ids).add(position(positions))),
+      layers: ({ attend }) => blocks.map((block) => (x) => block(x, attend)),
+    };
   }
 
   function buildClassifier(weights: nn.Weights, labels: number): nn.Pooling {

@@ -46,8 +46,8 @@ function gpt2(config: Config): DecoderSpec {
     // Older files also hold each layer's causal mask.
     weights.refuseUnused(/^h\.\d+\.(?!attn\.(masked_)?bias$)/);
     return {
-      forward: ({ ids, positions, attend }) =>
-        blocks.reduce((x, layer, index) => layer(x, attend[index]), wte(ids).add(wpe(positions))),
+      embed: ({ ids, positions }) => wte(ids).add(wpe(positions)),
+      layers: ({ attend }) => blocks.map((layer, index) => (x) => layer(x, attend(index))),
       logits: (states) => lmHead(lnF(states)),
     };
   }
@@ -59,5 +59,5 @@ function gpt2(config: Config): DecoderSpec {
 /** GPT-2's `Conv1D`: a linear layer whose weight is stored as `[inputs, outputs]`. */
 function conv1D(weights: nn.Weights, name: string, inputs: number, outputs: number): nn.Layer {
   const weight = weights.takeChanged(`${name}.weight`, [inputs, outputs], (stored) => stored.transpose());
-  return nn.affine(weight, weights.take(`${name}.bias`, [outputs]), weights.precision);
+  return nn.affine([weight], weights.take(`${name}.bias`, [outputs]), weights.precision);
 }

@@ -109,13 +109,10 @@ export function llama(config: Config, variant: Variant = {}): DecoderSpec {
     // Older files also hold each layer's frequencies.
     weights.refuseUnused(/^layers\.\d+\.(?!self_attn\.rotary_emb\.inv_freq$)/);
     return {
-      forward(input) {
+      embed: ({ ids }) => afterEmbedding(embedTokens(ids)),
+      layers(input) {
         const withRope = ropes.map((rope) => rope(input));
-        const embedded = afterEmbedding(embedTokens(input.ids));
-        return stack.reduce(
-          (x, layer, index) => layer(x, withRope[ropeOf(index)](input.attend[index])),
-          embedded,
-        );
+        return stack.map((layer, index) => (x) => layer(x, withRope[ropeOf(index)](input.attend(index))));
       },
       logits: (states) => afterHead(lmHead(finalNorm(states))),
     };

@@ -18,10 +18,12 @@ export function roberta(config: Config): EncoderSpec {
       weights.dropPrefix("roberta");
       return base.build(weights);
     },
-    buildClassifier(weights, labels) {
-      const dense = nn.linear(weights, "classifier.dense", hiddenSize, hiddenSize);
-      const outProj = nn.linear(weights, "classifier.out_proj", hiddenSize, labels);
-      return nn.pooledHead(nn.POOLINGS.cls, (x) => outProj(dense(x).tanh()));
-    },
+    buildClassifier: (weights, labels) => robertaHead(weights, hiddenSize, labels),
   };
+}
+
+export function robertaHead(weights: nn.Weights, hiddenSize: number, labels: number): nn.Pooling {
+  const dense = nn.linear(weights, "classifier.dense", hiddenSize, hiddenSize);
+  const outProj = nn.linear(weights, "classifier.out_proj", hiddenSize, labels);
+  return nn.pooledHead(nn.POOLINGS.cls, (x) => outProj(dense(x).tanh()));
 }

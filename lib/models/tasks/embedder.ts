@@ -1,26 +1,41 @@
-import { EncoderRunner } from "../../engine/encoder-runner.js";
-import type { Config } from "../../hub/config.js";
-import type { ModelFiles } from "../../hub/model-files.js";
+import type { HeadedEncoder } from "../../engine/encoder-runner.js";
 import { concat } from "../../index.js";
-import { type Pooling, toUnitLength } from "../../nn/pooling.js";
-import type { Weights } from "../../nn/weights.js";
-import { checkString, limitMethods } from "../../support/arguments.js";
-import { Checkpoint, type Loaded } from "../checkpoint.js";
-import type { EncoderSpec } from "../family.js";
+import * as nn from "../../nn/index.js";
+import { A_BOOLEAN, A_COUNT, A_STRING, checkOptions, limitMethods } from "../../support/arguments.js";
+import { expected } from "../../support/errors.js";
+import type { Loaded } from "../checkpoint.js";
 import type { Tokens } from "../tokenizer.js";
-import { EncoderModel, type InputOptions, openTokenizer, type RunOptions } from "./encoder-model.js";
-import type { Opened } from "./model.js";
+import {
+  checkTexts,
+  EncoderModel,
+  type InputOptions,
+  type OpenedEncoder,
+  openEncoder,
+  RUN_CHECKS,
+  type RunOptions,
+  rowsIn,
+  type Sources,
+} from "./encoder-model.js";
 import { type Recipe, readRecipe } from "./recipe.js";
+import { finishVector, type VectorFacts, type VectorOptions } from "./vectors.js";
 
-/** An embedder's files, read as far as can be without a device. */
-export interface OpenedEmbedder extends Opened<"embedder", Embedder> {
-  readonly dimensions: number;
-  readonly normalizes: boolean;
-  /** The model's own, which goes before each text. */
-  readonly prompt: string;
+/** The options of `hiddenStates`. */
+export interface PromptOptions extends RunOptions {
+  /** One of the prompts in the model's files, such as "query", to go before each text. By default, the one that they name. */
+  readonly promptName?: string;
+}
+
+/** The options of `embed`. */
+export interface EmbedOptions extends PromptOptions, VectorOptions {}
+
+export interface OpenedEmbedder extends OpenedEncoder<"embedder", Embedder>, VectorFacts {
+  readonly poolings: Recipe["poolings"];
+  readonly promptOf: Recipe["promptOf"];
   /** What the encoder reads for each text, cut to fit. */
   inputsOf(texts: readonly string[], options?: InputOptions): AsyncIterable<Tokens>;
 }
+
+const PROMPT_CHECKS = { ...RUN_CHECKS, promptName: A_STRING };
 
 /**
  * A model that turns texts into vectors. `loadEmbedder` gives one.
@@ -33,22 +48,21 @@ export class Embedder extends EncoderModel {
   /** The length of each vector. */
   readonly dimensions: number;
   /** @internal */
-  readonly inputsOf: OpenedEmbedder["inputsOf"];
-  readonly #prompt: string;
+  readonly opened: OpenedEmbedder;
 
   /** @internal */
-  constructor(opened: OpenedEmbedder, loaded: Loaded<EncoderRunner>) {
-    super(loaded, opened);
+  constructor(opened: OpenedEmbedder, loaded: Loaded<HeadedEncoder>) {
+    super(opened, loaded);
     this.dimensions = opened.dimensions;
-    this.inputsOf = opened.inputsOf;
-    this.#prompt = opened.prompt;
+    this.opened = opened;
   }
 
   /** Gives the token ids that `embed` reads for a text, special tokens included, before any are cut. */
-  async tokenize(text: string): Promise<number[]> {
-    return this.tokenizer.join([
-      await this.tokenizer.encode(checkString("tokenize", "text", text), this.#prompt),
-    ]);
+  async tokenize(text: string, options: Pick<PromptOptions, "promptName"> = {}): Promise<number[]> {
+    const prompt = this.opened.promptOf(
+      checkOptions("tokenize", options, { promptName: A_STRING }).promptName,
+    );
+    return this.tokenizeParts(text, undefined, prompt);
   }
 
   /**
@@ -56,50 +70,73 @@ export class Embedder extends EncoderModel {
    *
    * A text that is too long is cut to `maxLength` tokens, unless `truncate` is false.
    */
-  async embed(texts: readonly string[], options: RunOptions = {}): Promise<Float32Array[]> {
-    return this.encodeTexts("embed", texts, this.inputsOf, options);
+  async embed(texts: readonly string[], options: EmbedOptions = {}): Promise<Float32Array[]> {
+    const checked = {
+      ...checkOptions("embed", options, { ...PROMPT_CHECKS, normalize: A_BOOLEAN, dimensions: A_COUNT }),
+    };
+    const { opened } = this;
+    if ((checked.dimensions ?? 0) > opened.fullDimensions)
+      throw expected(
+        "embed",
+        `dimensions of at most ${opened.fullDimensions}`,
+        checked.dimensions,
+        "OUT_OF_RANGE",
+      );
+    const rows = await this.encodeTexts(
+      "embed",
+      opened.inputsOf(checkTexts("embed", texts), checked),
+      texts.length,
+      checked,
+    );
+    return rows.map((row) => finishVector(row, opened, checked));
   }
 
-  /** @internal */
-  embedTokens(sequences: readonly Tokens[], signal?: AbortSignal): Promise<Float32Array[]> {
-    return this.encode("embed", sequences, signal);
+  /** Gives, for each text, the last layer's state of each of its tokens, special ones included. */
+  async hiddenStates(texts: readonly string[], options: PromptOptions = {}): Promise<Float32Array[][]> {
+    const inputs = this.opened.inputsOf(
+      checkTexts("hiddenStates", texts),
+      checkOptions("hiddenStates", options, PROMPT_CHECKS),
+    );
+    const all = await this.encodeTexts("hiddenStates", inputs, texts.length, options, "states");
+    return all.map((states) => rowsIn(states, this.opened.spec.hiddenSize));
   }
 }
 
-limitMethods(Embedder.prototype, { tokenize: 1, embed: 2 });
+limitMethods(Embedder.prototype, { tokenize: 2, embed: 2, hiddenStates: 2 });
 
-export async function openEmbedder(
-  files: ModelFiles,
-  config: Config,
-  spec: EncoderSpec,
-): Promise<OpenedEmbedder> {
-  const recipe = await readRecipe(files);
-  const { tokenizer, maxLength } = await openTokenizer(files, config, spec, recipe);
-  const checkpoint = await Checkpoint.find(files);
-  const build = (weights: Weights): EncoderRunner =>
-    new EncoderRunner(spec, weights.device, spec.build(weights), poolingOf(recipe));
+export async function openEmbedder(...sources: Sources): Promise<OpenedEmbedder> {
+  const [files, , { hiddenSize }, { pooling }] = sources;
+  const recipe = await readRecipe(files, hiddenSize, pooling);
+  const { poolings, denses, normalizes, promptOf, fullDimensions, dimensions } = recipe;
 
-  const opened: OpenedEmbedder = {
-    kind: "embedder",
-    folder: files.folder,
-    maxLength,
-    dimensions: spec.hiddenSize * recipe.poolings.length,
-    normalizes: recipe.normalizes,
-    tokenizer,
-    prompt: recipe.prompt,
-    async *inputsOf(texts, { side, signal } = {}) {
-      for await (const ids of tokenizer.encodeEach(texts, recipe.prompt, signal))
-        yield tokenizer.fit([ids], maxLength, side);
+  function buildHead(weights: nn.Weights): { pool: nn.Pooling } {
+    const layers = denses.map(({ folder, inputs, outputs, bias, activation }): nn.Layer => {
+      const linear = nn.linear(weights, `${folder}.linear`, inputs, outputs, { bias });
+      return (x) => activation(linear(x));
+    });
+    return {
+      pool(...inputs) {
+        const parts = poolings.map((name) => nn.POOLINGS[name](...inputs));
+        return layers.reduce((x, layer) => layer(x), parts.length > 1 ? concat(parts, 1) : parts[0]);
+      },
+    };
+  }
+
+  return openEncoder(
+    sources,
+    {
+      kind: "embedder",
+      preparation: recipe,
+      modules: denses.map(({ folder }) => folder),
+      buildHead,
+      describe: (tokenizer, maxLength) => ({
+        ...{ poolings, normalizes, promptOf, fullDimensions, dimensions },
+        async *inputsOf(texts: readonly string[], { side, promptName, signal }: InputOptions = {}) {
+          for await (const ids of tokenizer.encodeEach(texts, promptOf(promptName), signal))
+            yield tokenizer.fit([ids], maxLength, side);
+        },
+      }),
     },
-    load: async (placement) => new Embedder(opened, await checkpoint.load(placement, build)),
-  };
-  return opened;
-}
-
-function poolingOf({ poolings, normalizes }: Recipe): Pooling {
-  return (...inputs) => {
-    const parts = poolings.map((pool) => pool(...inputs));
-    const vectors = parts.length > 1 ? concat(parts, 1) : parts[0];
-    return normalizes ? toUnitLength(vectors) : vectors;
-  };
+    (opened, loaded): Embedder => new Embedder(opened, loaded),
+  );
 }

@@ -2,11 +2,10 @@ import { DecoderRunner } from "../../engine/decoder-runner.js";
 import { Engine } from "../../engine/engine.js";
 import type { Config } from "../../hub/config.js";
 import type { ModelFiles } from "../../hub/model-files.js";
-import type { Weights } from "../../nn/weights.js";
 import { limitMethods } from "../../support/arguments.js";
 import { expected, TenstileError } from "../../support/errors.js";
 import { Checkpoint, type Loaded, type Loading } from "../checkpoint.js";
-import type { DecoderSpec } from "../family.js";
+import type { Decoder, DecoderSpec } from "../family.js";
 import { chatAsJson, type Message, readChatTemplate } from "../generation/chat.js";
 import { type Defaults, readDefaults } from "../generation/defaults.js";
 import { Generation } from "../generation/generation.js";
@@ -16,6 +15,7 @@ import { Guides } from "../grammar/guides.js";
 import { Tokenizer } from "../tokenizer.js";
 import { readEndTokens, readSettings } from "../tokenizing/settings.js";
 import type { Tool } from "../tools/tool.js";
+import type { Opening } from "./model.js";
 import { LoadedModel, type Opened } from "./model.js";
 
 /** A generator's files, read as far as can be without a device. */
@@ -45,9 +45,9 @@ export class Generator extends LoadedModel {
   readonly #readPrompt: OpenedGenerator["readPrompt"];
 
   /** @internal */
-  constructor(opened: OpenedGenerator, { network, tensors }: Loaded<DecoderRunner>) {
-    super(tensors, opened);
-    this.engine = new Engine(network);
+  constructor(opened: OpenedGenerator, loaded: Loaded<Decoder>, runner: DecoderRunner) {
+    super(loaded, opened);
+    this.engine = new Engine(runner);
     this.guides = new Guides(opened.endIds);
     this.endIds = opened.endIds;
     this.defaults = opened.defaults;
@@ -86,6 +86,7 @@ export async function openGenerator(
   files: ModelFiles,
   config: Config,
   spec: DecoderSpec,
+  opening: Opening,
 ): Promise<OpenedGenerator> {
   config.requireDefaults({ is_causal: true });
   const generation = await files.optionalConfig("generation_config.json");
@@ -97,17 +98,10 @@ export async function openGenerator(
   const tokenizer = await Tokenizer.open(files, settings, purpose);
   const startIds = [generation, config].flatMap((file) => file.indices("bos_token_id"));
   const endIds = [generation, config].flatMap((file) => file.indices("eos_token_id"));
-  const checkpoint = await Checkpoint.find(files);
+  const checkpoint = await Checkpoint.find(files, spec.build, opening);
   async function load(loading: Loading): Promise<Generator> {
-    async function build(weights: Weights): Promise<DecoderRunner> {
-      const { device, activationDtype, precision } = weights;
-      return new DecoderRunner(
-        spec,
-        { device, activationDtype, precision, cacheBytes: loading.cacheBytes },
-        await spec.build(weights),
-      );
-    }
-    return new Generator(opened, await checkpoint.load({ ...loading, isReadBound: true }, build));
+    const loaded = await checkpoint.load(loading, true);
+    return new Generator(opened, loaded, new DecoderRunner(spec, loaded.stages, loading.cacheBytes));
   }
 
   /** It is all prefix, and so keeps its control tokens. */

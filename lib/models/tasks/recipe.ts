@@ -1,27 +1,54 @@
 // What sentence-transformers' files say is done before and after the encoder.
+
 import { join } from "node:path";
 import { Config } from "../../hub/config.js";
 import type { ModelFiles } from "../../hub/model-files.js";
-import { POOLINGS, type Pooling } from "../../nn/pooling.js";
+import { ACTIVATIONS } from "../../nn/activations.js";
+import type { Layer } from "../../nn/layer.js";
+import type { PoolingName } from "../../nn/pooling.js";
+import { POOLINGS } from "../../nn/pooling.js";
 import { expected } from "../../support/errors.js";
+import type { VectorFacts } from "./vectors.js";
 
 /** What is done to a text. */
 export interface Preparation {
-  /** Goes before each text, or before a reranker's query. */
-  readonly prompt: string;
+  /** What goes before each text, or before a reranker's query. With no name, the default prompt if there is one. */
+  promptOf(name?: string): string;
   readonly lowersCase: boolean;
   readonly maxLength?: number;
 }
 
-export interface Recipe extends Preparation {
-  /** Their results stand side by side. */
-  readonly poolings: readonly Pooling[];
-  readonly normalizes: boolean;
+/** A linear layer after the pooling. */
+interface Dense {
+  readonly folder: string;
+  readonly inputs: number;
+  readonly outputs: number;
+  readonly bias: boolean;
+  readonly activation: Layer;
 }
 
-const AS_IT_IS: Preparation = { prompt: "", lowersCase: false };
-const EMBEDDER_MODULES = ["Transformer", "Pooling", "Normalize"];
-const RERANKER_MODULES = ["Transformer"];
+export interface Recipe extends Preparation, VectorFacts {
+  /** Their results stand side by side. */
+  readonly poolings: readonly PoolingName[];
+  readonly denses: readonly Dense[];
+}
+
+/** The types of the modules, each followed by a space. */
+const EMBEDDER_MODULES = {
+  order: /^Transformer Pooling (Dense )*(Normalize )?$/,
+  text: "Transformer then Pooling, any Dense, and Normalize",
+};
+const RERANKER_MODULES = { order: /^Transformer $/, text: "Transformer" };
+const MOST_MODULES = 16;
+const GENERAL = "config_sentence_transformers.json";
+const NOTHING = new Config("", {});
+
+const DENSE_ACTIVATIONS: Readonly<Record<string, Layer>> = {
+  "torch.nn.modules.activation.Tanh": (x) => x.tanh(),
+  "torch.nn.modules.linear.Identity": (x) => x,
+  "torch.nn.modules.activation.GELU": ACTIVATIONS.gelu,
+  "torch.nn.modules.activation.ReLU": ACTIVATIONS.relu,
+};
 
 /** The Transformer module's options that would change its files' meaning, or what it reads. */
 const UNUSED_OPTIONS = {
@@ -48,33 +75,94 @@ const POOLING_FLAGS = {
   pooling_mode_lasttoken: "lasttoken",
 };
 
-export async function readRecipe(files: ModelFiles): Promise<Recipe> {
-  const modules = await readModules(files, EMBEDDER_MODULES, 2);
-  if (!modules) return { ...AS_IT_IS, poolings: [POOLINGS.mean], normalizes: false };
-  const preparation = await readPreparation(files);
-  const pooling = await files.config(`${modules[1].string("path")}/config.json`);
-  if (preparation.prompt) pooling.requireDefaults({ include_prompt: true });
+/** `chosen` takes the place of the pooling that the files name. */
+export async function readRecipe(
+  files: ModelFiles,
+  hiddenSize: number,
+  chosen?: PoolingName,
+): Promise<Recipe> {
+  const modules = await readModules(files, EMBEDDER_MODULES);
+  const configOf = (module: Config): Promise<Config> => files.config(`${module.string("path")}/config.json`);
+  const general = modules ? await files.optionalConfig(GENERAL) : NOTHING;
+  const { promptOf, ...preparation } = preparationOf(
+    files,
+    modules && (await readTransformerConfig(files)),
+    general,
+  );
+  const pooling = modules ? await configOf(modules[1]) : new Config(files.id, { pooling_mode: "mean" });
+  const poolings = chosen ? [chosen] : poolingsOf(pooling);
+
+  const denses: Dense[] = [];
+  const width = (): number => denses.at(-1)?.outputs ?? hiddenSize * poolings.length;
+  for (const module of modules?.filter((each) => typeOf(each) === "Dense") ?? [])
+    denses.push(denseOf(module.string("path"), await configOf(module), width()));
+
+  function checkedPromptOf(name?: string): string {
+    const prompt = promptOf(name);
+    if (prompt) pooling.requireDefaults({ include_prompt: true });
+    return prompt;
+  }
+  checkedPromptOf();
   return {
     ...preparation,
-    poolings: poolingsOf(pooling),
-    normalizes: modules.length === EMBEDDER_MODULES.length,
+    promptOf: checkedPromptOf,
+    poolings,
+    denses,
+    normalizes: modules?.some((each) => typeOf(each) === "Normalize") ?? false,
+    fullDimensions: width(),
+    dimensions: Math.min(general.count("truncate_dim", width()), width()),
   };
 }
 
 export async function readRerankerRecipe(files: ModelFiles): Promise<Preparation> {
-  return (await readModules(files, RERANKER_MODULES, 1)) ? readPreparation(files) : AS_IT_IS;
+  if (!(await readModules(files, RERANKER_MODULES))) return preparationOf(files);
+  return preparationOf(files, await readTransformerConfig(files), await files.optionalConfig(GENERAL));
 }
 
-async function readPreparation(files: ModelFiles): Promise<Preparation> {
-  const transformer = await readTransformerConfig(files);
+function preparationOf({ id }: ModelFiles, transformer = NOTHING, general = NOTHING): Preparation {
   transformer.requireDefaults(UNUSED_OPTIONS);
-  const general = await files.optionalConfig("config_sentence_transformers.json");
-  general.requireDefaults({ truncate_dim: null });
-  const hasPrompt = general.has("default_prompt_name");
+  const prompts = general.section("prompts");
+  const usual = general.has("default_prompt_name")
+    ? prompts.string(general.string("default_prompt_name"))
+    : "";
   return {
-    prompt: hasPrompt ? general.section("prompts").string(general.string("default_prompt_name")) : "",
+    promptOf(name) {
+      if (name === undefined || prompts.has(name)) return name === undefined ? usual : prompts.string(name);
+      throw expected(
+        id,
+        `the name of one of its prompts (${Object.keys(prompts.values).join(", ") || "it has none"})`,
+        name,
+      );
+    },
     lowersCase: transformer.flag("do_lower_case", false),
     maxLength: transformer.has("max_seq_length") ? transformer.count("max_seq_length") : undefined,
+  };
+}
+
+function denseOf(folder: string, config: Config, inputs: number): Dense {
+  config.requireDefaults({
+    module_input_name: "sentence_embedding",
+    module_output_name: "sentence_embedding",
+    use_residual: false,
+  });
+  if (config.count("in_features") !== inputs)
+    throw expected(
+      config.where,
+      `in_features to be the ${inputs} that it is given`,
+      config.values.in_features,
+      "INVALID_FILE",
+    );
+  const activation = config.entry(
+    "activation_function",
+    DENSE_ACTIVATIONS,
+    "torch.nn.modules.activation.Tanh",
+  );
+  return {
+    folder,
+    inputs,
+    outputs: config.count("out_features"),
+    bias: config.flag("bias", true),
+    activation,
   };
 }
 
@@ -87,40 +175,42 @@ async function readTransformerConfig(files: ModelFiles): Promise<Config> {
   return new Config(files.id, {});
 }
 
-/** The list must have the first `least` of the types, and may go on with the rest. */
+/** The class of a module of sentence-transformers' own, and otherwise its whole name. */
+const typeOf = (module: Config): string =>
+  module.string("type").replace(/^sentence_transformers\.(.*\.)?/, "");
+
 async function readModules(
   files: ModelFiles,
-  types: readonly string[],
-  least: number,
+  { order, text }: typeof EMBEDDER_MODULES,
 ): Promise<Config[] | undefined> {
   const where = join(files.id, "modules.json");
   const list = await files.json("modules.json");
   if (list === undefined) return undefined;
-  if (!Array.isArray(list) || list.length < least)
-    throw expected(
-      where,
-      `a list that starts with ${types.slice(0, least).join(" and ")}`,
-      list,
-      "INVALID_FILE",
-    );
-
+  const wanted = `a list of modules: ${text}`;
+  if (!Array.isArray(list)) throw expected(where, wanted, list, "INVALID_FILE");
   const modules = list.map((entry) => new Config(where, entry));
-  for (const [index, module] of modules.entries()) {
-    const type = module.string("type");
-    if (!type.startsWith("sentence_transformers.") || type.split(".").at(-1) !== types[index])
-      throw module.unsupported("type", type, [types.join(" then ")]);
-  }
+  const fits = (count: number, next = ""): boolean =>
+    order.test(
+      modules
+        .slice(0, count)
+        .map((module) => `${typeOf(module)} `)
+        .join("") + next,
+    );
+  const stray = modules
+    .slice(0, MOST_MODULES + 1)
+    .find((_, index) => index === MOST_MODULES || (!fits(index + 1) && !fits(index + 1, "Pooling ")));
+  if (stray) throw stray.unsupported("type", stray.string("type"), [text]);
+  if (!fits(modules.length)) throw expected(where, wanted, list, "INVALID_FILE");
   modules[0].requireDefaults({ path: "" });
   return modules;
 }
 
-function poolingsOf(config: Config): Pooling[] {
+function poolingsOf(config: Config): PoolingName[] {
   const names = poolingNames(config);
   if (names.length === 0) throw expected(config.where, "a pooling mode", names, "INVALID_FILE");
-  return names.map((name) => {
-    if (Object.hasOwn(POOLINGS, name)) return POOLINGS[name as keyof typeof POOLINGS];
-    throw config.unsupported("pooling_mode", name, Object.keys(POOLINGS));
-  });
+  const stray = names.find((name) => !Object.hasOwn(POOLINGS, name));
+  if (stray !== undefined) throw config.unsupported("pooling_mode", stray, Object.keys(POOLINGS));
+  return names as PoolingName[];
 }
 
 function poolingNames(config: Config): string[] {

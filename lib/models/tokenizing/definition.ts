@@ -31,6 +31,7 @@ const SPACE = "▁";
 /** By the name of the class in transformers, whose options win over tokenizer.json. */
 const CLASS_RULES = new Map<string, (definition: Definition, config: Config) => void>([
   ["Bert", applyBertOptions],
+  ["MPNet", applyBertOptions],
   ["GPT2", applyPrefixSpace],
   ["Roberta", applyPrefixSpace],
   ["XLMRoberta", applyXlmRobertaOptions],

@@ -42,6 +42,9 @@ export interface Facts {
   readonly side: "left" | "right";
 }
 
+/** For each token: its id, its ends as indices into the string, and the number of its word. */
+export type Located = Readonly<Record<"ids" | "starts" | "ends" | "words", Uint32Array>>;
+
 export class Pipeline {
   readonly controls: ControlTokens;
   readonly chat: ChatFormat;
@@ -89,11 +92,26 @@ export class Pipeline {
     return Uint32Array.from((await this.#tokenizer.encode(text, null, { addSpecialTokens: false })).getIds());
   }
 
-  /** Leaves out special tokens, and ids that the model has but the tokenizer lacks. */
-  decode(ids: readonly number[]): string {
+  /** The same, with where each lies in the text. */
+  async locate(text: string): Promise<Located> {
+    const encoding = await this.#tokenizer.encode(text, null, { addSpecialTokens: false });
+    // The library counts code points, and JavaScript counts some of them twice.
+    const places = [0];
+    for (const character of text) places.push(places[places.length - 1] + character.length);
+    const offsets = encoding.getOffsets();
+    return {
+      ids: Uint32Array.from(encoding.getIds()),
+      starts: Uint32Array.from(offsets, ([start]) => places[start]),
+      ends: Uint32Array.from(offsets, ([, end]) => places[end]),
+      words: Uint32Array.from(encoding.getWordIds() as number[]),
+    };
+  }
+
+  /** Leaves out the ids that the model has but the tokenizer lacks. */
+  decode(ids: readonly number[], keepsSpecial = false): string {
     const tokens = ids.flatMap((id) => {
       const added = this.#added.get(id);
-      return added?.special ? [] : (added?.content ?? this.#tokenizer.idToToken(id) ?? []);
+      return added?.special && !keepsSpecial ? [] : (added?.content ?? this.#tokenizer.idToToken(id) ?? []);
     });
     return this.#decoder?.decode(tokens) ?? tokens.join(" ");
   }

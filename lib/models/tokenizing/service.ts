@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { TenstileError } from "../../support/errors.js";
 import type { Call } from "../../support/thread.js";
 import type { CallFormat } from "../tools/call-format.js";
-import { type Blueprint, type Facts, Pipeline } from "./pipeline.js";
+import { type Blueprint, type Facts, type Located, Pipeline } from "./pipeline.js";
 import type { Vocabulary } from "./vocabulary.js";
 
 /** What it takes to follow an answer byte by byte. */
@@ -28,15 +28,35 @@ function pipelineOf(key: number): Pipeline {
 }
 
 /** Long texts take turns: each needs much memory, and one of the four threads that files and devices use too. */
-function encode(key: number, text: string, { signal }: Call): Promise<Uint32Array> {
-  const start = async (): Promise<Uint32Array> => {
+function inTurn<Result>(
+  key: number,
+  text: string,
+  { signal }: Call,
+  work: (pipeline: Pipeline) => Promise<Result>,
+): Promise<Result> {
+  const start = async (): Promise<Result> => {
     signal?.throwIfAborted();
-    const ids = await pipelineOf(key).encode(text);
+    const result = await work(pipelineOf(key));
     // A model that was closed meanwhile may have had no vocabulary left.
     pipelineOf(key);
-    return ids;
+    return result;
   };
   return text.length < LONG_TEXT ? start() : longTexts(start);
+}
+
+const encode = (key: number, text: string, call: Call): Promise<Uint32Array> =>
+  inTurn(key, text, call, (pipeline) => pipeline.encode(text));
+
+/** The places are in the prefix and the text together. */
+async function locate(
+  { key, prefix, text }: On<{ prefix: string; text: string }>,
+  call: Call,
+): Promise<Located> {
+  const start = pipelineOf(key).controls.activate(prefix);
+  const located = await inTurn(key, text, call, (pipeline) => pipeline.locate(start + text));
+  const unaliased = (places: Uint32Array): Uint32Array =>
+    places.map((at) => Math.max(at + prefix.length - start.length, 0));
+  return { ...located, starts: unaliased(located.starts), ends: unaliased(located.ends) };
 }
 
 async function open({ key, ...blueprint }: On<Blueprint>): Promise<Facts> {
@@ -63,8 +83,12 @@ function encodeChat({ key, json }: On<{ json: string }>, call: Call): Promise<Ui
   return encode(key, pipelineOf(key).chat.render(json), call);
 }
 
-function decode({ key, sequences }: On<{ sequences: readonly (readonly number[])[] }>): string[] {
-  return sequences.map((ids) => pipelineOf(key).decode(ids));
+function decode({
+  key,
+  sequences,
+  keepsSpecial,
+}: On<{ sequences: readonly (readonly number[])[]; keepsSpecial?: boolean }>): string[] {
+  return sequences.map((ids) => pipelineOf(key).decode(ids, keepsSpecial));
 }
 
 function spelling({ key, size }: On<{ size: number }>): Spelling {
@@ -72,5 +96,5 @@ function spelling({ key, size }: On<{ size: number }>): Spelling {
   return { vocabulary: pipeline.vocabulary(size), callFormat: pipeline.chat.callFormat };
 }
 
-export const service = { open, close, encodeTexts, encodeChat, decode, spelling };
+export const service = { open, close, encodeTexts, encodeChat, locate, decode, spelling };
 export type Service = typeof service;

@@ -37,6 +37,7 @@ const ROBERTA_TOKENS = { ...LLAMA_TOKENS, cls_token: "<s>", sep_token: "</s>", p
 const DEFAULT_TOKENS = new Map<string, object>([
   ["Bert", { ...BERT_TOKENS, unk_token: "[UNK]", mask_token: "[MASK]" }],
   ["Roberta", { ...ROBERTA_TOKENS, mask_token: "<mask>" }],
+  ["MPNet", { ...ROBERTA_TOKENS, unk_token: "[UNK]", mask_token: "<mask>" }],
   ["XLMRoberta", { ...ROBERTA_TOKENS, mask_token: "<mask>" }],
   ["GPT2", { bos_token: "<|endoftext|>", eos_token: "<|endoftext|>", unk_token: "<|endoftext|>" }],
   ["Llama", LLAMA_TOKENS],

@@ -1,8 +1,8 @@
 // `softmax(scale * q k' + mask) v`, as exporters spell it.
 
-import { definePass, type Pass } from "../../compiler/passes/rewrite.js";
+import { type Pass, rewrite } from "../../compiler/passes/rewrite.js";
 import { apply, cast, filled, permuted, reshaped, stretched, where } from "../../ir/build.js";
-import { makeNode, type Node } from "../../ir/node.js";
+import { inputsFirst, makeNode, type Node, type NodeOf } from "../../ir/node.js";
 import { sameShape, sizeOf } from "../../ir/shape.js";
 import { isContiguous } from "../../ir/view.js";
 import { asScaled, constantIn, isF32 } from "./patterns.js";
@@ -23,30 +23,44 @@ interface Scores {
   readonly masks: readonly { readonly mask: Node; readonly shape: Node["shape"] }[];
 }
 
-export const fuseAttention: Pass = definePass("fuseAttention", {
-  matmul(node) {
-    const [probabilities, v] = node.inputs;
-    const softmax = unguarded(plain(probabilities));
-    if (softmax.op !== "normalize" || softmax.kind !== "softmax" || !isF32(softmax)) return undefined;
-    const isOfRows = softmax.axis === softmax.shape.length - 1 && node.shape.length === v.shape.length;
-    const scores = isOfRows && scoresIn(softmax.inputs[0], MOST_MASKS);
-    if (!scores || Math.max(scores.q.shape.at(-1) as number, v.shape.at(-1) as number) > WIDEST_HEAD)
-      return undefined;
+export const fuseAttention: Pass = (graph) => {
+  // A softmax that something else reads, such as an output of the attention's weights, is computed anyway.
+  const readElsewhere = new Set(
+    inputsFirst(graph.outputs, (node) => {
+      const softmax = softmaxOf(node);
+      return softmax ? [...softmax.inputs, node.inputs[1]] : node.inputs;
+    }),
+  );
+  return rewrite(graph, "fuseAttention", {
+    matmul(node, original) {
+      const softmax = softmaxOf(node);
+      const scores = softmax && scoresIn(softmax.inputs[0], MOST_MASKS);
+      return scores && !readElsewhere.has(softmaxOf(original) as Node)
+        ? attentionOf(node, scores)
+        : undefined;
+    },
+  });
+};
 
-    const batch = v.shape.slice(0, -2);
-    const inBatch = (x: Node): Node => reshaped(x, [...batch, ...x.shape.slice(-2)]);
-    const k = inBatch(scores.k);
-    const inputs = [inBatch(scores.q), permuted(k, [...batch.keys(), batch.length + 1, batch.length]), v];
-    const masks = scores.masks.map(({ mask, shape }) => inBatch(stretched(mask, shape)));
-    if (masks.length > 0) inputs.push(masks.reduce((a, b) => apply("add", cast(a, "f32"), cast(b, "f32"))));
-    const extras = masks.length > 0 ? (["mask"] as const) : [];
-    return makeNode(
-      { op: "attention", scale: scores.scale, precision: node.precision, extras },
-      node,
-      inputs,
-    );
-  },
-});
+/** The softmax of rows that a product's left factor is. */
+function softmaxOf(node: Node): Node | undefined {
+  const x = node.op === "matmul" && isWhole(node) ? unguarded(plain(node.inputs[0])) : undefined;
+  return x?.op === "normalize" && x.kind === "softmax" && isF32(x) && x.axis === x.shape.length - 1
+    ? x
+    : undefined;
+}
+
+function attentionOf(product: NodeOf<"matmul">, { q, k, scale, masks }: Scores): Node | undefined {
+  const v = product.inputs[1];
+  if ([q, v].some(({ shape }) => shape[shape.length - 1] > WIDEST_HEAD)) return undefined;
+  const batch = v.shape.slice(0, -2);
+  const inBatch = (x: Node): Node => reshaped(x, [...batch, ...x.shape.slice(-2)]);
+  const inputs = [inBatch(q), permuted(inBatch(k), [...batch.keys(), batch.length + 1, batch.length]), v];
+  const terms = masks.map(({ mask, shape }) => inBatch(stretched(mask, shape)));
+  if (terms.length > 0) inputs.push(terms.reduce((a, b) => apply("add", cast(a, "f32"), cast(b, "f32"))));
+  const extras = terms.length > 0 ? (["mask"] as const) : [];
+  return makeNode({ op: "attention", scale, precision: product.precision, extras }, product, inputs);
+}
 
 /** Looks through casts between floats, and through reshapes of the leading axes. */
 function plain(node: Node): Node {

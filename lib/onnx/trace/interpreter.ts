@@ -64,7 +64,11 @@ export class Interpreter {
       for (const [i, name] of node.outputs.entries()) if (name) values.set(name, results[i]);
       frame.place++;
     }
-    const results = graph.outputs.map(({ name }) => this.find(name) as Operand);
+    const results = graph.outputs.map(({ name }) => {
+      const result = this.find(name);
+      if (result) return result;
+      throw new TenstileError("INVALID_FILE", `Nothing gives a graph's output ${JSON.stringify(name)}`);
+    });
     this.frames.pop();
     return results;
   }

@@ -1,6 +1,9 @@
 // Some traced tensors as a routine, which runs again for any inputs of the same types.
 
+import { type Argument, compile } from "../../compiler/compile.js";
+import type { Kernel } from "../../compiler/kernel.js";
 import { runPasses } from "../../compiler/passes/pipeline.js";
+import type { Target } from "../../compiler/target.js";
 import { sizeOf, type TensorType } from "../../ir/shape.js";
 import { isContiguous } from "../../ir/view.js";
 import { capture } from "../../runtime/capture.js";
@@ -20,7 +23,8 @@ export type Feeder = (input: number) => Value;
 export class Plan {
   /** A result may have another shape, and on a card a narrower integer. */
   readonly types: readonly TensorType[];
-  readonly routine?: Routine;
+  private readonly routine?: Routine;
+  private readonly inputTypes: readonly TensorType[];
   private readonly sources: readonly (Value | number)[];
 
   /** `inputs` numbers the placeholders. */
@@ -35,6 +39,7 @@ export class Plan {
       ...(device.name === "cpu" ? [] : [narrowIntegers]),
     ];
     if (graph.outputs.length > 0) this.routine = new Routine(runPasses(graph, passes), device.session, true);
+    this.inputTypes = leaves.map(({ type }) => type);
     this.sources = leaves.map((leaf) => inputs.get(leaf) ?? leaf.retain());
   }
 
@@ -46,6 +51,12 @@ export class Plan {
     });
     const outputs = this.routine ? [...new Replay(this.routine, inputs).outputs] : [];
     return this.types.map(({ shape }) => (sizeOf(shape) > 0 ? outputs.shift() : undefined));
+  }
+
+  /** Those that a device with this target would launch. */
+  kernelsFor(target: Target): readonly Kernel[] {
+    const args = this.inputTypes.map((type): Argument => ({ type, use: "readOnly" }));
+    return this.routine ? compile(this.routine.graph, args, target).plan.kernels : [];
   }
 
   release(): void {

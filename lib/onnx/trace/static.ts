@@ -3,7 +3,7 @@
 
 import { DTYPES, type DType } from "../../ir/dtype.js";
 import { integerRange } from "../../ir/element.js";
-import { sizeOf, type TensorType } from "../../ir/shape.js";
+import { sizeOf, type TensorType, TILE_SIDE } from "../../ir/shape.js";
 import { isContiguous } from "../../ir/view.js";
 import type { Device } from "../../runtime/device.js";
 import { TenstileError } from "../../support/errors.js";
@@ -156,7 +156,12 @@ export class Static implements TensorType {
     const { host, device } = this.pool;
     if (this.onDevice) return this.onDevice;
     if (this.elements) return this.place(literalOn(device, this, this.elements));
-    return device === host ? this.host : this.place(this.host.to(device));
+    if (device === host) return this.host;
+    // A card pads the last two axes to a tile, which would make a filter of one tap 1,024 times as large.
+    const { shape } = this;
+    const isNarrow = shape.length > 2 && shape[shape.length - 1] < TILE_SIDE;
+    const stored = isNarrow ? this.host.reshape([shape[0], sizeOf(shape.slice(1))]) : this.host;
+    return this.place(stored.to(device).reshape(shape));
   }
 
   /** Stores a matrix column by column, which is how a product reads its weights quickest. Its value stays. */

@@ -109,7 +109,7 @@ export async function prepare(
 ): Promise<Job> {
   const { parameter, inputs, n = 1, maxTokens = Infinity, ...given } = wanted;
   const { maxNewTokens, maxInputs } = dispatcher.settings;
-  const model = dispatcher.model("generator", body.model);
+  const model = dispatcher.model("generate", body.model);
   const options = {
     ...(given as GenerateOptions),
     maxTokens: Math.min(maxTokens, maxNewTokens),

@@ -31,7 +31,7 @@ export type Route = (app: FastifyInstance, dispatcher: Dispatcher) => void;
 export const A_TEXT = Type.String({ description: "a string" });
 export const A_FLAG = Type.Boolean({ description: "true or false" });
 export const A_COUNT = Type.Integer({ minimum: 1, description: "a positive integer" });
-const IDS = Type.Array(Type.Integer({ minimum: 0, maximum: 2 ** 31 }), { minItems: 1 });
+export const IDS = Type.Array(Type.Integer({ minimum: 0, maximum: 2 ** 31 }), { minItems: 1 });
 export const INPUTS = Type.Union(
   [Type.String(), Type.Array(Type.String(), { minItems: 1 }), IDS, Type.Array(IDS, { minItems: 1 })],
   {
@@ -51,7 +51,7 @@ export function oneOf<const Name extends string>(...names: Name[]): TUnsafe<Name
   return Type.Unsafe({ enum: names, description: `one of ${names.join(", ")}` });
 }
 
-function conditional(test: object, passed: object, failed: object): object {
+export function conditional(test: object, passed: object, failed: object): object {
   // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword.
   return { if: test, then: passed, else: failed };
 }
@@ -109,15 +109,22 @@ export function only(value: unknown): TUnsafe<unknown> {
   return Type.Unsafe({ const: value });
 }
 
+/** With `takesParameters`, the optional fields may also stand in `parameters`, where Hugging Face's clients put them. */
 export function post<Body>(
   url: string,
   schema: TUnsafe<Body>,
   handle: (exchange: Exchange<Body>) => Promise<unknown>,
+  takesParameters = false,
 ): Route {
   return (app, dispatcher) => {
     app.post(url, {
       schema: { body: schema },
-      preValidation: async ({ body }) => dropNulls(body),
+      async preValidation(request) {
+        const { body } = request;
+        if (takesParameters && isPlainObject(body) && isPlainObject(body.parameters ?? {}))
+          request.body = { ...(body.parameters as object), ...body, parameters: null };
+        dropNulls(request.body);
+      },
       schemaErrorFormatter: describeViolation,
       handler: ({ body, lifetime: { signal, ended } }, reply) =>
         dispatcher.admit(() => handle({ body: body as Body, dispatcher, reply, signal }), ended),
@@ -175,6 +182,7 @@ function describeViolation(violations: Violation[]): RequestError {
   return new RequestError("invalid_request", message, name || undefined);
 }
 
+export const JSON_TYPE = "application/json; charset=utf-8";
 const ROWS_AT_ONCE = 16;
 
 /**
@@ -185,17 +193,47 @@ export function sendRows<Row>(
   reply: FastifyReply,
   rows: readonly Row[],
   toJson: (row: Row, index: number) => unknown,
-  [before, after] = ["", ""],
+  around = ["", ""],
   atOnce = ROWS_AT_ONCE,
 ): string | Readable {
-  const part = (start: number): string => {
+  const parts = partsOf(rows, toJson, around, atOnce);
+  reply.type(JSON_TYPE);
+  return parts.length === 1 ? parts[0]() : streamOf(parts);
+}
+
+/** The same for a list of long lists. */
+export function sendLists<Row>(
+  reply: FastifyReply,
+  lists: readonly (readonly Row[])[],
+  toJson: (row: Row) => unknown,
+): Readable {
+  const last = lists.length - 1;
+  reply.type(JSON_TYPE);
+  return streamOf(
+    lists.flatMap((rows, i) =>
+      partsOf(rows, toJson, [i === 0 ? "[" : ",", i === last ? "]" : ""], ROWS_AT_ONCE),
+    ),
+  );
+}
+
+/** Each makes its text when it is called. */
+function partsOf<Row>(
+  rows: readonly Row[],
+  toJson: (row: Row, index: number) => unknown,
+  [before, after]: string[],
+  atOnce: number,
+): (() => string)[] {
+  return Array.from({ length: Math.ceil(rows.length / atOnce) || 1 }, (_, part) => () => {
+    const start = part * atOnce;
     const values = rows.slice(start, start + atOnce).map((row, place) => toJson(row, start + place));
     const isLast = start + atOnce >= rows.length;
     return `${start === 0 ? `${before}[` : ","}${JSON.stringify(values).slice(1, -1)}${isLast ? `]${after}` : ""}`;
-  };
-  async function* parts(): AsyncGenerator<string> {
-    for (let start = 0; start < rows.length; start += atOnce) yield await inOwnTurn(() => part(start));
+  });
+}
+
+function streamOf(parts: readonly (() => string)[]): Readable {
+  async function* texts(): AsyncGenerator<string> {
+    for (const part of parts) yield await inOwnTurn(part);
   }
-  reply.type("application/json; charset=utf-8");
-  return rows.length <= atOnce ? part(0) : Readable.from(parts(), { objectMode: false });
+  return Readable.from(texts(), { objectMode: false });
 }

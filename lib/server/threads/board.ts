@@ -3,15 +3,9 @@
 import type { EngineLoad } from "../../engine/engine.js";
 import { type Device, openDevice, type Stats, tensor } from "../../index.js";
 import type { Delta } from "../../models/generation/generation.js";
-import type {
-  Embedder,
-  GenerateOptions,
-  Generation,
-  Generator,
-  LoadOptions,
-  Reranker,
-} from "../../models/index.js";
+import type { GenerateOptions, Generation, Generator, LoadOptions } from "../../models/index.js";
 import { loadModel } from "../../models/load.js";
+import type { EncoderModel, HeadName } from "../../models/tasks/encoder-model.js";
 import type { Model } from "../../models/tasks/index.js";
 import { TenstileError } from "../../support/errors.js";
 import { answerCalls, type Call } from "../../support/thread.js";
@@ -19,7 +13,8 @@ import { sumOf } from "../counts.js";
 import { type CompactTokens, expand } from "../tokens.js";
 
 export interface ReplicaSettings {
-  readonly device: string;
+  /** With several, each model is split over them. */
+  readonly devices: readonly string[];
   /** A model that runs on another thread leaves a gap. */
   readonly folders: readonly (string | undefined)[];
   readonly dtype?: LoadOptions["dtype"];
@@ -31,6 +26,7 @@ export interface ReplicaSettings {
 /** `model` is a place in `folders`. */
 export interface Batch {
   readonly model: number;
+  readonly head: HeadName;
   readonly inputs: CompactTokens[];
 }
 
@@ -55,7 +51,7 @@ export type Loading = { readonly model: number; readonly share: number };
 type On<Input> = Input & { readonly replica: number };
 
 interface Loaded {
-  readonly device: Device;
+  readonly devices: Device[];
   readonly models: (Model | undefined)[];
 }
 
@@ -69,33 +65,34 @@ function loaded(replica: number): Loaded {
 
 /** Builds the first kernels, and finds what is wrong with a device before a client does. */
 async function warmUp(model: Model): Promise<void> {
-  if (model.kind === "embedder") await model.embed(["a"]);
-  else if (model.kind === "reranker") await model.rank("a", ["a"]);
-  else for await (const _ of model.generate("a", { maxTokens: 2 }));
+  if (model.kind === "generator") for await (const _ of model.generate("a", { maxTokens: 2 }));
+  else await model.encode([{ ids: await model.tokenize("a") }]);
   // From here on an encoder is given tokens, and a vocabulary on each replica may take hundreds of megabytes.
   if (model.kind !== "generator") await model.tokenizer.close();
 }
 
 async function load(
-  { replica, device: name, folders, dtype, cacheBytes, ...options }: On<ReplicaSettings>,
+  { replica, devices: names, folders, dtype, cacheBytes, ...options }: On<ReplicaSettings>,
   { report }: Call<Loading>,
 ): Promise<void> {
   await unload({ replica });
-  const device = await openDevice(name, options);
-  const models: Loaded["models"] = [];
+  const { devices, models }: Loaded = { devices: [], models: [] };
   try {
+    for (const name of names) devices.push(await openDevice(name, options));
     for (const [model, folder] of folders.entries()) {
       const onLoad = (share: number): void => report?.({ model, share });
       models.push(
-        folder === undefined ? undefined : await loadModel(folder, { device, dtype, cacheBytes, onLoad }),
+        folder === undefined
+          ? undefined
+          : await loadModel(folder, { device: devices, dtype, cacheBytes, onLoad }),
       );
     }
     for (const model of models) if (model) await warmUp(model);
   } catch (error) {
-    await close({ device, models });
+    await close({ devices, models });
     throw error;
   }
-  replicas.set(replica, { device, models });
+  replicas.set(replica, { devices, models });
 }
 
 async function unload({ replica }: On<object>): Promise<void> {
@@ -104,10 +101,10 @@ async function unload({ replica }: On<object>): Promise<void> {
   if (found) await close(found);
 }
 
-/** Closing the device frees the weights, but not what other threads hold for the models. */
-async function close({ device, models }: Loaded): Promise<void> {
+/** Closing the devices frees the weights, but not what other threads hold for the models. */
+async function close({ devices, models }: Loaded): Promise<void> {
   try {
-    await device.close();
+    await Promise.all(devices.map((device) => device.close()));
   } finally {
     for (const model of models) {
       await model?.tokenizer.close();
@@ -116,19 +113,19 @@ async function close({ device, models }: Loaded): Promise<void> {
   }
 }
 
-/** A round trip to the device, which fails if it has gone while idle. */
+/** A round trip to each device, which fails if one has gone while idle. */
 async function probe({ replica }: On<object>): Promise<Readings> {
-  const { device, models } = loaded(replica);
-  (await tensor([0], { device }).eval()).dispose();
+  const { devices, models } = loaded(replica);
+  for (const device of devices) (await tensor([0], { device }).eval()).dispose();
   const loads = models.flatMap((model) => (model?.kind === "generator" ? [model.engine.load] : []));
-  return { ...device.stats(), ...sumOf([{ running: 0, waiting: 0, used: 0, idle: 0, limit: 0 }, ...loads]) };
+  return {
+    ...sumOf(devices.map((device) => device.stats())),
+    ...sumOf([{ running: 0, waiting: 0, used: 0, idle: 0, limit: 0 }, ...loads]),
+  };
 }
 
-function encode({ replica, model, inputs }: On<Batch>, { signal }: Call): Promise<(Float32Array | number)[]> {
-  const encoder = loaded(replica).models[model] as Embedder | Reranker;
-  return encoder.kind === "embedder"
-    ? encoder.embedTokens(inputs.map(expand), signal)
-    : encoder.scoreTokens(inputs.map(expand), signal);
+function encode({ replica, model, head, inputs }: On<Batch>, { signal }: Call): Promise<Float32Array[]> {
+  return (loaded(replica).models[model] as EncoderModel).encode(inputs.map(expand), { head, signal });
 }
 
 async function generate(

@@ -1,19 +1,27 @@
 // The thread that opens the models and turns text into tokens, which for a large request takes seconds.
+import type { Destination } from "../../models/checkpoint.js";
 import type { Message, Progress, Tool, ToolCall } from "../../models/index.js";
 import { openModel } from "../../models/load.js";
+import { inputsOfPairs } from "../../models/tasks/classifier.js";
 import type { OpenedModel } from "../../models/tasks/index.js";
+import { TASKS } from "../../models/tasks/index.js";
+import type { Labelling } from "../../models/tasks/labels.js";
+import type { VectorFacts } from "../../models/tasks/vectors.js";
 import type { Side, Tokens } from "../../models/tokenizer.js";
-import { expected } from "../../support/errors.js";
+import { expected, TenstileError } from "../../support/errors.js";
 import { answerCalls, type Call } from "../../support/thread.js";
 import { type CompactTokens, compact } from "../tokens.js";
 
+export type ServedKind = "embedder" | "reranker" | "classifier" | "generator";
+
 export interface ModelFacts {
-  readonly kind: OpenedModel["kind"];
+  readonly kind: ServedKind;
   /** Where its files are, so that a reload needs no network and gets the same revision. */
   readonly folder: string;
   readonly maxLength: number;
-  readonly dimensions?: number;
-  readonly normalizes?: boolean;
+  readonly embedding?: VectorFacts & { readonly poolings: readonly string[]; readonly hiddenSize: number };
+  /** Of a classifier or a reranker. */
+  readonly labelling?: Labelling;
 }
 
 interface Request {
@@ -23,10 +31,11 @@ interface Request {
 }
 
 export interface Texts extends Request {
-  /** Only an embedder takes token ids. */
-  readonly texts: readonly string[] | readonly Uint32Array[];
+  /** An embedder also takes token ids, and a model with labels takes lists of one text or two. */
+  readonly texts: readonly string[] | readonly Uint32Array[] | readonly string[][];
   /** For a reranker. */
   readonly query?: string;
+  readonly promptName?: string;
   readonly side?: Side;
 }
 
@@ -43,14 +52,26 @@ const models = new Map<string, OpenedModel>();
 
 /** Downloads the model, unless it is here. */
 async function open(
-  { id, revision }: { id: string; revision?: string },
+  { id, ...options }: { id: string; revision?: string } & Destination,
   { report }: Call<Progress>,
 ): Promise<ModelFacts> {
-  const model = await openModel(id, { revision, onProgress: report });
+  const model = await openModel(id, { ...options, onProgress: report });
   const { kind, folder, maxLength } = model;
+  if (kind === "token classifier" || kind === "question answerer")
+    throw new TenstileError(
+      "UNSUPPORTED",
+      `${id} is a ${kind}, for which the server has no route. Use ${TASKS[kind].loader}`,
+    );
   models.set(folder, model);
-  if (kind !== "embedder") return { kind, folder, maxLength };
-  return { kind, folder, maxLength, dimensions: model.dimensions, normalizes: model.normalizes };
+  const facts = { kind, folder, maxLength };
+  if (kind === "generator") return facts;
+  if (kind !== "embedder")
+    return { ...facts, labelling: { labels: model.labels, activation: model.activation } };
+  const { dimensions, fullDimensions, normalizes, poolings, spec } = model;
+  return {
+    ...facts,
+    embedding: { dimensions, fullDimensions, normalizes, poolings, hiddenSize: spec.hiddenSize },
+  };
 }
 
 /** A thread that has been started again has opened none. */
@@ -77,21 +98,87 @@ async function collect(
 }
 
 async function tokenizeTexts(
-  { folder, budget, texts, query = "", side }: Texts,
+  { folder, budget, texts, query, ...given }: Texts,
   { signal }: Call,
 ): Promise<CompactTokens[] | undefined> {
-  const model = await modelIn<"embedder" | "reranker">(folder);
-  if (typeof texts[0] !== "string") {
-    return collect(
-      (texts as Uint32Array[]).map((ids) => fitIds(model, ids, side)),
-      budget,
-      signal,
-    );
+  const [model, options] = [await modelIn<ServedKind>(folder), { ...given, signal }];
+  function inputs(): Iterable<Tokens> | AsyncIterable<Tokens> {
+    if (texts[0] instanceof Uint32Array) {
+      if (given.promptName !== undefined) throw expected("prompt_name", "texts to go with it", "token ids");
+      return (texts as Uint32Array[]).map((ids) => fitIds(model, ids, given.side));
+    }
+    if (model.kind === "embedder") return model.inputsOf(texts as string[], options);
+    if (model.kind === "reranker" && query !== undefined)
+      return model.inputsOf(query, texts as string[], options);
+    return inputsOfPairs(model, texts as string[][], options);
   }
-  const [strings, options] = [texts as string[], { side, signal }];
-  const inputs =
-    model.kind === "embedder" ? model.inputsOf(strings, options) : model.inputsOf(query, strings, options);
-  return collect(inputs, budget, signal);
+  return collect(inputs(), budget, signal);
+}
+
+/** As text-embeddings-inference describes them, with places in bytes. It gives JSON, which the HTTP thread would be slow to make. */
+async function describeTokens(
+  {
+    folder,
+    budget,
+    texts,
+    promptName,
+    addsSpecial,
+  }: Request & { texts: readonly string[]; promptName?: string; addsSpecial: boolean },
+  { signal }: Call,
+): Promise<string | undefined> {
+  const model = await modelIn<ServedKind>(folder);
+  const { tokenizer } = model;
+  if (model.kind !== "embedder" && promptName !== undefined)
+    throw expected("prompt_name", "none for this model", promptName);
+  const prompt = model.kind === "embedder" ? model.promptOf(promptName) : "";
+  const special = (id: number): object => ({
+    id,
+    text: tokenizer.specialTokens.get(id),
+    special: true,
+    start: null,
+    stop: null,
+  });
+  const all: object[][] = [];
+  let left = budget;
+  for (const text of texts) {
+    const { ids, starts, ends } = await tokenizer.locate(text, prompt, signal);
+    left -= ids.length;
+    if (left < 0) return undefined;
+    const whole = prompt + text;
+    const bytes = [0];
+    for (const character of whole)
+      for (let unit = 0; unit < character.length; unit++)
+        bytes.push(bytes[bytes.length - 1] + Buffer.byteLength(character) / character.length);
+    const own = Array.from(ids, (id, i) => ({
+      id,
+      text: whole.slice(starts[i], ends[i]),
+      special: false,
+      start: bytes[starts[i]],
+      stop: bytes[ends[i]],
+    }));
+    const around = addsSpecial ? tokenizer.join([new Uint32Array()]).map(special) : [];
+    const lead = tokenizer.placeOfLast([ids]);
+    all.push(around.slice(0, lead).concat(own, around.slice(lead)));
+  }
+  return JSON.stringify(all);
+}
+
+async function decode({
+  folder,
+  sequences,
+  keepsSpecial,
+}: {
+  folder: string;
+  sequences: readonly Uint32Array[];
+  keepsSpecial: boolean;
+}): Promise<string> {
+  const model = await modelIn<ServedKind>(folder);
+  return JSON.stringify(
+    await model.tokenizer.decodeEach(
+      sequences.map((ids) => [...checkIds(model, ids)]),
+      keepsSpecial,
+    ),
+  );
 }
 
 function checkIds({ tokenizer: { vocabSize } }: OpenedModel, ids: Uint32Array): Uint32Array {
@@ -140,6 +227,6 @@ async function tokenizePrompts(
   return collect(inputs(), budget, signal);
 }
 
-const methods = { open, tokenizeTexts, tokenizePrompts };
+const methods = { open, tokenizeTexts, tokenizePrompts, describeTokens, decode };
 export type TokenizerMethods = typeof methods;
 answerCalls(methods);

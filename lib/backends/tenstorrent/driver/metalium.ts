@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf, TenstileError } from "../../../support/errors.js";
 import { requireSdkForCard, requireSdkWithoutCard, requireSfpi, type Sdk } from "../sdk/find.js";
 import { blameFullDisk, claimKernelCache, distrust } from "../sdk/kernel-cache.js";
-import { prepareSimulator, requireTtsim } from "../sdk/simulator.js";
+import { prepareSimulator, requireTtsim, TWO_BLACKHOLES } from "../sdk/simulator.js";
 import { digest } from "../sdk/store.js";
 import { requireWorker } from "../sdk/worker-build.js";
 import { openOnBoard, type StartWorker } from "./boards.js";
@@ -104,17 +104,27 @@ async function guardCache(opening: Promise<WorkerDriver>): Promise<Driver> {
   return driver;
 }
 
+/** A driver for each chip of one worker. */
 async function openWithoutCard(
   sdk: Sdk,
   chip: Chip,
   env: WorkerCommand["env"],
   { timeoutMs = SIMULATOR_TIMEOUT_MS }: DriverOptions,
-): Promise<Driver> {
-  return guardCache(attachDriver(await startWorker(sdk, chip, { args: ["1"], env }), 0, { timeoutMs }));
+  chips = 1,
+): Promise<Driver[]> {
+  const connection = await startWorker(sdk, chip, { args: [String(chips)], env });
+  const drivers: Driver[] = [];
+  while (drivers.length < chips)
+    drivers.push(await guardCache(attachDriver(connection, drivers.length, { timeoutMs })));
+  return drivers;
 }
 
-export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {}): Promise<Driver> {
-  const library = requireTtsim(chip);
+async function simulate(
+  chip: Chip,
+  library: string,
+  options: DriverOptions,
+  chips?: number,
+): Promise<Driver[]> {
   const sdk = requireSdkWithoutCard();
   // Before anything is stored for it.
   requireWorker(sdk);
@@ -123,17 +133,22 @@ export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {
     // ttsim lacks this instruction, which some of the SDK's tile functions would use.
     TT_METAL_DISABLE_SFPLOADMACRO: "1",
   };
-  return openWithoutCard(sdk, chip, env, options);
+  return openWithoutCard(sdk, chip, env, options, chips);
+}
+
+export async function openSimulatorDriver(chip: Chip, options: DriverOptions = {}): Promise<Driver> {
+  return (await simulate(chip, requireTtsim(chip), options))[0];
+}
+
+/** The two chips of a simulated p300, which share a worker as those of a real one do. */
+export async function openSimulatedBoard(): Promise<Driver[]> {
+  return simulate("blackhole", requireTtsim("blackhole", TWO_BLACKHOLES), {}, 2);
 }
 
 /** The SDK's mock of the board that a cluster descriptor describes. It compiles programs as for that board, and runs none. */
-export function openMockDriver(chip: Chip, clusterDescriptor: string): Promise<Driver> {
-  return openWithoutCard(
-    requireSdkWithoutCard(),
-    chip,
-    { TT_METAL_MOCK_CLUSTER_DESC_PATH: clusterDescriptor },
-    {},
-  );
+export async function openMockDriver(chip: Chip, clusterDescriptor: string): Promise<Driver> {
+  const env = { TT_METAL_MOCK_CLUSTER_DESC_PATH: clusterDescriptor };
+  return (await openWithoutCard(requireSdkWithoutCard(), chip, env, {}))[0];
 }
 
 /** The SDK knows no mesh that is one chip of a larger board, and must be told to take it for a board of one. */

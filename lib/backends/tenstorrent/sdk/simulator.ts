@@ -13,20 +13,23 @@ const CHIPS = {
   blackhole: { library: "libttsim_bh.so", descriptor: "blackhole_140_arch.yaml" },
 } as const;
 
-export function findTtsim(chip: Chip): string | undefined {
+/** A p300's two chips. */
+export const TWO_BLACKHOLES = "libttsim_bh_x2.so";
+
+export function findTtsim(chip: Chip, name: string = CHIPS[chip].library): string | undefined {
   const folder = process.env.TENSTILE_TTSIM;
-  const library = folder && resolve(folder, CHIPS[chip].library);
+  const library = folder && resolve(folder, name);
   return library && existsSync(library) ? library : undefined;
 }
 
-export function requireTtsim(chip: Chip): string {
-  const library = findTtsim(chip);
+export function requireTtsim(chip: Chip, name: string = CHIPS[chip].library): string {
+  const library = findTtsim(chip, name);
   if (library) return library;
   const folder = process.env.TENSTILE_TTSIM;
   throw new TenstileError(
     "NOT_INSTALLED",
     `simulator:${chip} needs ttsim, which Tenstorrent publishes. ` +
-      `Set TENSTILE_TTSIM to a folder that holds ${CHIPS[chip].library}${folder ? `: ${folder} does not` : ""}`,
+      `Set TENSTILE_TTSIM to a folder that holds ${name}${folder ? `: ${folder} does not` : ""}`,
   );
 }
 
