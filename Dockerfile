@@ -1,4 +1,4 @@
-# tenstile's server, for a machine whose Tenstorrent kernel driver and hugepages are set up. It has never been built.
+# tenstile's server, for a machine whose Tenstorrent kernel driver and hugepages are set up. No builder has run it.
 #
 #   docker build --tag tenstile .
 #   docker run --init --stop-timeout 60 --publish 127.0.0.1:8080:8080 \

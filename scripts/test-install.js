@@ -1,10 +1,11 @@
 // Installs the package as users do, into empty projects outside the checkout, and tries each.
 // Further Node executables to try the same binary with can be given as arguments.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "./tools.js";
 
@@ -52,12 +53,42 @@ function checkLoading(project, node) {
   console.log(`ok: Node ${succeed(project, node, "--version")} loads it by import and by require`);
 }
 
+async function checkModels(project) {
+  const cli = join(project, "node_modules/.bin/tenstile");
+  const { embedding } = JSON.parse(succeed(project, cli, "embed", "--device=cpu", "--json", "A sentence."));
+  assert.equal(embedding.length, 384);
+  assert.ok(Math.abs(Math.hypot(...embedding) - 1) < 1e-5);
+
+  const flags = [
+    "serve",
+    "--device=cpu",
+    "--port=0",
+    "--json",
+    "--model=HuggingFaceTB/SmolLM2-135M-Instruct",
+  ];
+  const server = spawn(cli, flags, { cwd: project, stdio: ["ignore", "pipe", "inherit"], timeout: 900_000 });
+  try {
+    const { value: ready } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
+    const messages = [{ role: "user", content: "What is the capital of France?" }];
+    const response = await fetch(`${JSON.parse(ready).url}/v1/chat/completions`, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify({ messages, temperature: 0, max_tokens: 10 }),
+    });
+    assert.match((await response.json()).choices[0].message.content, /Paris/);
+  } finally {
+    server.kill();
+  }
+  console.log("ok: it embeds a sentence, and serves a chat");
+}
+
 function checkTypes(project) {
   const source = `import * as tt from "tenstile";
 import { loadEmbedder } from "tenstile/models";
+import { InferenceSession } from "tenstile/onnx";
 import { exp2ToExp, graphOf } from "tenstile/passes";
 const y: tt.Tensor = tt.tensor([1]).exp().var(0, { correction: 1 });
-export const used = [exp2ToExp(graphOf(y)), loadEmbedder];
+export const used = [exp2ToExp(graphOf(y)), loadEmbedder, InferenceSession.create];
 // @ts-expect-error
 y.cast("float32");`;
   writeFileSync(join(project, "use.ts"), source);
@@ -94,15 +125,19 @@ function hideCmake() {
   process.env.PATH = scratch + delimiter + process.env.PATH;
 }
 
-const tarball = join(scratch, succeed(ROOT, "npm", "pack", "--pack-destination", scratch).split("\n").at(-1));
+const tarball = join(
+  scratch,
+  succeed(ROOT, "npm", "run", "-s", "pack:portable", "--", "--pack-destination", scratch).split("\n").at(-1),
+);
 install("from the tarball", tarball);
 const project = install("from the tarball with no scripts", "--ignore-scripts", tarball);
 for (const node of [process.execPath, ...process.argv.slice(2)]) checkLoading(project, node);
 checkTypes(project);
+await checkModels(project);
 // The tarball's binary shows that CMake builds every instruction set.
 process.env.TENSTILE_BUILD_ISA = "baseline";
 checkRepair(project, "CMakeCache.txt");
-install("from git", `git+${pathToFileURL(ROOT)}`);
+await checkModels(install("from git", `git+${pathToFileURL(ROOT)}`));
 delete process.env.TENSTILE_BUILD_ISA;
 hideCmake();
 checkRepair(project, "config.gypi");

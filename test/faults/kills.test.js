@@ -31,6 +31,15 @@ async function computeAndCheck(device, salt) {
   expect(result.every((value, index) => value === values[index] * salt + 1)).to.equal(true);
 }
 
+/** Gives the worker, unless the server has just ended it along with the rest of its replica. */
+function kill(worker) {
+  try {
+    return worker && process.kill(worker, "SIGKILL") && worker;
+  } catch (error) {
+    expect(error.code).to.equal("ESRCH");
+  }
+}
+
 describe(`${KILLS} kills of a worker under load`, function () {
   if (!WORKER_DEVICES.includes(DEVICE)) return;
   this.timeout(120_000 + 5000 * KILLS);
@@ -54,49 +63,59 @@ describe(`${KILLS} kills of a worker under load`, function () {
     expect(holdings()).to.deep.equal(before);
   });
 
-  describe("behind a server with three chips", () => {
+  describe("behind a server with two replicas of two chips", () => {
     const TEXTS = ["a cat", "a dog and a cow", "a hen", "a bee in a box"];
+    const CHIPS = 4;
     let server;
 
     before(async () => {
-      const chips = [1, 2, 3].flatMap(() => ["--device", DEVICE]);
-      server = await serve(["--model", await tinyModel("bert"), ...chips, "--max-batch-tokens", "1"]);
+      const chips = new Array(CHIPS).fill(`--device=${DEVICE}`);
+      const models = ["--model", await tinyModel("bert"), "--model", await tinyModel("llama")];
+      server = await serve([...models, ...chips, "--split=2", "--max-batch-tokens=1"]);
     });
 
     after(() => server?.stop());
 
     // Without this, connections that are kept open would count as the server's descriptors.
     const alone = { headers: { connection: "close" } };
-    const embed = (text) => server.post("/embed", { inputs: text }, alone);
+    async function complete(prompt) {
+      const { status, body } = await server.post(
+        "/v1/completions",
+        { prompt, max_tokens: 3, temperature: 0 },
+        alone,
+      );
+      return { status, body: body.choices ?? body };
+    }
+    const ask = (text, index) =>
+      index < 3 ? server.post("/embed", { inputs: text }, alone) : complete(text);
+    const askAll = () => Promise.all(TEXTS.map(async (text, index) => (await ask(text, index)).body));
     const untilEvery = (...states) =>
       until(async () => {
         const { replicas } = (await server.get("/health", alone)).body;
         return replicas.every(({ state }) => states.includes(state));
       });
 
-    /** It does not wait for a reload, so some workers die as they load, and at times all three are down. */
+    /** It does not wait for a reload, so some workers die as they load, and at times both replicas are down. */
     async function killWorkers() {
       const killed = new Set();
       const living = () => workersOf(server.pid).filter((worker) => !killed.has(worker));
       for (const { delayMs, pick } of moments(400)) {
         await untilEvery("ready", "reloading");
         await sleep(delayMs);
-        const victim = await until(() => living().find((_, index, all) => index === pick % all.length));
-        process.kill(victim, "SIGKILL");
-        killed.add(victim);
+        killed.add(await until(() => kill(living().find((_, index, all) => index === pick % all.length))));
       }
-      await until(() => living().length === 3);
+      await until(() => living().length === CHIPS);
       await untilEvery("ready");
     }
 
     it("give its clients no wrong answer, no hang and no leak", async () => {
       const before = holdings(server.pid);
-      const wanted = await Promise.all(TEXTS.map(async (text) => (await embed(text)).body));
+      const wanted = await askAll();
       const counts = { right: 0, unavailable: 0 };
       let isOver = false;
       const clients = TEXTS.map(async (text, index) => {
         while (!isOver) {
-          const { status, body } = await embed(text);
+          const { status, body } = await ask(text, index);
           // A request is given up once three workers have died under it, or if none has loaded.
           if (status === 503) await sleep(100);
           else expect(body).to.deep.equal(wanted[index]);
@@ -106,9 +125,9 @@ describe(`${KILLS} kills of a worker under load`, function () {
       await Promise.all([...clients, killWorkers().finally(() => (isOver = true))]);
 
       if (KILLS >= 100) console.log(counts);
-      expect(await Promise.all(TEXTS.map(async (text) => (await embed(text)).body))).to.deep.equal(wanted);
+      expect(await askAll()).to.deep.equal(wanted);
       await until(() => holdings(server.pid).descriptors <= before.descriptors);
-      expect(holdings(server.pid).children).to.equal(3);
+      expect(holdings(server.pid).children).to.equal(CHIPS);
       expect(await server.stop()).to.equal(0);
     });
   });
