@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { installMissingPeers } from "../bench/peers.js";
 import { readModules } from "../scripts/reference/declarations.js";
 import { markdownOf, undocumented } from "../scripts/reference/markdown.js";
 import { ROOT, runNode } from "./support/process.js";
@@ -10,9 +11,17 @@ import { runLines, runsHere, SERVER_URL, withServer } from "./support/shell-exam
 const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
 const spaced = (text) => text.replace(/\s+/g, " ");
 
+/** transformers.js is installed only for the benchmarks. */
+function runBesidePeers(source) {
+  installMissingPeers();
+  const located = source.replace("tenstile/transformers", import.meta.resolve("tenstile/transformers"));
+  return runNode(["--input-type=module", "--eval", located], {}, join(ROOT, "bench"));
+}
+
 /** An example that is a client gets the server that its page starts, on a free port. */
 async function runExample(source, page) {
   const run = (text) => runNode(["--input-type=module", "--eval", text]);
+  if (source.includes("@huggingface/transformers")) return runBesidePeers(source);
   if (!source.includes(SERVER_URL)) return run(source);
   const [start] = /^tenstile serve .*/m.exec(page);
   return withServer(start, (url) => run(source.replace(SERVER_URL, url)));

@@ -5,9 +5,12 @@ import { InferenceSession, type SessionOptions } from "./session.js";
 
 /** What onnxruntime-common's `registerBackend` takes. */
 export interface Backend {
+  /** Does nothing, since a device opens when it is first used. */
   init(): Promise<void>;
-  // biome-ignore lint/suspicious/noExplicitAny: the handler's type is onnxruntime-common's, on which we do not depend.
+  // biome-ignore-start lint/suspicious/noExplicitAny: the type is onnxruntime-common's, on which we do not depend.
+  /** Loads a model for onnxruntime-common's `InferenceSession.create`. */
   createInferenceSessionHandler(model: string | Uint8Array, options?: object): Promise<any>;
+  // biome-ignore-end lint/suspicious/noExplicitAny: see above.
 }
 
 /** A backend for `registerBackend` of onnxruntime-common. Each of its sessions has these options. */
