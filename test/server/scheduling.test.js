@@ -31,7 +31,7 @@ describe("the server's scheduling", () => {
     threads = Array.from({ length: chips }, () => new HeldThread());
     replicas = threads.map(
       (thread, index) =>
-        new Replica(index, { device: `tt:${index}`, models: [] }, { batch: thread, generation: thread }),
+        new Replica(index, { devices: [`tt:${index}`], models: [] }, { batch: thread, generation: thread }),
     );
     await Promise.all(replicas.map((replica) => replica.start()));
     pool = new Pool(replicas, { batch: 1, generation: 2 });
