@@ -9,13 +9,20 @@ const NAMES_A_ROLE = /^\W+(system|user|assistant|tool)\W+$/i;
 /** A noncharacter, so that no other added token overlaps an alias. */
 const ALIAS_MARK = "\ufdd0";
 
+/** A template may list tokens that it never writes, as ModernBERT's does the mask. */
+function withoutUnusedTokens(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  if (key !== "special_tokens") return value;
+  const written = JSON.stringify([this.single, this.pair]);
+  return Object.entries(value ?? {}).filter(([name]) => written.includes(JSON.stringify(name)));
+}
+
 /** What an encoder's sequences are built with. Others, such as the mask, change no structure. */
 export function encoderControls(
   definition: Definition,
   { namedTokens }: Settings,
   paddingId?: number,
 ): AddedToken[] {
-  const layout = JSON.stringify(definition.post_processor ?? null);
+  const layout = JSON.stringify(definition.post_processor ?? null, withoutUnusedTokens);
   const named = STRUCTURAL_ROLES.map((role) => namedTokens[role]);
   return definition.added_tokens.filter(
     ({ id, content, special }) =>
