@@ -118,7 +118,7 @@ describe(`${KILLS} kills of a worker under load`, function () {
           const { status, body } = await ask(text, index);
           // A request is given up once three workers have died under it, or if none has loaded.
           if (status === 503) await sleep(100);
-          else expect(body).to.deep.equal(wanted[index]);
+          else expect(body, JSON.stringify(body)).to.deep.equal(wanted[index]);
           counts[status === 503 ? "unavailable" : "right"]++;
         }
       });

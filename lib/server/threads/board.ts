@@ -7,7 +7,7 @@ import type { GenerateOptions, Generation, Generator, LoadOptions } from "../../
 import { loadModel } from "../../models/load.js";
 import type { EncoderModel, HeadName } from "../../models/tasks/encoder-model.js";
 import type { Model } from "../../models/tasks/index.js";
-import { TenstileError } from "../../support/errors.js";
+import { isDeviceFault, TenstileError } from "../../support/errors.js";
 import { answerCalls, type Call } from "../../support/thread.js";
 import { sumOf } from "../counts.js";
 import { type CompactTokens, expand } from "../tokens.js";
@@ -61,6 +61,17 @@ function loaded(replica: number): Loaded {
   const found = replicas.get(replica);
   if (!found) throw new TenstileError("DEVICE_LOST", "The replica's device is no longer open");
   return found;
+}
+
+/** The loss of one chip closes the others under their work, which then counts as lost too. */
+async function using<Result>(replica: number, work: (found: Loaded) => Promise<Result>): Promise<Result> {
+  const found = loaded(replica);
+  try {
+    return await work(found);
+  } catch (cause) {
+    if (replicas.get(replica) === found || isDeviceFault(cause)) throw cause;
+    throw new TenstileError("DEVICE_LOST", "The replica was closed to be loaded again", { cause });
+  }
 }
 
 /** Builds the first kernels, and finds what is wrong with a device before a client does. */
@@ -125,20 +136,21 @@ async function probe({ replica }: On<object>): Promise<Readings> {
 }
 
 function encode({ replica, model, head, inputs }: On<Batch>, { signal }: Call): Promise<Float32Array[]> {
-  return (loaded(replica).models[model] as EncoderModel).encode(inputs.map(expand), { head, signal });
+  return using(replica, ({ models }) =>
+    (models[model] as EncoderModel).encode(inputs.map(expand), { head, signal }),
+  );
 }
 
-async function generate(
+function generate(
   { replica, model, ids, options }: On<Prompt>,
   { signal, report }: Call<Delta>,
 ): Promise<Ending> {
-  const generation = (loaded(replica).models[model] as Generator).generateFrom([...ids], {
-    ...options,
-    signal,
+  return using(replica, async ({ models }) => {
+    const generation = (models[model] as Generator).generateFrom([...ids], { ...options, signal });
+    for await (const delta of generation.deltas) report?.(delta);
+    const { cachedTokens, completionTokens, finishReason } = generation;
+    return { cachedTokens, completionTokens, finishReason };
   });
-  for await (const delta of generation.deltas) report?.(delta);
-  const { cachedTokens, completionTokens, finishReason } = generation;
-  return { cachedTokens, completionTokens, finishReason };
 }
 
 const methods = { load, unload, probe, encode, generate };
