@@ -17,6 +17,9 @@ function hasLockedDependencies() {
   );
 }
 
+// tsc writes every file again, which would pull dist from under a suite that runs meanwhile.
+if (process.env.TENSTILE_SKIP_SETUP) process.exit(0);
+
 if (!hasLockedDependencies())
   run("npm", ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"]);
 run(join(ROOT, "node_modules", ".bin", "tsc"), []);
