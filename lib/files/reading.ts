@@ -10,6 +10,9 @@ import { NotAFile } from "./replace-file.js";
 /** What is wrong with a file's contents. Its reader adds the path. */
 export class Malformed extends Error {}
 
+/** How a file begins that Git LFS has not fetched. */
+export const LFS_POINTER = "version https://git-lfs";
+
 /** One system call moves less than 2 GiB. */
 const LARGEST_READ = 2 ** 30;
 

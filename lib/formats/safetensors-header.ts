@@ -1,6 +1,6 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that gives each tensor's type and place.
 
-import { Malformed } from "../files/reading.js";
+import { LFS_POINTER, Malformed } from "../files/reading.js";
 import { DTYPES, type DType } from "../ir/dtype.js";
 import { bytesOf, formatType, MAX_RANK, type TensorType } from "../ir/shape.js";
 import { isPlainObject } from "../support/arguments.js";
@@ -46,7 +46,7 @@ export type Metadata = Readonly<Record<string, string>>;
 
 /** How other kinds of file begin, in lower case. */
 const IMPOSTORS: readonly [openings: string[], what: string][] = [
-  [["version https://git-lfs"], 'a Git LFS pointer, not the weights. Fetch them with "git lfs pull"'],
+  [[LFS_POINTER], 'a Git LFS pointer, not the weights. Fetch them with "git lfs pull"'],
   [["pk\x03\x04", "\x80\x02"], "a zip or pickle, such as a PyTorch checkpoint. Convert it to safetensors"],
   [["gguf"], "a GGUF file. Use the model's safetensors"],
   [["<!doctype", "<html", "<?xml"], "a web page, probably from a download that failed"],

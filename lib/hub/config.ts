@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { LFS_POINTER } from "../files/reading.js";
 import { A_BOOLEAN, A_FRACTION, A_POSITIVE, A_STRING, isPlainObject } from "../support/arguments.js";
 import { expected, messageOf, TenstileError } from "../support/errors.js";
 
@@ -15,7 +16,7 @@ export function parseJson(where: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (cause) {
-    const reason = text.startsWith("version https://git-lfs")
+    const reason = text.startsWith(LFS_POINTER)
       ? "it is a Git LFS pointer. Run `git lfs pull`"
       : `it is not JSON: ${messageOf(cause).replace(/\s+/g, " ")}`;
     throw new TenstileError("INVALID_FILE", `${where}: ${reason}`, { cause });

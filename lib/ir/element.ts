@@ -21,10 +21,15 @@ export function integerRange(dtype: DType): { min: bigint; max: bigint } {
   return isSigned(dtype) ? { min: -values / 2n, max: values / 2n - 1n } : { min: 0n, max: values - 1n };
 }
 
+/** The values of an integer dtype or bool, which uses less than its byte holds. */
+export function valueRange(dtype: DType): { min: bigint; max: bigint } {
+  return dtype === "bool" ? { min: 0n, max: 1n } : integerRange(dtype);
+}
+
 /** Of an integer dtype or bool. A 64-bit one is rounded up. */
 export function largestMagnitude(dtype: DType): number {
-  const { min, max } = integerRange(dtype);
-  return dtype === "bool" ? 1 : Math.max(-Number(min), Number(max));
+  const { min, max } = valueRange(dtype);
+  return Math.max(-Number(min), Number(max));
 }
 
 export function overflowOf(op: string, dtype: DType): TenstileError {

@@ -2,7 +2,7 @@
 import { Float16Array as Float16Ponyfill, isFloat16Array } from "@petamoriken/float16";
 import { allocateHost } from "../addon/memory.js";
 import { categoryOf, DTYPES, type DType, type Element } from "../ir/dtype.js";
-import { integerRange, isComplex, roundFloat } from "../ir/element.js";
+import { isComplex, roundFloat, valueRange } from "../ir/element.js";
 import { decodeNarrow, encodeNarrow, isNarrowFloat, type NarrowFloat } from "../ir/narrow-float.js";
 import { expected } from "../support/errors.js";
 
@@ -131,7 +131,7 @@ export function encodeElements(where: string, values: ArrayLike<unknown>, dtype:
 /** Floats round to the dtype. Anything else that it cannot hold exactly is an error. */
 export function elementMaker(where: string, dtype: DType): (value: unknown) => Element {
   const category = categoryOf(dtype);
-  const { min, max } = category === "bool" ? { min: 0n, max: 1n } : integerRange(dtype);
+  const { min, max } = valueRange(dtype);
   const isWide = DTYPES[dtype].bytes === 8;
   return (value) => {
     if (category === "complex" && isComplex(value))

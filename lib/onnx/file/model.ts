@@ -1,5 +1,6 @@
 // Reads a model, and finds everything in it that tenstile lacks.
 
+import { LFS_POINTER } from "../../files/reading.js";
 import type { Shape } from "../../ir/shape.js";
 import { messageOf, TenstileError } from "../../support/errors.js";
 import { callOf } from "../ops/control.js";
@@ -49,7 +50,7 @@ export async function readModel(source: Source, pool: Pool): Promise<Model> {
 }
 
 function decodeModel(bytes: Uint8Array): ModelProto {
-  if (Buffer.from(bytes.subarray(0, 23)).toString() === "version https://git-lfs")
+  if (Buffer.from(bytes.subarray(0, LFS_POINTER.length)).toString() === LFS_POINTER)
     throw new Error("it is a Git LFS pointer. Run `git lfs pull`");
   try {
     return decode("Model", bytes);

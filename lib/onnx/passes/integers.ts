@@ -3,7 +3,7 @@
 import { type Pass, rewrite } from "../../compiler/passes/rewrite.js";
 import { cast } from "../../ir/build.js";
 import { categoryOf } from "../../ir/dtype.js";
-import { integerRange } from "../../ir/element.js";
+import { valueRange } from "../../ir/element.js";
 import type { Node } from "../../ir/node.js";
 import { sizeOf } from "../../ir/shape.js";
 
@@ -68,7 +68,7 @@ export const narrowIntegers: Pass = (graph) => {
       return within(spanning(Number(node.value)), { ...node, dtype: "i32", value: Number(node.value) });
     const [source] = node.inputs;
     if (node.op !== "cast" || !["bool", "integer"].includes(categoryOf(source.dtype))) return undefined;
-    const { min, max } = source.dtype === "bool" ? { min: 0, max: 1 } : integerRange(source.dtype);
+    const { min, max } = valueRange(source.dtype);
     return within(ranges.get(source) ?? [Number(min), Number(max)], cast(source, "i32"));
   }
 

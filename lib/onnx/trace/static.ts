@@ -2,7 +2,7 @@
 // once, on the host.
 
 import { DTYPES, type DType } from "../../ir/dtype.js";
-import { integerRange } from "../../ir/element.js";
+import { valueRange } from "../../ir/element.js";
 import { sizeOf, type TensorType, TILE_SIDE } from "../../ir/shape.js";
 import { isContiguous } from "../../ir/view.js";
 import type { Device } from "../../runtime/device.js";
@@ -45,7 +45,7 @@ export function narrowestFor(values: Iterable<number | bigint>, dtypes: readonly
   let [least, most] = [0, 0];
   for (const value of values) [least, most] = [Math.min(least, Number(value)), Math.max(most, Number(value))];
   return dtypes.find((dtype) => {
-    const { min, max } = dtype === "bool" ? { min: 0, max: 1 } : integerRange(dtype);
+    const { min, max } = valueRange(dtype);
     return least >= min && most <= max;
   });
 }
