@@ -143,11 +143,11 @@ export function writesOf({ output, furtherOutputs = [] }: Kernel): Access[] {
 
 /** Everything that a kernel reads, the indices of its lookups included. */
 export function readsOf(kernel: Kernel): Access[] {
-  const { anchor } = kernel;
-  const factors = anchor && "operands" in anchor ? anchor.operands : [];
-  const direct = [...factors, ...expressionsOf(kernel).flatMap(({ operands }) => operands)];
-  const indices = [...direct, kernel.output].map((access) => access.lookup?.indices);
-  return [...direct, ...indices].filter((access) => access !== undefined);
+  const { anchor, body, output } = kernel;
+  const first = anchor && ("operands" in anchor ? anchor : anchor.prologue).operands;
+  const reads = first ? first.concat(body.operands) : body.operands.slice();
+  for (const { lookup } of reads.concat(output)) if (lookup) reads.push(lookup.indices);
+  return reads;
 }
 
 /** For each kernel, the temporary slots that no later kernel touches. */

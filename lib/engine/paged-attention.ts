@@ -16,7 +16,7 @@ export function attendWithCache(cache: Tensor, step: Fields<Tensor>, precision?:
 
     function attend(rowsOf: (x: Tensor) => Tensor, keyEnd: Tensor, blockTable: Tensor): void {
       const keyStart = window === undefined ? undefined : keyEnd.sub(window);
-      const options = { ...productOf(q, precision), scale, softcap, keyStart, keyEnd, blockTable };
+      const options = { scale, softcap, keyStart, keyEnd, blockTable, ...productOf(q, precision) };
       const run = softcap !== undefined && q.device.name !== "cpu" ? cappedAttention : attention;
       const result = run(rowsOf(q), keys, values, options);
       assign(rowsOf(splitHeads(attended, heads)), result);

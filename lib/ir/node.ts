@@ -1,3 +1,4 @@
+import { extended } from "../support/objects.js";
 import type { Operation } from "./ops/index.js";
 import type { TensorType } from "./shape.js";
 
@@ -18,7 +19,7 @@ export function makeNode(
   { dtype, shape }: TensorType,
   inputs: readonly Node[] = [],
 ): Node {
-  return { ...operation, dtype, shape, inputs };
+  return extended(operation, { dtype, shape, inputs });
 }
 
 /** Everything reachable from the roots, each item after its inputs. It does not recurse: graphs can be very deep. */

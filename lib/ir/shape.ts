@@ -15,8 +15,14 @@ export interface TensorType {
 export const MAX_RANK = 8;
 export const TILE_SIDE = 32;
 
+// This and `sameShape` are loops, since an array's methods are slow on the frozen shapes of tensors.
 export function sizeOf(shape: Shape): number {
-  return shape.includes(0) ? 0 : shape.reduce((size, length) => size * length, 1);
+  let size = 1;
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (shape[axis] === 0) return 0;
+    size *= shape[axis];
+  }
+  return size;
 }
 
 export function bytesOf({ dtype, shape }: TensorType): number {
@@ -28,7 +34,9 @@ export function dequantized({ dtype, shape }: TensorType): TensorType {
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {
-  return a.length === b.length && a.every((length, axis) => length === b[axis]);
+  if (a.length !== b.length) return false;
+  for (let axis = 0; axis < a.length; axis++) if (a[axis] !== b[axis]) return false;
+  return true;
 }
 
 export function formatShape(shape: Shape): string {

@@ -65,7 +65,8 @@ export class Value {
   /** The type that a plan must expect of its buffer, which may be quantized. */
   get storedType(): TensorType {
     if (this.state.kind === "resident") return this.state.buffer.type;
-    return this.format ? { ...this.type, format: this.format } : this.type;
+    const { type, format } = this;
+    return format ? { dtype: type.dtype, shape: type.shape, format } : type;
   }
 
   retain(): this {

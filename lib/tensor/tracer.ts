@@ -54,9 +54,9 @@ export class Tracer {
   }
 
   private parameterFor({ device, dtype, shape, format }: Tensor): Tensor {
-    const standIn = standInFor(device.session, { dtype, shape }, format);
-    const tensor = new Tensor(device, standIn.storage);
-    this.parameters.push({ ...standIn, tensor });
+    const { placeholder, storage } = standInFor(device.session, { dtype, shape }, format);
+    const tensor = new Tensor(device, storage);
+    this.parameters.push({ placeholder, storage, tensor });
     return tensor;
   }
 

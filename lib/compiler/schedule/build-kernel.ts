@@ -4,6 +4,7 @@ import type { Node } from "../../ir/node.js";
 import { type AnchorNode, naturalShape, operationOf, traitsOf } from "../../ir/ops/index.js";
 import { type Shape, sameShape, type TensorType } from "../../ir/shape.js";
 import { broadcastView, contiguousView, gatherViews, reshapeView, type View } from "../../ir/view.js";
+import { extended } from "../../support/objects.js";
 import { type Access, type Anchor, changeAccess, type Kernel } from "../kernel.js";
 import { buildExpression } from "./expression.js";
 import type { Group } from "./fuse.js";
@@ -15,7 +16,8 @@ export type Locate = (node: Node) => Access;
 export function buildKernel(group: Group, locate: Locate, destination: Access): Kernel {
   const { root, anchor, result } = group;
   const shape = anchor ? naturalShape(anchor) : group.shape;
-  const refine = (access: Access): Access => changeAccess(access, (view) => splitAxes(view, shape));
+  const refine = (access: Access): Access =>
+    sameShape(access.view.shape, shape) ? access : changeAccess(access, (view) => splitAxes(view, shape));
   const members = group.body.members.toReversed();
   const body = buildExpression(result, members, (node) =>
     refine(operand(node, members, group.shape, locate)),
@@ -34,12 +36,12 @@ function buildAnchor(node: AnchorNode, group: Group, locate: Locate): Anchor {
   const { reads } = traitsOf(node);
   if (reads !== "prologue") {
     const operands = node.inputs.map((input) => (reads === "views" ? address(input, locate) : locate(input)));
-    return { ...operationOf(node), operands } as Anchor;
+    return extended(operationOf(node), { operands }) as Anchor;
   }
   const [input] = node.inputs;
   const members = group.prologue.members.toReversed();
   const prologue = buildExpression(input, members, (load) => operand(load, members, input.shape, locate));
-  return { ...operationOf(node), shape: input.shape, prologue } as Anchor;
+  return extended(operationOf(node), { shape: input.shape, prologue }) as Anchor;
 }
 
 /** How an expression over `shape` loads a node. A gather among its members is a load with a lookup. */
@@ -64,12 +66,12 @@ function indexed(source: Access, axis: number, indices: Access, accumulates?: bo
     length: shape[axis],
     accumulates,
   };
-  return { ...source, view: views.source, lookup };
+  return extended(source, { view: views.source, lookup });
 }
 
 /** An anchor's natural shape only splits axes or adds axes of 1, which any strides allow. */
 function splitAxes(view: View, shape: Shape): View {
-  return sameShape(view.shape, shape) ? view : (reshapeView(view, shape) as View);
+  return reshapeView(view, shape) as View;
 }
 
 export function copyKernel(source: Access, output: Access): Kernel {

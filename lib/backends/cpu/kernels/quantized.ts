@@ -72,7 +72,9 @@ export function lowerQuantizedMatmul(kernel: KernelOf<"matmul">, addSlot: AddSlo
 
 /** The kernel with plain copies in place of the quantized buffers that it reads, and the stages that make those. */
 export function dequantizing(kernel: Kernel, addSlot: AddSlot): [Kernel, Stage[]] {
-  if (!readsOf(kernel).some(({ buffer }) => isInPanels(buffer))) return [kernel, []];
+  const kept = [kernel.output, multipliesIntegers(kernel) && kernel.anchor.operands[1]];
+  const needsCopy = (access: Access): boolean => isInPanels(access.buffer) && !kept.includes(access);
+  if (!readsOf(kernel).some(needsCopy)) return [kernel, []];
   const stages: Stage[] = [];
 
   function dequantized(source: Access, shape: Shape, rows?: Access): Access {
@@ -105,10 +107,7 @@ export function dequantizing(kernel: Kernel, addSlot: AddSlot): [Kernel, Stage[]
     return { ...copy, view: { ...view, strides } };
   }
 
-  const kept = [kernel.output, multipliesIntegers(kernel) && kernel.anchor.operands[1]];
-  const change = (access: Access): Access =>
-    isInPanels(access.buffer) && !kept.includes(access) ? plainFor(access) : access;
-  return [changeAccesses(kernel, change), stages];
+  return [changeAccesses(kernel, (access) => (needsCopy(access) ? plainFor(access) : access)), stages];
 }
 
 /** Whether a lookup chooses among all of a buffer's rows, and the view stays within one. */
