@@ -63,6 +63,8 @@ class Epilogue {
   // Set when the body does nothing and the output has the compute type's dtype and adjacent columns. The
   // results may then be written, or summed up, right there in place of calling finish().
   const Matrices* direct = nullptr;
+  // Set when the output has that dtype and such columns, whatever the body. It is only for prefetching.
+  const Matrices* plain_output = nullptr;
 
   struct Body;
   Body* body = nullptr;

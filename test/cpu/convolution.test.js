@@ -114,6 +114,18 @@ describe("the CPU's convolution", () => {
     }
   });
 
+  it("goes on after a bias, which it leaves to the rest where that needs either term", async () => {
+    const operands = [whole([2, 8, 8, 8]), whole([8, 8, 1, 1]), whole([8, 1, 1])];
+    for (const [name, rest] of Object.entries({
+      "a residual": (y, bias, x) => y.add(bias).add(x).relu(),
+      "the sum twice": (y, bias) => y.add(bias).pow(2),
+      "the bias again": (y, bias) => y.add(bias).mul(bias),
+      "the product again": (y, bias) => y.add(bias).mul(y),
+      "another relu": (y, bias, x) => y.add(bias).mul(x.relu()),
+    }))
+      await expectAsInF64((x, w, bias) => rest(x.conv2d(w), bias, x), operands, name);
+  });
+
   it("widens narrow floats, and rounds once", async () => {
     for (const dtype of ["bf16", "f16", "f8e5m2"]) {
       const [x, w] = [whole([1, 9, 5, 5]).cast(dtype), whole([14, 9, 3, 3]).cast(dtype)];
@@ -189,5 +201,79 @@ describe("the CPU's convolution", () => {
       const [shared, single] = [device, alone].map((on) => x.to(on).conv2d(w.to(on), { padding: 1 }));
       expect(sameBytes(await shared.bytes(), await single.bytes())).to.equal(true);
     }
+  });
+});
+
+describe("the CPU's convolution at less than the highest precision", () => {
+  const HIGH = { precision: "high" };
+
+  /** As a share of the largest finite result. The others must be the same. */
+  async function errorOf(actual, wanted) {
+    const [found, exact] = [await actual.data(), await wanted.data()];
+    expect(found.length).to.equal(exact.length);
+    expect(exact.findIndex((y, i) => !Number.isFinite(y) && !Object.is(y, found[i]))).to.equal(-1);
+    const largest = (size) =>
+      exact.reduce((most, y, i) => (Number.isFinite(y) ? Math.max(most, size(y, i)) : most), 0);
+    return largest((y, i) => Math.abs(y - found[i])) / largest((y) => Math.abs(y));
+  }
+
+  for (const [name, [images, filters, padding]] of Object.entries({
+    "whole tiles": [[1, 64, 16, 16], 64, 1],
+    "a small image of many channels": [[1, 208, 7, 7], 128, 1],
+    "channels and filters that fill no vector": [[2, 75, 13, 18], 61, 1],
+    "several patches down an image": [[1, 32, 41, 30], 64, 0],
+    "several patches across an image": [[1, 32, 8, 300], 64, 1],
+    "tiles that see only padding": [
+      [1, 48, 9, 9],
+      64,
+      [
+        [7, 0],
+        [2, 8],
+      ],
+    ],
+  })) {
+    it(`takes Winograd's way with ${name}, packed or not`, async () => {
+      const [x, w, bias] = [random(images), random([filters, images[1], 3, 3]), random([filters])];
+      const layer = (input, weights, options) =>
+        input.conv2d(weights, { padding, bias: bias.cast(input.dtype), ...options }).relu();
+      const wanted = await layer(x.cast("f64"), w.cast("f64")).eval();
+      const [first, second] = [await layer(x, w, HIGH).eval(), await layer(x, w, HIGH).eval()];
+      expect(await errorOf(first, wanted)).to.be.below(1e-5);
+      expect(sameBytes(await first.bytes(), await second.bytes())).to.equal(true);
+      expect(sameBytes(await first.bytes(), await layer(x, w).bytes())).to.equal(false);
+    });
+  }
+
+  it("reads a view, and adds to the buffer that it writes", async () => {
+    const [x, w] = [random([2, 18, 20, 40]).permute([0, 3, 1, 2]).flip(3), random([64, 40, 3, 3])];
+    const wanted = x.cast("f64").conv2d(w.cast("f64")).add(1);
+    const actual = await tt.ones(wanted.shape, { device }).eval();
+    actual.assign(x.conv2d(w, HIGH).add(actual));
+    expect(await errorOf(actual, wanted)).to.be.below(1e-5);
+  });
+
+  it("keeps what is not finite to the windows that see it", async () => {
+    const [images, filters] = [
+      [1, 80, 14, 14],
+      [64, 80, 3, 3],
+    ];
+    const [pixels, weights] = [await random(images).data(), await random(filters).data()];
+    [pixels[70 * 196 + 61], pixels[150], weights[720]] = [Infinity, Number.NaN, -Infinity];
+    const [x, w] = [
+      tt.tensor(pixels, { shape: images, device }),
+      tt.tensor(weights, { shape: filters, device }),
+    ];
+    const wanted = await x.cast("f64").conv2d(w.cast("f64"), { padding: 1 }).eval();
+    for (const shouldBePacked of [false, true]) {
+      expect(await errorOf(x.conv2d(w, { padding: 1, ...HIGH }), wanted)).to.be.below(1e-5);
+      expect(isPacked(w)).to.equal(shouldBePacked);
+    }
+  });
+
+  it("gives the same bits on any number of threads", async () => {
+    const alone = await tt.openDevice("cpu", { threads: 1 });
+    const [x, w] = [random([1, 64, 14, 14]), random([200, 64, 3, 3])];
+    const [shared, single] = [device, alone].map((on) => x.to(on).conv2d(w.to(on), HIGH));
+    expect(sameBytes(await shared.bytes(), await single.bytes())).to.equal(true);
   });
 });

@@ -46,8 +46,8 @@ class BodyWriter {
   // One for a scatter, where the last of two writes to an element has to win.
   const Threads& threads() const { return threads_; }
 
-  // `anchor` holds `count` values, if there is an anchor.
-  void write(int64_t position, int64_t count, const std::byte* anchor, int thread);
+  // `anchor` holds `count` values, if there is an anchor. `lead` is as in Evaluator::Request.
+  void write(int64_t position, int64_t count, const std::byte* anchor, int thread, int64_t lead = 0);
 
   // Calls `work(first, end, thread)` on ranges that cover `units` pieces of work, each about `steps` steps on
   // single elements. A range is long enough to be worth a thread's waking, and starts at a multiple of

@@ -26,13 +26,13 @@ BodyWriter::BodyWriter(const Body& body, const Threads& threads)
   }
 }
 
-void BodyWriter::write(int64_t position, int64_t count, const std::byte* anchor, int thread) {
+void BodyWriter::write(int64_t position, int64_t count, const std::byte* anchor, int thread, int64_t lead) {
   Evaluator& evaluator = evaluators_[thread];
   for (int64_t done = 0, left_in_row = row_ - position % row_; done < count;) {
     const int64_t some = least(least(kBlock, left_in_row), count - done);
     std::byte* const destination = body_.output.adjacent(position + done, some);
     const std::byte* values =
-        evaluator.evaluate({position + done, some, anchor + done * anchor_bytes_, destination});
+        evaluator.evaluate({position + done, some, anchor + done * anchor_bytes_, destination, lead});
     if (values != destination) body_.output.write(position + done, some, values);
     done += some;
     left_in_row = left_in_row == some ? row_ : left_in_row - some;

@@ -40,7 +40,7 @@ void Epilogue::finish(const ResultBlock& block, int thread) const {
     return write_short_rows(body->writer, corner, block, bytes, thread);
   for (int64_t row = 0; row < block.rows; ++row) {
     body->writer.write(corner + row * product.columns, block.columns, values + row * block.row_stride * bytes,
-                       thread);
+                       thread, product.columns);
   }
 }
 
@@ -54,11 +54,24 @@ Matrices matrices_of(const std::optional<Walk>& walk) {
   return matrices;
 }
 
+// It has no data unless the output is one run of the compute type.
+Matrices contiguous_output_of(const ProductKernel& product) {
+  const Access& output = product.body.output;
+  if (output.lookup || output.walk.dtype != product.compute_type) return {};
+  Matrices matrices{output.adjacent(0, product.body.size), product.compute_type, {}, product.columns, 1};
+  for (int64_t axis = product.batches.rank - 1, stride = product.rows * product.columns; axis >= 0; --axis) {
+    matrices.batch_strides[axis] = stride;
+    stride *= product.batches.shape[axis];
+  }
+  return matrices;
+}
+
 template <typename Problem, typename Solve>
 void run_product(const ProductKernel& product, const Problem& problem, Solve solve, const Threads& threads) {
   Epilogue::Body body{product, BodyWriter(product.body, threads)};
-  const Matrices direct = matrices_of(product.direct);
-  solve(problem, Epilogue{product.direct ? &direct : nullptr, &body}, body.writer.threads());
+  const Matrices output = product.direct ? matrices_of(product.direct) : contiguous_output_of(product);
+  const Epilogue epilogue{product.direct ? &output : nullptr, output.data ? &output : nullptr, &body};
+  solve(problem, epilogue, body.writer.threads());
 }
 
 }  // namespace
@@ -113,6 +126,7 @@ void run_kernel(const ConvKernel& kernel, const Threads& threads) {
       .across = kernel.across,
       .bias = kernel.bias ? reinterpret_cast<const float*>(kernel.bias->start()) : nullptr,
       .has_relu = kernel.has_relu,
+      .is_rough = kernel.is_rough,
   };
   run_product(product, problem, active_instruction_set().convolve, threads);
 }

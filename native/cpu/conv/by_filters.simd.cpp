@@ -71,7 +71,7 @@ class ByFilters {
       if (!problem_.is_packed) pack_panels(weights, panels_);
       for (int64_t v = 0; v < tiles.width; ++v) vectors_[v] = vector_of_panels(panels, panel_pitch, v);
       tiles.weights = {weights_from(first + weights.rows), turns_};
-      if (first + weights.rows == depth) tiles.results = {delivery_.results(), turns_};
+      if (first + weights.rows == depth) tiles.results = {delivery_.destination(0, filters_), turns_};
       tiles.scalars_offset = channel * image_.channel_pitch;
       const Into into = first == 0 && taps == Taps::kOnImage ? Into::kOverwrite : Into::kAccumulate;
       for (const Band* band = bands_; band != bands_ + band_count_; ++band) {

@@ -43,8 +43,10 @@ class ByWindows {
             copied_unless(block.has_f32_rows(), block.some_rows(filter, kStripFilters), strip_);
         // With only one block, each strip reuses the same sums.
         const Rows sums = sums_.from(block.columns == depth ? 0 : filter, 0);
-        multiply_strip(strip, first, sums, weights_after(first, filter));
-        if (first + block.columns == depth) delivery_.deliver(filter, strip.rows, sums);
+        const bool is_last = first + block.columns == depth;
+        multiply_strip(strip, first, sums, weights_after(first, filter),
+                       is_last ? delivery_.destination(filter, strip.rows) : Matrix{});
+        if (is_last) delivery_.deliver(filter, strip.rows, sums);
       }
     }
   }
@@ -85,11 +87,14 @@ class ByWindows {
         .some_rows(is_last ? 0 : filter + kStripFilters, kStripFilters);
   }
 
-  void multiply_strip(const Matrix& strip, int64_t first, Rows sums, const Matrix& next) const {
+  void multiply_strip(const Matrix& strip, int64_t first, Rows sums, const Matrix& next,
+                      const Matrix& results) const {
     const int64_t height =
         strip.rows < kFewestTileRows ? 1 : divide_up(strip.rows, divide_up(strip.rows, kTileRows));
     TileRow tiles;
-    tiles.weights = {next, divide_up(strip.rows, height) * turns_in(height, piece_.vectors, strip.columns)};
+    const int64_t turns = divide_up(strip.rows, height) * turns_in(height, piece_.vectors, strip.columns);
+    tiles.weights = {next, turns};
+    tiles.results = {results, turns};
     tiles.terms = is_packed_ ? panel_terms_ : piece_.terms + first;
     tiles.scalars_offset = -tiles.terms[0].scalar;
     tiles.depth = strip.columns;

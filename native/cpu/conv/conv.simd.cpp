@@ -1,5 +1,6 @@
 // Cuts each group of each image into pieces, and shares those among the threads.
 #include "cpu/conv/piece.h"
+#include "cpu/conv/winograd.h"
 #include "cpu/matmul/kernels.h"
 #include "cpu/matmul/tasks.h"
 #include "cpu/products.h"
@@ -146,6 +147,7 @@ class Convolution {
 }  // namespace
 
 void convolve(const ConvProblem& problem, const Epilogue& epilogue, const Threads& threads) {
+  if (suits_winograd(problem)) return convolve_by_winograd(problem, epilogue, threads);
   const Convolution convolution(problem, epilogue);
   const int64_t groups = convolution.group_count();
   const bool are_plenty = groups % threads.count() == 0 || groups >= threads.count() * kPiecesPerThread;

@@ -28,22 +28,22 @@ void Delivery::finish_row(const float* sums, float bias, float* to) const {
   }
 }
 
-Rows Delivery::direct() const {
-  const Matrices* output = piece_.epilogue.direct;
-  if (!output) return {};
-  float* image = reinterpret_cast<float*>(output->data) + piece_.image_number * output->batch_strides[0];
-  return Rows{image, output->row_stride}.from(piece_.first_filter, first_window_);
+Rows Delivery::rows_in(const Matrices& output) const {
+  float* image = reinterpret_cast<float*>(output.data) + piece_.image_number * output.batch_strides[0];
+  return Rows{image, output.row_stride}.from(piece_.first_filter, first_window_);
 }
 
-Matrix Delivery::results() const {
-  return direct().matrix(piece_.epilogue.direct ? piece_.weights.rows : 0, windows_);
+Matrix Delivery::destination(int64_t filter, int64_t count) const {
+  const Matrices* output = piece_.epilogue.plain_output;
+  if (!output) return {};
+  return rows_in(*output).from(filter, 0).matrix(count, windows_);
 }
 
 void Delivery::deliver(int64_t filter, int64_t count, Rows sums) const {
   const ConvProblem& problem = piece_.problem;
   const bool is_direct = piece_.epilogue.direct != nullptr;
   const int64_t first = piece_.first_filter + filter;
-  const Rows results = is_direct ? direct().from(filter, 0) : Rows{room_, windows_};
+  const Rows results = is_direct ? rows_in(*piece_.epilogue.direct).from(filter, 0) : Rows{room_, windows_};
   for (int64_t row = 0; row < count; ++row) {
     // Adding 0 leaves no -0, which a sum could be or not as the padding was left out or not.
     const float bias = problem.bias ? problem.bias[first + row] + 0.0f : 0.0f;

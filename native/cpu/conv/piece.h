@@ -51,14 +51,14 @@ class Delivery {
 
   TENSTILE_INLINE int64_t first_window() const { return first_window_; }
   TENSTILE_INLINE int64_t windows() const { return windows_; }
-  // Where the piece's results go. It is empty if they pass through the epilogue.
-  Matrix results() const;
+  // Where some of the piece's filters' results will end up. It is empty if that is not worth asking for.
+  Matrix destination(int64_t filter, int64_t count) const;
 
   // `sums` has a row of the piece's vectors for each of `count` filters, from the piece's `filter`.
   void deliver(int64_t filter, int64_t count, Rows sums) const;
 
  private:
-  Rows direct() const;
+  Rows rows_in(const Matrices& output) const;
   template <bool HasRelu>
   void finish_row(const float* sums, float bias, float* to) const;
 

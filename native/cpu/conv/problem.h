@@ -36,6 +36,8 @@ struct ConvProblem {
   // any, and then relu is applied.
   const float* bias;
   bool has_relu;
+  // Whether a result may be off by a share of its neighbours' size, and not only of its own terms'.
+  bool is_rough;
 
   TENSTILE_INLINE int64_t taps() const { return down.taps * across.taps; }
   // The terms of one sum.

@@ -181,6 +181,7 @@ Kernel read_conv(PlanReader& reader) {
   }
   if (reader.flag()) kernel.bias = reader.contiguous(DType::kF32, product.rows);
   kernel.has_relu = reader.flag();
+  kernel.is_rough = reader.flag();
   kernel.is_packed = reader.flag();
   const bool is_packable = kernel.weights.dtype == DType::kF32 && kernel.groups == 1 &&
                            depth / kernel.channels <= kMostPackedTaps && Packing::fits(depth, product.rows);

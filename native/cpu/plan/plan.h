@@ -115,7 +115,7 @@ struct ConvKernel {
   WindowAxis down, across;
   Contiguous weights;
   std::optional<Contiguous> bias;
-  bool has_relu, is_packed;
+  bool has_relu, is_rough, is_packed;
 };
 
 struct TileKernel {

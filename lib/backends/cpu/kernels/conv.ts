@@ -1,6 +1,12 @@
 // Convolution in f32. See native/cpu/conv/.
 import { dtypeNumber } from "../../../addon/numberings.js";
-import { type Access, changeAccess, type Expression, type KernelOf } from "../../../compiler/kernel.js";
+import {
+  type Access,
+  changeAccess,
+  type Expression,
+  type KernelOf,
+  type Step,
+} from "../../../compiler/kernel.js";
 import { sizeOf } from "../../../ir/shape.js";
 import { reshapeView } from "../../../ir/view.js";
 import { formatAccess } from "../listing.js";
@@ -41,6 +47,8 @@ export function lowerConv(kernel: KernelOf<"conv">, addSlot: AddSlot): Stage[] {
   const direct = view && isDirect({ ...body, output: { ...output, view } }, "f32");
   const [, channels, ...taps] = weights.view.shape;
   const sums = Math.max(filters / groups, FEWEST_FILTERS) * rows * Math.max(columns, FEWEST_WINDOWS);
+  // Narrow floats are "high" by default, and their sums are still rounded only once.
+  const isRough = anchor.precision !== "highest" && operands.every(({ buffer }) => buffer.dtype === "f32");
   const stage: Stage = {
     cost:
       count * groups * (ROW_COST + sums * channels * sizeOf(taps)) +
@@ -52,7 +60,7 @@ export function lowerConv(kernel: KernelOf<"conv">, addSlot: AddSlot): Stage[] {
       for (const i of [0, 1]) writer.add(taps[i], stride[i], dilation[i], padding[i][0], shape[2 + i]);
       writer.add(dtypeNumber(weights.buffer.dtype), weights.slot, weights.view.offset);
       writer.add(...(bias ? [1, bias.slot, bias.view.offset] : [0]), Number(epilogue.hasRelu));
-      writer.packedFlag(weights.slot);
+      writer.add(Number(isRough)).packedFlag(weights.slot);
     },
     list: () => [
       `anchor = conv ${formatAccess(images)}, ${formatAccess(weights)}`,
@@ -63,17 +71,29 @@ export function lowerConv(kernel: KernelOf<"conv">, addSlot: AddSlot): Stage[] {
   return [...copyingWeights, ...copyingBias, endingIn(body, stage)];
 }
 
-/** Recognises `relu(anchor + bias)`, with or without either part. */
+/** Takes over a bias that is added first, and a relu that is all the rest. */
 function epilogueOf(body: Expression): Epilogue {
+  const [bias, rest] = withoutBias(body) ?? [undefined, body];
+  const last = rest.steps[rest.steps.length - 1];
+  const hasRelu = last.op === "relu" && rest.steps[last.args[0]].op === "anchor";
+  return { bias, hasRelu, rest: hasRelu ? ONLY_ANCHOR : rest };
+}
+
+/** If the anchor's one use is in `anchor + bias`: that bias, and the body with the anchor in the place of that sum. */
+function withoutBias(body: Expression): [Access, Expression] | undefined {
   const { steps, operands } = body;
-  const last = steps[steps.length - 1];
-  const hasRelu = last.op === "relu";
-  const sum = hasRelu ? steps[last.args[0]] : last;
-  if (sum.op === "anchor") return { hasRelu, rest: ONLY_ANCHOR };
-  const terms = sum.op === "add" ? sum.args.map((arg) => steps[arg]) : [];
-  const load = terms.find((term) => term.op === "load");
-  const bias = load && terms.some(({ op }) => op === "anchor") && biasOf(operands[load.operand]);
-  return bias ? { bias, hasRelu, rest: ONLY_ANCHOR } : { hasRelu: false, rest: body };
+  const usersOf = (used: number): Step[] => steps.filter(({ args }) => args.includes(used));
+  const anchor = steps.findIndex(({ op }) => op === "anchor");
+  const [sum, ...others] = usersOf(anchor);
+  const term = sum?.op === "add" && others.length === 0 ? sum.args.find((arg) => arg !== anchor) : undefined;
+  if (term === undefined || usersOf(term).length > 1) return undefined;
+  const load = steps[term];
+  const bias = load.op === "load" && biasOf(operands[load.operand]);
+  if (!bias) return undefined;
+
+  const kept = steps.filter((step) => step !== sum && step !== load);
+  const renumbered = (arg: number): number => kept.indexOf(steps[arg] === sum ? steps[anchor] : steps[arg]);
+  return [bias, { ...body, steps: kept.map((step) => ({ ...step, args: step.args.map(renumbered) })) }];
 }
 
 /** An operand as one value for each filter, if it varies with nothing else. */
