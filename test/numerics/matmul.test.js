@@ -162,6 +162,8 @@ describe("CPU matmul", () => {
       [131, 2100, "f32"],
       [320, 160, "f32"],
       [70, 48, "bf16"],
+      [333, 64, "f32"],
+      [5, 128, "f32"],
     ]) {
       const [a, weights] = [await cpu.random([300, depth]), await cpu.random([columns, depth], dtype)];
       const all = await a.matmul(weights.transpose()).data();

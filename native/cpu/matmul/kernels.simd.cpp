@@ -217,9 +217,10 @@ void multiply_panel_before(const void* next, const Matrix& a, const float* panel
   const int64_t step = least(kCacheLine, divide_up(kPanelWidth * sizeof(float), tiles));
   const int64_t half = a.columns * kPanelWidth * sizeof(float) / 2;
   // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
+  const int64_t height = a.rows / tiles, taller = a.rows % tiles;
   for (int64_t row = 0, tile = 0; tile < tiles; ++tile) {
     const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / 2 * step;
-    with_constant<kTileRows>(divide_up(a.rows - row, tiles - tile), [&]<int Height>() {
+    with_constant<kTileRows>(height + (tile < taller ? 1 : 0), [&]<int Height>() {
       multiply_tile<Height, kPanelVectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
                                            TwoStreams{from, from + half, step});
       row += Height;

@@ -55,6 +55,8 @@ Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t produ
 Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed);
 // For packable weights, with up to this many rows of `a` to a piece.
 inline constexpr int64_t kMostPanelRows = 144;
+// With so few, it also takes any `b` that multiply_by_squares does.
+inline constexpr int kMostThinRows = 3;
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
 // For a `b` that multiply_by_dots takes.
 Method method_for_many_dots(const Matrix& a, const Matrix& b);

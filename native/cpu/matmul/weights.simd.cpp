@@ -40,8 +40,7 @@ void multiply_by_panels(const Piece& piece) {
   piece.deliver(0, a.rows, sums.data, sums.stride);
 }
 
-// So few rows wait for memory, which is quickest when read as a few long streams.
-constexpr int kMostThinRows = 3;
+// A few rows wait for memory, which is quickest when read as a few long streams.
 constexpr int64_t kBytesAhead = 1024;
 
 // Zen's own prefetcher keeps up with two streams, and asking as well slows it by up to a quarter.
