@@ -4,7 +4,7 @@ import { castElement } from "./element.js";
 import { makeNode, type Node } from "./node.js";
 import { type ElementwiseOp, resultDType, type UniformOp } from "./ops/elementwise.js";
 import { broadcastShapes, type Shape, sameShape, type TensorType } from "./shape.js";
-import { broadcastView, contiguousView, permuteView, reshapeView, type View } from "./view.js";
+import { broadcastView, contiguousView, permuteView, reshapeView, sliceView, type View } from "./view.js";
 
 export function apply(op: UniformOp, first: Node, ...others: (Node | number)[]): Node {
   const scalar = { dtype: first.dtype, shape: [] };
@@ -45,10 +45,15 @@ function restrided(node: Node, shape: Shape, change: (view: View, shape: Shape) 
 export const reshaped = (node: Node, shape: Shape): Node => restrided(node, shape, reshapeView);
 export const stretched = (node: Node, shape: Shape): Node => restrided(node, shape, broadcastView);
 
-export function permuted(node: Node, axes: readonly number[]): Node {
+function windowed(node: Node, change: (view: View) => View): Node {
   const [base, view] = node.op === "view" ? [node.inputs[0], node.view] : [node, contiguousView(node.shape)];
-  return viewed(base, permuteView(view, axes));
+  return viewed(base, change(view));
 }
+
+export const permuted = (node: Node, axes: readonly number[]): Node =>
+  windowed(node, (view) => permuteView(view, axes));
+export const sliced = (node: Node, axis: number, start: number, length: number): Node =>
+  windowed(node, (view) => sliceView(view, axis, start, length));
 
 export function updated(base: Node, view: View, value: Node): Node {
   return makeNode({ op: "update", view }, base, [base, value]);

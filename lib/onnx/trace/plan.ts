@@ -16,6 +16,7 @@ import { fuseAttention } from "../passes/attention.js";
 import { fuseGelu } from "../passes/gelu.js";
 import { narrowIntegers } from "../passes/integers.js";
 import { fuseLogSoftmax, fuseNorms } from "../passes/norms.js";
+import { dropUnreadRows } from "../passes/rows.js";
 
 /** Gives the contents of the input with this number. */
 export type Feeder = (input: number) => Value;
@@ -36,6 +37,7 @@ export class Plan {
       fuseLogSoftmax,
       fuseGelu,
       fuseAttention,
+      dropUnreadRows,
       ...(device.name === "cpu" ? [] : [narrowIntegers]),
     ];
     if (graph.outputs.length > 0) this.routine = new Routine(runPasses(graph, passes), device.session, true);
