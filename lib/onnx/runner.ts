@@ -17,6 +17,8 @@ import { canBePinned, Pinning, type Traced, trace } from "./trace/trace.js";
 
 /** A decoder needs one for each length of its cache. */
 const MOST_PLANS = 256;
+/** As exporters name a decoder's KV cache. */
+const NAMES_A_CACHE = /^past(_|\b)/;
 
 export class Runner {
   private readonly plans = new LRUCache<string, Traced>({
@@ -37,7 +39,8 @@ export class Runner {
     const weights = new Pool(device.name === "cpu" ? device : await openDevice("cpu"), device);
     try {
       const model = await outsideScopes(() => scope(() => readModel(source, weights)));
-      return new Runner(model, { weights, derived: new Map(), precision });
+      const isReadBound = model.graph.inputs.some(({ name }) => NAMES_A_CACHE.test(name));
+      return new Runner(model, { weights, derived: new Map(), precision, isReadBound });
     } catch (error) {
       await close(weights);
       throw error;

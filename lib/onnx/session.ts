@@ -25,7 +25,7 @@ import { checkContents, type Tensor, type TensorLike } from "./tensor.js";
 export interface SessionOptions {
   /** A device, or its name. By default, where a tensor with no device goes. */
   readonly device?: Device | string;
-  /** Of a card's products, as in `matmul`. It is "high" by default, and "highest" is true f32. */
+  /** Of products and convolutions, as in `matmul`. It is "high" by default, and "highest" is true f32. */
   readonly precision?: Precision;
   /** The external data of a model that is given as bytes, or that lies elsewhere. */
   readonly externalData?: readonly ExternalData[];

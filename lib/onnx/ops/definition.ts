@@ -44,6 +44,8 @@ type Results = Operand | readonly (Operand | undefined)[];
 interface Traits {
   /** An input whose contents it does not need. */
   readonly readsOnlyTypeOf?: number;
+  /** An input that it takes through `weights` alone, which prepares it. */
+  readonly weightsAt?: number;
   readonly isRandom?: boolean;
   /** It runs graphs, whose nodes are static or not by themselves. */
   readonly isControl?: boolean;

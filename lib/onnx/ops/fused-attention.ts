@@ -121,6 +121,7 @@ export const FUSED_ATTENTION_OPS: Ops = {
       const y = attend(call, q, k, v, scoringOf(q, k, call.optional(3), call.optional(5), attributes));
       return [joinHeads(y), call.wants(1) ? tt.stack([k, v]) : undefined];
     },
+    { weightsAt: 1 },
   ),
   "com.microsoft.GroupQueryAttention": groupQueryAttention,
   "com.microsoft.MultiHeadAttention": op(8, SCORING, (call, attributes) => {

@@ -112,12 +112,15 @@ export class Call {
     );
   }
 
-  /** An input that is the right-hand side of a product. */
-  async weights(index: number): Promise<Tensor> {
+  /** An input that is the right-hand side of a product, which sums along its `depthAxis` if it is a matrix. */
+  async weights(index: number, depthAxis = 0): Promise<Tensor> {
+    const { interpreter, isStatic, device } = this;
     const operand = this.operand(index);
-    const isWorthIt = !this.isStatic && this.device.name === "cpu" && operand.shape.length === 2;
-    if (isWorthIt && this.interpreter.isFixed(operand)) await operand.storeTransposed();
-    return this.input(index);
+    if (isStatic || !(operand instanceof Static)) return this.tensorOf(operand);
+    const isWorthIt = device.name === "cpu" && operand.shape.length === 2 && interpreter.isFixed(operand);
+    return isWorthIt
+      ? operand.asWeights(depthAxis, interpreter.isReadBound)
+      : operand.prepare().then(() => operand.placed);
   }
 
   /** What follows from some inputs alone. If they are weights, it is computed only once. One call for each node. */

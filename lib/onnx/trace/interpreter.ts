@@ -16,6 +16,8 @@ export interface Shared {
   readonly weights: Pool;
   readonly derived: Map<GraphNode, Static[]>;
   readonly precision: Precision;
+  /** Whether its products have few rows, as a decoder's do, and so take as long as reading the weights. */
+  readonly isReadBound: boolean;
 }
 
 /** How the interpreter learns a value that depends on the inputs' contents. */
@@ -42,6 +44,7 @@ export class Interpreter {
   /** Holds what is static for this trace alone. */
   readonly pool: Pool;
   readonly precision: Precision;
+  readonly isReadBound: boolean;
   /** The nodes that were not static. */
   readonly traced = new Set<GraphNode>();
   private readonly frames: Frame[] = [];
@@ -53,6 +56,7 @@ export class Interpreter {
   ) {
     this.pool = new Pool(shared.weights.host, shared.weights.device);
     this.precision = shared.precision;
+    this.isReadBound = shared.isReadBound;
   }
 
   async run(graph: Graph, args: readonly (Operand | undefined)[]): Promise<Operand[]> {
@@ -129,7 +133,9 @@ export class Interpreter {
       used.every((operand) => operand instanceof Static && (!isFed || sizeOf(operand.shape) <= SMALL));
     if (!isStatic) {
       this.traced.add(node);
-      for (const operand of used) if (operand instanceof Static && !operand.elements) await operand.prepare();
+      for (const [i, operand] of operands.entries())
+        if (operand instanceof Static && !operand.elements && i !== op.readsOnlyTypeOf && i !== op.weightsAt)
+          await operand.prepare();
       return this.resultsOf(new Call(this, node, operands, false));
     }
 

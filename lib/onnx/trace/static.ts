@@ -50,6 +50,13 @@ export function narrowestFor(values: Iterable<number | bigint>, dtypes: readonly
   });
 }
 
+/** A float of 16 bits that has every one of the elements. */
+async function exactDTypeOf(x: Tensor): Promise<DType | undefined> {
+  for (const dtype of ["bf16", "f16"] as const)
+    if (await x.cast(dtype).cast("f32").equal(x).all().item()) return dtype;
+  return undefined;
+}
+
 /** A card has no 64-bit integers, so there they are a cast, which `narrowIntegers` takes out again. */
 export function literalOn(device: Device, { dtype, shape }: TensorType, elements: Elements): Tensor {
   if (elements.length === 1) return full(shape, elements[0], { dtype, device });
@@ -93,6 +100,8 @@ export class Static implements TensorType {
   isFed = false;
   private onHost?: Tensor;
   private onDevice?: Tensor;
+  private weights?: Tensor;
+  private isPrepared = false;
 
   private constructor(
     readonly pool: Pool,
@@ -142,6 +151,7 @@ export class Static implements TensorType {
   async prepare(): Promise<void> {
     const { host, device } = this.pool;
     if (this.elements || this.onDevice) return;
+    this.isPrepared = true;
     const { state } = this.host.storage("run").read();
     const operation = state.kind === "pending" ? state.operation : undefined;
     if (operation?.op === "constant")
@@ -164,13 +174,24 @@ export class Static implements TensorType {
     return this.place(stored.to(device).reshape(shape));
   }
 
-  /** Stores a matrix column by column, which is how a product reads its weights quickest. Its value stays. */
-  async storeTransposed(): Promise<void> {
+  /**
+   * A matrix on the CPU as a product's right-hand side. It is stored as the product reads it quickest, with the
+   * `depthAxis` last. With `mayNarrow`, f32 that was widened from 16 bits is kept in those again.
+   */
+  async asWeights(depthAxis: number, mayNarrow: boolean): Promise<Tensor> {
+    if (this.elements || this.onDevice) return this.placed;
+    if (this.weights) return this.weights;
     const { host, pool } = this;
-    if (this.elements || this.onDevice || isContiguous(host.transpose().view)) return;
-    const columns = await concat([host.transpose()]).eval();
-    this.onHost = pool.keep(columns.transpose());
+    const turned = (x: Tensor): Tensor => (depthAxis === 0 ? x.transpose() : x);
+    const narrow = mayNarrow && this.dtype === "f32" ? await exactDTypeOf(host) : undefined;
+    if (!narrow && isContiguous(turned(host).view)) return host.eval();
+    const stored = await concat([turned(host).cast(narrow ?? this.dtype)]).eval();
+    this.weights = pool.keep(turned(stored));
+    // A plan that reads it in another way would go on holding the old elements.
+    if (this.isPrepared) return this.weights;
+    this.onHost = pool.keep(turned(narrow ? stored.cast(this.dtype) : stored));
     pool.drop(host);
+    return this.weights;
   }
 
   private place(x: Tensor): Tensor {
