@@ -117,21 +117,25 @@ TENSTILE_INLINE void transpose(Floats (&rows)[kLanes]) {
   transpose_quads<4>(rows);
 }
 
-TENSTILE_INLINE Floats zip_and_add(Floats a, Floats b) { return zip<0>(a, b) + zip<1>(a, b); }
-
-// Leaves the sum of all the quads in the first.
-template <int Span = kLanes / 2>
-TENSTILE_INLINE Floats add_quads(Floats x) {
+// Leaves the fold of all the quads in the first.
+template <int Span, typename Combine>
+TENSTILE_INLINE Floats fold_quads(Floats x, const Combine& combine) {
   if constexpr (Span < 4) {
     return x;
   } else {
-    return add_quads<Span / 2>(x + splice<Span, 1>(x, x));
+    return fold_quads<Span / 2>(combine(x, splice<Span, 1>(x, x)), combine);
   }
 }
 
-// The sum of each vector's lanes, in the first quad.
+// The fold of each vector's lanes, in the first quad.
+template <typename Combine>
+TENSTILE_INLINE Floats fold_each(const Floats (&four)[4], const Combine& combine) {
+  const auto zipped = [&](Floats a, Floats b) { return combine(zip<0>(a, b), zip<1>(a, b)); };
+  return fold_quads<kLanes / 2>(zipped(zipped(four[0], four[2]), zipped(four[1], four[3])), combine);
+}
+
 TENSTILE_INLINE Floats sum_each(const Floats (&four)[4]) {
-  return add_quads(zip_and_add(zip_and_add(four[0], four[2]), zip_and_add(four[1], four[3])));
+  return fold_each(four, [](Floats a, Floats b) { return a + b; });
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

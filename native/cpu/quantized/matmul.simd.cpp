@@ -23,7 +23,9 @@ struct Onwards {
   int64_t step;
 
   TENSTILE_INLINE void ask(const std::byte* /*codes*/, int /*bytes*/) {
-    for (int64_t asked = 0; asked < step; asked += kCacheLine) __builtin_prefetch(next + asked, 0, 2);
+    __builtin_prefetch(next, 0, 2);
+    for (int64_t asked = kCacheLine; asked < step; asked += kCacheLine)
+      __builtin_prefetch(next + asked, 0, 2);
     next += step;
   }
 };
@@ -48,14 +50,15 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
     TENSTILE_UNROLLED for (Ints& sum : sums[row]) sum = Multiplier::start(splat(a[row].offset));
   }
-  TENSTILE_UNROLLED for (int quad = 0; quad < kLength / 4; quad += Multiplier::kQuadsAtOnce) {
+  constexpr int kApart = kLength / 4 / Multiplier::kQuadsAtOnce;
+  TENSTILE_UNROLLED for (int quad = 0; quad < kApart; ++quad) {
     typename Multiplier::Weights unpacked[kVectors];
     TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
       Uints lines[Multiplier::kQuadsAtOnce];
       TENSTILE_UNROLLED for (int i = 0; i < Multiplier::kQuadsAtOnce; ++i) {
-        lines[i] = load<Uints>(codes + (quad + i) / kQuadsInLine * QuantizedMatrix::kLineBytes +
+        lines[i] = load<Uints>(codes + (quad + i * kApart) / kQuadsInLine * QuantizedMatrix::kLineBytes +
                                vector * codes_apart);
-        if constexpr (Bits == 4) lines[i] = lines[i] >> ((quad + i) % 2 * 4) & 0x0f0f0f0f;
+        if constexpr (Bits == 4) lines[i] = lines[i] >> ((quad + i * kApart) % 2 * 4) & 0x0f0f0f0f;
       }
       unpacked[vector] = Multiplier::unpack(lines);
     }
@@ -68,8 +71,9 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
   TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
     const Floats scale = load_bf16(scales + vector * scales_apart);
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-      const auto sum = convert<Floats>(Multiplier::finish(sums[row][vector], splat(a[row].offset)));
-      totals[row][vector] = multiply_add(sum * scale, splat(a[row].scale), totals[row][vector]);
+      const Floats sum =
+          Multiplier::scaled(Multiplier::finish(sums[row][vector], splat(a[row].offset)), scale);
+      totals[row][vector] = multiply_add(sum, splat(a[row].scale), totals[row][vector]);
     }
   }
 }
@@ -89,15 +93,21 @@ template <typename Multiplier, int Bits, int Height, int Streams, typename Askin
   TENSTILE_UNROLLED for (auto& tile : totals) {
     TENSTILE_UNROLLED for (auto& row : tile) row[0] = row[1] = Floats{};
   }
-  for (int64_t block = 0, blocks = weights.blocks(); block < blocks; ++block, a += kHeight) {
-    const int64_t scales = QuantizedMatrix::scale_at(Bits, row_in_panel, block);
-    const int64_t codes = QuantizedMatrix::codes_at(Bits, row_in_panel, block);
+  // Blocks lie in pairs, so the step to the one after next is always the same.
+  int64_t scales = QuantizedMatrix::scale_at(Bits, row_in_panel, 0),
+          next_scales = QuantizedMatrix::scale_at(Bits, row_in_panel, 1);
+  int64_t codes = QuantizedMatrix::codes_at(Bits, row_in_panel, 0),
+          next_codes = QuantizedMatrix::codes_at(Bits, row_in_panel, 1);
+  const int64_t pair_bytes = QuantizedMatrix::scale_at(Bits, 0, 2);
+  for (const auto* end = a + weights.blocks() * kHeight; a != end; a += kHeight) {
     TENSTILE_UNROLLED for (int i = 0; i < Streams; ++i) {
       asking.ask(panels[i] + codes, kBlockBytes);
       // Leaves the registers to the integers.
       if constexpr (Height > 1) asm("" : : "r"(totals) : "memory");
       add_block<Multiplier, Bits, Height>(a, panels[i] + scales, panels[i] + codes, panel_bytes, totals[i]);
     }
+    scales = std::exchange(next_scales, scales + pair_bytes);
+    codes = std::exchange(next_codes, codes + pair_bytes);
   }
   for (int i = 0; i < Streams; ++i) {
     for (int row = 0; row < Height; ++row) {

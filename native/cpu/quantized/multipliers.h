@@ -4,12 +4,15 @@
 
 #include "cpu/formats.h"
 #include "cpu/matmul/shuffle.h"
+#include "cpu/quantized/matrix.h"
 
 #if defined(TENSTILE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
 namespace tenstile::cpu::TENSTILE_ISA {
+
+inline constexpr int kLength = QuantizedMatrix::kBlockLength;
 
 using Shorts = Vector<int16_t, 2 * kLanes>;
 using Ushorts = Vector<uint16_t, 2 * kLanes>;
@@ -53,6 +56,9 @@ TENSTILE_INLINE void store_narrowed(Narrow* to, const Ints (&values)[Count]) {
 #endif
 }
 
+// Of floats with no sign. As integers, a NaN is the largest of all.
+TENSTILE_INLINE Ints larger_bits(Ints a, Ints b) { return a > b ? a : b; }
+
 // The sum of each lane's two products.
 TENSTILE_INLINE Ints dot_pairs(Shorts a, Shorts b) {
 #if defined(TENSTILE_X86)
@@ -75,10 +81,21 @@ struct Usual {
   // A block of activations is scaled so that the largest `size_of` any becomes this.
   static constexpr float kLargest = sizeof(Integer) == 1 ? INT8_MAX : INT16_MAX;
 
-  TENSTILE_INLINE static Floats size_of(Floats activations) { return abs(activations); }
+  // Of two vectors that are half a block apart.
+  TENSTILE_INLINE static Ints size_of(Floats first, Floats second) {
+    return larger_bits(bit_cast<Ints>(abs(first)), bit_cast<Ints>(abs(second)));
+  }
   TENSTILE_INLINE static Weights unpack(const Uints* codes) { return *codes; }
   TENSTILE_INLINE static Ints start(Ints offset) { return offset; }
   TENSTILE_INLINE static Ints finish(Ints sums, Ints /*offset*/) { return sums; }
+
+  // A sum of bytes' products is under 2^22. On top of this float's bits it is a float already, and needs no
+  // converting.
+  static constexpr float kBase = sizeof(Integer) == 1 ? 0x1.8p23f : 0;
+  TENSTILE_INLINE static Floats scaled(Ints sums, Floats scale) {
+    if constexpr (kBase == 0) return convert<Floats>(sums) * scale;
+    return multiply_add(bit_cast<Floats>(sums), scale, scale * -kBase);
+  }
 };
 
 // Every processor has this. A quad of activations is stored as its even pair and then its odd one.
@@ -117,8 +134,8 @@ struct ByNarrowSums : Usual<int8_t> {
   }
 };
 
-// For 8 bits, where speed counts for more than the activations' last bit. Four products share 16 bits, so the
-// activations are scaled until those of one sign add up to 128 at most.
+// For 8 bits, where speed counts for more than the activations' last bit. Four products share 16 bits, a pair
+// from each half of a block. So the activations are scaled until those of one sign add up to 128 at most.
 struct ByFours : Usual<int8_t> {
   struct Weights {
     Uints first, second;
@@ -127,18 +144,16 @@ struct ByFours : Usual<int8_t> {
   // `size_of` gives twice that sum, and each of the four may be rounded up by a half.
   static constexpr float kLargest = 2 * 126;
 
-  TENSTILE_INLINE static Floats size_of(Floats activations) {
-    const auto of_four = [](Floats x) {
-      constexpr auto kNumbers = std::make_integer_sequence<int, kLanes>();
-      x += shuffle<[](int lane) { return lane ^ 1; }>(x, x, kNumbers);
-      return x + shuffle<[](int lane) { return lane ^ 4; }>(x, x, kNumbers);
+  TENSTILE_INLINE static Ints size_of(Floats first, Floats second) {
+    const auto of_pairs = [](Floats x) {
+      return x + shuffle<[](int lane) { return lane ^ 1; }>(x, x, std::make_integer_sequence<int, kLanes>());
     };
-    return abs(of_four(abs(activations)) + abs(of_four(activations)));
+    return bit_cast<Ints>(abs(of_pairs(abs(first) + abs(second)) + abs(of_pairs(first + second))));
   }
   TENSTILE_INLINE static Weights unpack(const Uints* codes) { return {codes[0], codes[1]}; }
   TENSTILE_INLINE static Ints add(Ints sums, Weights weights, const Activation* quads) {
-    return in_order(sums +
-                    widened(narrow_dots(weights.first, quads) + narrow_dots(weights.second, quads + 4)));
+    return in_order(
+        sums + widened(narrow_dots(weights.first, quads) + narrow_dots(weights.second, quads + kLength / 2)));
   }
 };
 #else
