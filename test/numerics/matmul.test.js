@@ -163,7 +163,7 @@ describe("CPU matmul", () => {
       [320, 160, "f32"],
       [70, 48, "bf16"],
       [333, 64, "f32"],
-      [5, 128, "f32"],
+      [1, 20, "f32"],
     ]) {
       const [a, weights] = [await cpu.random([300, depth]), await cpu.random([columns, depth], dtype)];
       const all = await a.matmul(weights.transpose()).data();

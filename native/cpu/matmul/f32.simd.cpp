@@ -10,8 +10,9 @@ namespace {
 constexpr int64_t kMostDotRows = 24;
 // A dot product ends in a sum across lanes, which needs this much depth to hide behind.
 constexpr int64_t kLeastDotDepth = 8 * kLanes;
-// Up to this depth those sums still cost many rows a third of their time, so f32 goes without them.
-constexpr int64_t kMostShallowDepth = 128;
+// Up to this depth those sums still cost many rows a third of their time. So f32 goes without them, unless it
+// is too large for L2, where a few rows would lose as much.
+constexpr int64_t kMostShallowDepth = 64, kMostShallowSize = 1 << 17;
 
 // The packed block of `b` takes half of a 512 KiB L2, and a tile's rows of `a` stay in L1.
 constexpr int64_t kPackedDepth = 512;
@@ -83,6 +84,11 @@ Method in_blocks(const Matrix& a, const Matrix& b) {
   return {multiply_in_blocks, kPackedRows, kPackedColumns, kTileRows, kPanelWidth, floats * 4};
 }
 
+bool is_shallow(const Matrix& b) {
+  return b.transposed().has_f32_rows() && b.rows <= kMostShallowDepth && b.rows % kLanes == 0 &&
+         b.columns >= kLanes && b.rows * b.columns <= kMostShallowSize;
+}
+
 }  // namespace
 
 void pack_panels(const Matrix& b, float* panels) {
@@ -101,14 +107,13 @@ Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
   // For a `b` that is stored `[columns, depth]`, the order of a sum depends on `b` alone. So a row's result
   // has the same bits among any others, and a generation the same text in any batch.
   if (b.is_packable()) return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : in_blocks(a, b);
-  if (b.rows <= kMostShallowDepth && b.rows % kLanes == 0 && b.transposed().has_f32_rows())
-    return a.rows <= kMostThinRows ? method_for_weights(a, b, false) : in_blocks(a, b);
+  if (is_shallow(b)) return a.rows <= kMostThinRows ? method_for_weights(a, b, false) : in_blocks(a, b);
   if (b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
     if (a.rows > kMostDotRows && b.columns >= kLanes) return method_for_many_dots(a, b);
     return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows,
                     round_up(kDotResults / least(a.rows, kMostDotRows), kPanelWidth));
   }
-  if (a.rows <= kMostStreamedRows && b.has_vector_rows()) {
+  if (a.rows <= kMostStreamedRows && b.has_vector_rows() && !b.transposed().has_vector_rows()) {
     return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,
                     round_up(kStreamedSums / a.rows, kPanelWidth));
   }
