@@ -5,8 +5,8 @@ import type { Tensor } from "./tensor.js";
 
 export interface PrecisionOptions {
   /**
-   * On a card: "highest" is true f32, on the vector unit. "high", "medium" and "low" use the matrix unit, each faster
-   * than the last. "default" is "high" if an operand is quantized or a float narrower than f32, and else "highest".
+   * "highest" is true f32, which a card computes on its vector unit. "high", "medium" and "low" use its matrix unit, each
+   * faster than the last. "default" is "high" if an operand is quantized or a float narrower than f32, and else "highest".
    */
   readonly precision?: Precision | "default";
 }

@@ -4,7 +4,10 @@ import { fold, uniformMeaning } from "../reference/elementwise.js";
 import { sameShape, type TensorType } from "../shape.js";
 import type { OpDefinition, Rules, Values } from "./definition.js";
 
-/** "highest" is true f32 everywhere. The others choose the fidelity of a card's matrix unit: HiFi4, HiFi2, LoFi. */
+/**
+ * "highest" is true f32 everywhere. The others choose the fidelity of a card's matrix unit: HiFi4, HiFi2, LoFi. On the
+ * CPU they allow quicker ways for 3x3 convolutions and quantized weights.
+ */
 export type Precision = "highest" | "high" | "medium" | "low";
 
 /**

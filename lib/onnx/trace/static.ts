@@ -50,10 +50,13 @@ export function narrowestFor(values: Iterable<number | bigint>, dtypes: readonly
   });
 }
 
-/** A float of 16 bits that has every one of the elements. */
-async function exactDTypeOf(x: Tensor): Promise<DType | undefined> {
-  for (const dtype of ["bf16", "f16"] as const)
-    if (await x.cast(dtype).cast("f32").equal(x).all().item()) return dtype;
+/** A float of 16 bits that has every one of a matrix's elements. Its first row seldom leaves any doubt. */
+async function exactDTypeOf(matrix: Tensor): Promise<DType | undefined> {
+  const rows = isContiguous(matrix.view) ? matrix : matrix.transpose();
+  for (const dtype of ["bf16", "f16"] as const) {
+    const isExact = (x: Tensor): Promise<boolean> => x.cast(dtype).cast("f32").equal(x).all().item("bool");
+    if ((await isExact(rows.slice([0, 1]))) && (await isExact(rows))) return dtype;
+  }
   return undefined;
 }
 
@@ -184,7 +187,10 @@ export class Static implements TensorType {
     const { host, pool } = this;
     const turned = (x: Tensor): Tensor => (depthAxis === 0 ? x.transpose() : x);
     const narrow = mayNarrow && this.dtype === "f32" ? await exactDTypeOf(host) : undefined;
-    if (!narrow && isContiguous(turned(host).view)) return host.eval();
+    if (!narrow && isContiguous(turned(host).view)) {
+      this.weights = pool.keep(await host.eval());
+      return this.weights;
+    }
     const stored = await concat([turned(host).cast(narrow ?? this.dtype)]).eval();
     this.weights = pool.keep(turned(stored));
     // A plan that reads it in another way would go on holding the old elements.
