@@ -45,7 +45,8 @@ const RULES: Readonly<Record<string, Rule>> = {
   Neg: elementwise((a) => -a, 1),
   Equal: elementwise((a, b) => a === b, 2, "bool"),
   Where: elementwise((condition, a, b) => (condition ? a : b), 3),
-  Cast: ([x], { to }) => (findDType(to as number) === "i64" ? { ...x, dtype: "i64" } : undefined),
+  Cast: ([x], { to }) =>
+    findDType(to as number) === "i64" ? { dtype: "i64", shape: x.shape, elements: x.elements } : undefined,
   Concat: (parts, { axis }) =>
     isOnlyAxis(axis) && parts.every(({ shape }) => shape.length === 1)
       ? vector(
@@ -55,7 +56,11 @@ const RULES: Readonly<Record<string, Rule>> = {
       : undefined,
   Gather: ([x, indices], { axis }) =>
     isOnlyAxis(axis) && x.shape.length === 1 && indices
-      ? { ...indices, dtype: x.dtype, elements: indices.elements.map((i) => x.elements.at(i) as number) }
+      ? {
+          dtype: x.dtype,
+          shape: indices.shape,
+          elements: indices.elements.map((i) => x.elements.at(i) as number),
+        }
       : undefined,
   Unsqueeze: ([x, given], { axes = given?.elements }) =>
     isOnlyAxis(axes) && x.shape.length === 0 ? vector(x.dtype, x.elements) : undefined,

@@ -64,8 +64,12 @@ export class Interpreter {
     const frame = { graph, values, place: 0 };
     this.frames.push(frame);
     for (const node of graph.nodes) {
-      const results = await this.visit(node).catch((error) => Promise.reject(blame(node, error)));
-      for (const [i, name] of node.outputs.entries()) if (name) values.set(name, results[i]);
+      try {
+        const results = await this.visit(node);
+        for (const [i, name] of node.outputs.entries()) if (name) values.set(name, results[i]);
+      } catch (error) {
+        throw blame(node, error);
+      }
       frame.place++;
     }
     const results = graph.outputs.map(({ name }) => {
@@ -124,7 +128,7 @@ export class Interpreter {
     this.spend(1);
     const { op } = node;
     const operands = node.inputs.map((name) => (name ? this.find(name) : undefined));
-    if (op.isControl) return this.resultsOf(new Call(this, node, operands, false));
+    if (op.isControl) return await this.resultsOf(new Call(this, node, operands, false));
 
     const used = operands.filter((operand, i) => operand && op.readsOnlyTypeOf !== i) as Operand[];
     const isFed = used.some((operand) => operand instanceof Static && operand.isFed);
@@ -136,7 +140,7 @@ export class Interpreter {
       for (const [i, operand] of operands.entries())
         if (operand instanceof Static && !operand.elements && i !== op.readsOnlyTypeOf && i !== op.weightsAt)
           await operand.prepare();
-      return this.resultsOf(new Call(this, node, operands, false));
+      return await this.resultsOf(new Call(this, node, operands, false));
     }
 
     const { derived, weights } = this.shared;
@@ -161,7 +165,8 @@ export class Interpreter {
 
   private async resultsOf(call: Call): Promise<readonly (Operand | undefined)[]> {
     const { op, attributes, outputs } = call.node;
-    const results = [await op.run(call, attributes as never)].flat();
+    const given = await op.run(call, attributes as never);
+    const results = Array.isArray(given) ? given : [given];
     const missing = outputs.findIndex((name, i) => name && !results[i] && this.isRead(name));
     if (missing < 0) return results;
     throw new TenstileError("UNSUPPORTED", `its output ${missing} is not supported`);

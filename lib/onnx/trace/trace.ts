@@ -38,13 +38,20 @@ export class Pinning extends Interruption {
 export const canBePinned = (shape: Shape): boolean => shape.length <= 1 && sizeOf(shape) <= SMALL;
 
 /** `outputs` numbers those of the graph. It may throw a `Pinning`. */
-export function trace(
+export async function trace(
   graph: Graph,
   shared: Shared,
   feeds: readonly Feed[],
   outputs: readonly number[],
 ): Promise<Traced> {
-  return outsideScopes(() => scope(() => new Trace(shared, feeds).of(graph, outputs)));
+  // A scope would search its result for tensors, through every node.
+  let traced: Traced | undefined;
+  await outsideScopes(() =>
+    scope(async () => {
+      traced = await new Trace(shared, feeds).of(graph, outputs);
+    }),
+  );
+  return traced as Traced;
 }
 
 class Trace implements Oracle {
