@@ -91,9 +91,9 @@ void give_to_system(void* data, int64_t capacity) {
 class Pool {
  public:
   // May raise `capacity` to that of a block that is at hand.
-  void* lend(int64_t& capacity) {
+  void* lend(int64_t& capacity, int home) {
     const auto lock = lock_briefly(mutex_);
-    void* data = reuse(capacity);
+    void* data = reuse(capacity, home);
     if (data == nullptr) data = obtain(capacity);
     use_.lent += capacity;
     return data;
@@ -109,11 +109,11 @@ class Pool {
     trim(0);
   }
 
-  void take_back(void* data, int64_t capacity) {
+  void take_back(void* data, int64_t capacity, int home) {
     const auto lock = lock_briefly(mutex_);
     use_.lent -= capacity;
     use_.idle += capacity;
-    idle_.push_back({data, capacity, Clock::now()});
+    idle_.push_back({data, capacity, home, Clock::now()});
     trim(kPooled ? limit_ / 16 : 0);
   }
 
@@ -131,15 +131,16 @@ class Pool {
   struct Idle {
     void* data;
     int64_t capacity;
+    int home;
     Clock::time_point since;
   };
 
   // Takes the closest fit, and of those the newest, which is the likeliest to be in cache.
-  void* reuse(int64_t& capacity) {
+  void* reuse(int64_t& capacity, int home) {
     auto best = idle_.rend();
     int64_t too_large = capacity + capacity / 2 + 1;
     for (auto block = idle_.rbegin(); block != idle_.rend() && too_large > capacity; ++block) {
-      if (block->capacity < capacity || block->capacity >= too_large) continue;
+      if (block->home != home || block->capacity < capacity || block->capacity >= too_large) continue;
       best = block;
       too_large = block->capacity;
     }
@@ -189,7 +190,7 @@ Pool& pool() {
 
 }  // namespace
 
-Block::Block(int64_t bytes) {
+Block::Block(int64_t bytes, int home) : home_(home) {
   if (kPooled && bytes >= 0 && bytes < kSmallestPooled) {
     own_ = std::malloc(bytes + kAlignment);
     if (own_ == nullptr)
@@ -199,7 +200,7 @@ Block::Block(int64_t bytes) {
   }
   require_room(bytes);
   capacity_ = capacity_for(bytes);
-  data_ = pool().lend(capacity_);
+  data_ = pool().lend(capacity_, home);
 }
 
 Block::Block(Block&& other) noexcept { *this = std::move(other); }
@@ -208,6 +209,7 @@ Block& Block::operator=(Block&& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(own_, other.own_);
   std::swap(capacity_, other.capacity_);
+  std::swap(home_, other.home_);
   return *this;
 }
 
@@ -215,7 +217,7 @@ Block::~Block() {
   if (own_ != nullptr) {
     std::free(own_);
   } else if (data_ != nullptr) {
-    pool().take_back(data_, capacity_);
+    pool().take_back(data_, capacity_, home_);
   }
 }
 

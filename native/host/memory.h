@@ -14,7 +14,8 @@ class Block {
  public:
   [[gnu::always_inline]] Block() = default;
   // Throws OUT_OF_MEMORY.
-  explicit Block(int64_t bytes);
+  // Scratch memory names the thread that is its `home`, and is reused only there, where it is in cache.
+  explicit Block(int64_t bytes, int home = -1);
   Block(Block&& other) noexcept;
   Block& operator=(Block&& other) noexcept;
   ~Block();
@@ -29,6 +30,7 @@ class Block {
   // Set if it is too small for the pool.
   void* own_ = nullptr;
   int64_t capacity_ = 0;
+  int home_ = -1;
 };
 
 // Throws OUT_OF_MEMORY unless that many more bytes would fit in the machine.

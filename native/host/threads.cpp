@@ -15,33 +15,53 @@ namespace tenstile::host {
 namespace {
 
 constexpr int kMostThreads = 1024;
+// Every thread looks at each before it leaves.
+constexpr int kMostShares = 16;
+
+// Some neighbouring tasks. Each has a cache line to itself.
+struct alignas(64) Share {
+  std::atomic<int64_t> next;
+  int64_t end;
+};
 
 struct Job {
-  int64_t tasks;
-  const void* context;
-  Threads::Callback callback;
-  int seats;
-  int seated = 1;
-  std::atomic<int> helping = 0;
-  std::atomic<int64_t> next_task = 0;
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure = nullptr;
+  Job(int64_t tasks, const void* context, Threads::Callback callback, int seats)
+      : context(context), callback(callback), seats(seats), share_count(std::clamp(seats, 1, kMostShares)) {
+    for (int i = 0; i < share_count; ++i) {
+      shares[i].next.store(tasks * i / share_count, std::memory_order_relaxed);
+      shares[i].end = tasks * (i + 1) / share_count;
+    }
+  }
 
-  void work(int thread) {
+  // A thread begins with the same part of each kernel, and so reads the rows that it wrote itself. Fetching them
+  // from another die takes longer than from memory. Then it helps the others.
+  void work(int thread, int home) {
     try {
-      for (int64_t task = next_task++; task < tasks; task = next_task++) callback(context, task, thread);
+      for (int turn = 0; turn < share_count; ++turn) {
+        Share& share = shares[(home + turn) % share_count];
+        for (int64_t task = share.next++; task < share.end && !failed; task = share.next++)
+          callback(context, task, thread);
+      }
     } catch (...) {
-      next_task = tasks;
       if (!failed.exchange(true)) failure = std::current_exception();
     }
   }
+
+  const void* const context;
+  const Threads::Callback callback;
+  const int seats, share_count;
+  int seated = 1;
+  std::atomic<int> helping = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure = nullptr;
+  Share shares[kMostShares];
 };
 
 class Pool {
  public:
   void run(Job& job) {
     post(job);
-    job.work(0);
+    job.work(0, 0);
     auto lock = lock_briefly(mutex_);
     close(job);
     if (job.helping == 0) return;
@@ -69,13 +89,13 @@ class Pool {
 
   void hire(int wanted) {
     try {
-      for (; helpers_ < wanted; ++helpers_) std::thread([this] { help(); }).detach();
+      for (; helpers_ < wanted; ++helpers_) std::thread([this, home = helpers_ + 1] { help(home); }).detach();
     } catch (const std::system_error&) {
       return;  // The system allows no more threads. Those that there are do the same work.
     }
   }
 
-  [[noreturn]] void help() {
+  [[noreturn]] void help(int home) {
     for (;;) {
       const bool was_wanted = linger_until([&] { return has_open_.load(); });
       auto lock = lock_briefly(mutex_);
@@ -86,7 +106,7 @@ class Pool {
       ++job.helping;
       if (job.seated == job.seats) close(job);
       lock.unlock();
-      job.work(thread);
+      job.work(thread, home);
       lock = lock_briefly(mutex_);
       close(job);
       if (--job.helping == 0) helper_left_.notify_all();
@@ -112,11 +132,11 @@ Pool& pool() {
 Threads::Threads(int count) : count_(std::clamp(count, 1, kMostThreads)) {}
 
 void Threads::run(int64_t tasks, const void* context, Callback callback) const {
-  Job job{tasks, context, callback, static_cast<int>(std::min<int64_t>(count_, tasks))};
+  Job job(tasks, context, callback, static_cast<int>(std::min<int64_t>(count_, tasks)));
   if (job.seats > 1) {
     pool().run(job);
   } else {
-    job.work(0);
+    job.work(0, 0);
   }
   if (job.failure) std::rethrow_exception(job.failure);
 }

@@ -36,7 +36,7 @@ TENSTILE_INLINE void share_out(const Threads& threads, int64_t items, double wor
                                int64_t scratch_bytes, const Work& work) {
   const int64_t per_task = most(1, static_cast<int64_t>(kLeastTaskWork / work_per_item));
   threads.for_each(divide_up(items, per_task), [&](int64_t task, int thread) {
-    const host::Block scratch(scratch_bytes);
+    const host::Block scratch(scratch_bytes, thread);
     for (int64_t item = task * per_task; item < least(items, (task + 1) * per_task); ++item) {
       work(item, scratch.data(), thread);
     }
