@@ -11,9 +11,7 @@ template <int Height, int Width>
   Floats sums[Height][Width];
   TENSTILE_UNROLLED for (int v = 0; v < Width; ++v) vectors[v] = tiles.vectors[first + v];
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-    scalars[row] = tiles.scalars[row] + tiles.scalars_offset;
-    // Unless the sum is hidden from it, GCC adds the offset anew at each term.
-    asm("" : "+r"(scalars[row]));
+    scalars[row] = opaque(tiles.scalars[row] + tiles.scalars_offset);
     TENSTILE_UNROLLED for (int v = 0; v < Width; ++v) {
       sums[row][v] =
           into == Into::kOverwrite ? Floats{} : load(tiles.sums[row] + first * kLanes + v * kLanes);
@@ -24,7 +22,7 @@ template <int Height, int Width>
     tiles.weights.take_turn();
     tiles.results.take_turn();
     // If GCC knew the count, it would reorder the steps and spill the sums.
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (const Term* end = term + least(kTermsToATurn, tiles.depth - done); term != end; ++term) {
       TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
         const Floats factor = splat(scalars[row][term->scalar]);

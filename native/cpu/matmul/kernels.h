@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/matmul/matrix.h"
+#include "cpu/matmul/shuffle.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
 
@@ -23,6 +24,25 @@ TENSTILE_INLINE void with_constant(int64_t count, const Visit& visit) {
   if constexpr (Most > 1) with_constant<Most - 1>(count, visit);
 }
 
+// Hides where an address or an index came from, so that GCC keeps it in a register and derives no others.
+template <typename T>
+TENSTILE_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// Left to itself, GCC reorders the steps of an unrolled loop and runs out of registers.
+template <int Count>
+TENSTILE_INLINE void add_products(Floats (&sums)[Count], Floats factor, const Floats (&terms)[Count]) {
+  TENSTILE_UNROLLED for (int i = 0; i < Count; ++i) {
+#if defined(TENSTILE_AVX2) || defined(__AVX512F__)
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sums[i]) : "v"(factor), "v"(terms[i]));
+#else
+    sums[i] = multiply_add(factor, terms[i], sums[i]);
+#endif
+  }
+}
+
 enum class Into { kOverwrite, kAccumulate };
 
 // Panels follow each other, so the one from `column` starts at `column * b.rows`.
@@ -31,7 +51,8 @@ void pack_panels(const Matrix& b, float* panels);
 // The quickest, once `b` has been copied to a panel: up to kPanelWidth columns, in rows of that stride.
 // `a` is f32, with any strides.
 void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c, Into into);
-// For a whole panel. Meanwhile it asks for as many bytes from `next`, evenly, so that they come in time.
+// For a whole panel, and an `a` with adjacent columns in whole vectors. Meanwhile it asks for as many bytes
+// from `next`, evenly, so that they come in time.
 void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into);
 
 // These two read `b` once, where it lies, so they suit few rows. `a` is f32 with adjacent columns.

@@ -7,23 +7,31 @@ namespace {
 
 TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
 
-// What a tile asks for at each step of depth.
+// A core that runs two threads is short of everything but multipliers. So where `a` has adjacent columns, a
+// tile takes this many steps of depth in a turn of its loop.
+constexpr int kSteps = 4;
+
+// What a tile asks for at each turn.
 struct Nothing {
   TENSTILE_INLINE void ask() {}
 };
 
-// Two streams by turns, which memory serves quicker than one.
+// Two streams, which memory serves quicker than one.
+template <int Lines>
 struct TwoStreams {
-  const std::byte *next, *other;
-  int64_t step;
+  const std::byte* next;
+  int64_t apart, step;
 
   TENSTILE_INLINE void ask() {
-    __builtin_prefetch(next, 0, 2);
-    *this = {other, next + step, step};
+    TENSTILE_UNROLLED for (int line = 0; line < Lines; ++line) {
+      __builtin_prefetch(next + line * kCacheLine, 0, 2);
+      __builtin_prefetch(next + line * kCacheLine + apart, 0, 2);
+    }
+    next += step;
   }
 };
 
-template <int Height, int Vectors, typename Ahead>
+template <int Height, int Vectors, int Steps, typename Ahead>
 [[gnu::noinline]] void multiply_tile(const float* a, const Matrix& layout, const float* panel, Rows c,
                                      Into into, Ahead ahead) {
   Floats sums[Height][Vectors];
@@ -33,16 +41,18 @@ template <int Height, int Vectors, typename Ahead>
     }
     __builtin_prefetch(c[row] + Vectors * kLanes, 1);
   }
-  const int64_t row_stride = layout.row_stride, step = layout.column_stride;
-#pragma GCC unroll 2
-  for (const float* end = panel + layout.columns * kPanelWidth; panel != end;
-       panel += kPanelWidth, a += step) {
+  const float* rows[Height];
+  TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) rows[row] = opaque(a + row * layout.row_stride);
+  const int64_t step = Steps == 1 ? layout.column_stride : Steps;
+  const float* const end = panel + layout.columns * kPanelWidth;
+  for (int64_t at = 0; panel != end; panel += Steps * kPanelWidth, at = opaque(at + step)) {
     ahead.ask();
-    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-      const Floats factor = splat(a[row * row_stride]);
-      TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
-        sums[row][vector] = multiply_add(factor, load(panel + vector * kLanes), sums[row][vector]);
-      }
+    TENSTILE_UNROLLED for (int k = 0; k < Steps; ++k) {
+      Floats weights[Vectors];
+      TENSTILE_UNROLLED for (int v = 0; v < Vectors; ++v) weights[v] =
+          load(panel + k * kPanelWidth + v * kLanes);
+      TENSTILE_UNROLLED for (int row = 0; row < Height; ++row)
+          add_products(sums[row], splat(rows[row][at + k]), weights);
     }
   }
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
@@ -205,8 +215,10 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
   with_constant<kPanelVectors>(divide_up(columns, kLanes), [&]<int Vectors>() {
     for (int64_t row = 0; row < a.rows; row += kTileRows) {
       with_constant<kTileRows>(least(kTileRows, a.rows - row), [&]<int Height>() {
-        multiply_tile<Height, Vectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
-                                       Nothing{});
+        const auto multiply = a.column_stride == 1 && a.columns % kSteps == 0
+                                  ? multiply_tile<Height, Vectors, kSteps, Nothing>
+                                  : multiply_tile<Height, Vectors, 1, Nothing>;
+        multiply(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into, {});
       });
     }
   });
@@ -214,15 +226,18 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
 
 void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into) {
   const int64_t tiles = divide_up(a.rows, kTileRows);
-  const int64_t step = least(kCacheLine, divide_up(kPanelWidth * sizeof(float), tiles));
+  const int64_t step = least(2 * kCacheLine, divide_up(kSteps * kPanelWidth * sizeof(float) / 2, tiles));
   const int64_t half = a.columns * kPanelWidth * sizeof(float) / 2;
   // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
   const int64_t height = a.rows / tiles, taller = a.rows % tiles;
   for (int64_t row = 0, tile = 0; tile < tiles; ++tile) {
-    const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / 2 * step;
+    const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / kSteps * step;
     with_constant<kTileRows>(height + (tile < taller ? 1 : 0), [&]<int Height>() {
-      multiply_tile<Height, kPanelVectors>(floats_of(a) + row * a.row_stride, a, panel, c.from(row, 0), into,
-                                           TwoStreams{from, from + half, step});
+      with_constant<2>(divide_up(step, kCacheLine), [&]<int Lines>() {
+        multiply_tile<Height, kPanelVectors, kSteps>(floats_of(a) + row * a.row_stride, a, panel,
+                                                     c.from(row, 0), into,
+                                                     TwoStreams<Lines>{from, half, step});
+      });
       row += Height;
     });
   }
