@@ -61,6 +61,7 @@ class ByFilters {
     const int64_t depth = piece_.weights.columns, block_depth = scheme_.block_depth;
     TileRow tiles{};
     tiles.vectors = vectors_;
+    tiles.scalar_step = image_.channel_pitch;
     tiles.width = divide_up(filters_, kLanes);
     for (int64_t channel = 0; channel < problem_.channels; channel += block_channels_) {
       const int64_t first = channel * problem_.taps();
@@ -78,7 +79,7 @@ class ByFilters {
         tiles.height = band->height;
         tiles.scalars = pixels_ + band->first;
         tiles.sums = window_sums_ + band->first;
-        tiles.terms = band->terms;
+        tiles.terms = problem_.taps() > 1 ? band->terms : nullptr;
         tiles.depth = channels * band->terms_per_channel;
         multiply_tiles(tiles, into);
       }

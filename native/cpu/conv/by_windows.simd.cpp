@@ -30,7 +30,7 @@ class ByWindows {
         sums_(room_.take(piece.weights.rows, piece.vectors * kLanes)),
         strip_(room_.take(kStripFilters, scheme_.block_depth).data),
         delivery_(piece, room_.take(kStripFilters, piece.vectors * kLanes).data) {
-    is_packed_ ? list_panel_terms() : locate_vectors();
+    if (!is_packed_) locate_vectors();
   }
 
   void run() {
@@ -63,10 +63,6 @@ class ByWindows {
     }
   }
 
-  void list_panel_terms() {
-    for (int64_t k = 0; k < scheme_.block_depth; ++k) panel_terms_[k] = {k, k * kPanelWidth};
-  }
-
   // The terms are channels, and the windows are one line.
   void pack(int64_t first, int64_t depth) {
     const Image& image = piece_.image;
@@ -95,8 +91,9 @@ class ByWindows {
     const int64_t turns = divide_up(strip.rows, height) * turns_in(height, piece_.vectors, strip.columns);
     tiles.weights = {next, turns};
     tiles.results = {results, turns};
-    tiles.terms = is_packed_ ? panel_terms_ : piece_.terms + first;
-    tiles.scalars_offset = -tiles.terms[0].scalar;
+    tiles.terms = is_packed_ ? nullptr : piece_.terms + first;
+    tiles.scalar_step = 1;
+    tiles.scalars_offset = is_packed_ ? 0 : -first;
     tiles.depth = strip.columns;
     tiles.vectors = vectors_;
     tiles.width = piece_.vectors;
@@ -128,7 +125,6 @@ class ByWindows {
   float* const strip_;
   const Delivery delivery_;
   const float* vectors_[kMostVectors];
-  Term panel_terms_[kMostBlockDepth];
 };
 
 void convolve_by_windows(const ConvPiece& piece) { ByWindows(piece).run(); }

@@ -5,10 +5,9 @@
 
 namespace tenstile::cpu::TENSTILE_ISA {
 
-// The most windows that are computed in one go, and the most terms of their sums.
+// The most windows that are computed in one go.
 inline constexpr int64_t kMostWindows = 1024;
 inline constexpr int64_t kMostVectors = kMostWindows / kLanes;
-inline constexpr int64_t kMostBlockDepth = 576;
 // The largest piece with lanes of filters.
 inline constexpr int64_t kMostLaneFilters = 64, kMostLaneWindows = 512;
 

@@ -6,7 +6,7 @@ namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
 // With lanes of windows, a block's panels take under half of a 512 KiB L2.
-constexpr int64_t kBlockFloats = 60 * 1024;
+constexpr int64_t kBlockFloats = 60 * 1024, kMostBlockDepth = 576;
 // Pixels that are not packed are not prefetched, and had better stay in L1 from one tile to the next.
 constexpr int64_t kMostUnpackedDepth = 192;
 // So many filters' partial sums wait for the next block.

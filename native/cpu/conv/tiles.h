@@ -9,7 +9,7 @@ namespace tenstile::cpu::TENSTILE_ISA {
 // A tile of one row is this wide, so that it has enough sums to hide the latency of a multiply-add.
 inline constexpr int kRowVectors = 8;
 // A tile gives its fetchers a turn before each so many terms.
-inline constexpr int64_t kTermsToATurn = 36;
+inline constexpr int64_t kTermsToATurn = 48;
 
 // Where a term's two factors are, from the start of a row of scalars and from that of a column of vectors.
 struct Term {
@@ -58,7 +58,10 @@ struct TileRow {
   const float* const* scalars;
   float* const* sums;
   int64_t scalars_offset;
+  // Null for filters of one tap, whose terms need no list. Each then has the next row of a panel, and a
+  // scalar that is `scalar_step` further on.
   const Term* terms;
+  int64_t scalar_step;
   int64_t depth;
   Fetcher weights, results;
 };

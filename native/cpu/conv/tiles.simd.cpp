@@ -5,7 +5,7 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-template <int Height, int Width>
+template <int Height, int Width, bool IsListed>
 [[gnu::noinline]] void add_terms(TileRow& tiles, int64_t first, Into into) {
   const float *scalars[Height], *vectors[Width];
   Floats sums[Height][Width];
@@ -17,20 +17,29 @@ template <int Height, int Width>
           into == Into::kOverwrite ? Floats{} : load(tiles.sums[row] + first * kLanes + v * kLanes);
     }
   }
-  const Term* term = tiles.terms;
-  for (int64_t done = 0; done < tiles.depth; done += kTermsToATurn) {
+  const auto add = [&](int64_t scalar, int64_t vector) __attribute__((always_inline)) {
+    Floats terms[Width];
+    TENSTILE_UNROLLED for (int v = 0; v < Width; ++v) terms[v] = load(vectors[v] + vector);
+    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row)
+        add_products(sums[row], splat(scalars[row][scalar]), terms);
+  };
+  const int64_t step = tiles.scalar_step;
+  for (int64_t k = 0, scalar = 0; k < tiles.depth;) {
     tiles.weights.take_turn();
     tiles.results.take_turn();
-    // If GCC knew the count, it would reorder the steps and spill the sums.
+    const int64_t end = least(k + kTermsToATurn, tiles.depth);
+    if constexpr (IsListed) {
 #pragma GCC unroll 4
-    for (const Term* end = term + least(kTermsToATurn, tiles.depth - done); term != end; ++term) {
-      TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-        const Floats factor = splat(scalars[row][term->scalar]);
-        TENSTILE_UNROLLED for (int v = 0; v < Width; ++v) {
-          sums[row][v] = multiply_add(factor, load(vectors[v] + term->vector), sums[row][v]);
-        }
+      for (const Term *term = tiles.terms + k, *last = tiles.terms + end; term != last; ++term)
+        add(term->scalar, term->vector);
+    } else {
+#pragma GCC unroll 4
+      for (int64_t vector = k * kPanelWidth; vector != end * kPanelWidth; vector += kPanelWidth) {
+        add(scalar, vector);
+        scalar = opaque(scalar + step);
       }
     }
+    k = end;
   }
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
     float* to = tiles.sums[row] + first * kLanes;
@@ -44,8 +53,9 @@ void multiply_tiles(TileRow& tiles, Into into) {
   with_constant<kTileRows>(tiles.height, [&]<int Height>() {
     constexpr int kWidest = widest_tile(Height);
     for (int64_t first = 0; first < tiles.width; first += kWidest) {
-      with_constant<kWidest>(least(kWidest, tiles.width - first),
-                             [&]<int Width>() { add_terms<Height, Width>(tiles, first, into); });
+      with_constant<kWidest>(least(kWidest, tiles.width - first), [&]<int Width>() {
+        (tiles.terms ? add_terms<Height, Width, true> : add_terms<Height, Width, false>)(tiles, first, into);
+      });
     }
   });
 }
