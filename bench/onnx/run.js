@@ -22,7 +22,7 @@ program
   .argument("<folder>", "that scripts/export-onnx-models.py has filled")
   .argument("[filters...]", "run only the rows whose names contain one of these")
   .option("--threads <counts...>", "the numbers of threads", [...new Set([1, availableParallelism()])])
-  .option("--rounds <count>", "the turns that each takes; with 0 it only compares results", Number, 5)
+  .option("--rounds <count>", "the turns that each takes; with 0 it only compares results", Number, 12)
   .option("--device <name>", "where tenstile runs, with no fallback to the CPU", "cpu")
   .option("--write", "put the figures in docs/performance.md")
   .parse();
