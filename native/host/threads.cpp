@@ -33,8 +33,8 @@ struct Job {
     }
   }
 
-  // A thread begins with the same part of each kernel, and so reads the rows that it wrote itself. Fetching them
-  // from another die takes longer than from memory. Then it helps the others.
+  // A thread begins with the same part of each kernel, and so reads the rows that it wrote itself. Fetching
+  // them from another die takes longer than from memory. Then it helps the others.
   void work(int thread, int home) {
     try {
       for (int turn = 0; turn < share_count; ++turn) {
