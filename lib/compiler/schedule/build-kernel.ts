@@ -16,8 +16,11 @@ export type Locate = (node: Node) => Access;
 export function buildKernel(group: Group, locate: Locate, destination: Access): Kernel {
   const { root, anchor, result } = group;
   const shape = anchor ? naturalShape(anchor) : group.shape;
+  // An anchor's natural shape only splits axes or adds axes of 1, which any strides allow.
   const refine = (access: Access): Access =>
-    sameShape(access.view.shape, shape) ? access : changeAccess(access, (view) => splitAxes(view, shape));
+    sameShape(access.view.shape, shape)
+      ? access
+      : changeAccess(access, (view) => reshapeView(view, shape) as View);
   const members = group.body.members.toReversed();
   const body = buildExpression(result, members, (node) =>
     refine(operand(node, members, group.shape, locate)),
@@ -67,11 +70,6 @@ function indexed(source: Access, axis: number, indices: Access, accumulates?: bo
     accumulates,
   };
   return extended(source, { view: views.source, lookup });
-}
-
-/** An anchor's natural shape only splits axes or adds axes of 1, which any strides allow. */
-function splitAxes(view: View, shape: Shape): View {
-  return reshapeView(view, shape) as View;
 }
 
 export function copyKernel(source: Access, output: Access): Kernel {

@@ -1,5 +1,5 @@
 // The elementwise work that ends most stages, and is the whole of some.
-import type { Access, Kernel } from "../../../compiler/kernel.js";
+import type { Access, Expression, Kernel } from "../../../compiler/kernel.js";
 import { formatShape, type Shape, sizeOf } from "../../../ir/shape.js";
 import { formatAccess, listProgram } from "../listing.js";
 import { Program } from "../program.js";
@@ -12,6 +12,13 @@ export interface Body {
 }
 
 const STAGE_COST = 10_000;
+
+/** The body that leaves an anchor's f32 as it is. */
+export const ONLY_ANCHOR: Expression = {
+  steps: [{ op: "anchor", computeType: "f32", args: [] }],
+  operands: [],
+  scalars: [],
+};
 
 export function bodyOf({ shape, body, output }: Kernel): Body {
   const program = new Program();

@@ -10,7 +10,7 @@ import {
 import { sizeOf } from "../../../ir/shape.js";
 import { reshapeView } from "../../../ir/view.js";
 import { formatAccess } from "../listing.js";
-import { bodyOf, endingIn } from "./body.js";
+import { bodyOf, endingIn, ONLY_ANCHOR } from "./body.js";
 import { contiguous } from "./copies.js";
 import { isDirect } from "./products.js";
 import { type AddSlot, REACHING_COST, ROW_COST, type Stage } from "./stage.js";
@@ -18,12 +18,6 @@ import { type AddSlot, REACHING_COST, ROW_COST, type Stage } from "./stage.js";
 /** Fewer filters, or fewer windows in a row, still take about as long as this many. */
 const FEWEST_FILTERS = 4;
 const FEWEST_WINDOWS = 8;
-
-const ONLY_ANCHOR: Expression = {
-  steps: [{ op: "anchor", computeType: "f32", args: [] }],
-  operands: [],
-  scalars: [],
-};
 
 /** A body as what the addon does while the sums are still in L1, and the rest, which is interpreted. */
 interface Epilogue {

@@ -13,7 +13,7 @@ import { broadcastView, contiguousView, permuteView } from "../../../ir/view.js"
 import { SLOWDOWN } from "../costs.js";
 import { listProgram } from "../listing.js";
 import { Program, type Value } from "../program.js";
-import { elementwiseStage, endingIn } from "./body.js";
+import { elementwiseStage, endingIn, ONLY_ANCHOR } from "./body.js";
 import { lowerReduce } from "./reduce.js";
 import { type AddSlot, ROW_COST, type Stage } from "./stage.js";
 
@@ -22,12 +22,6 @@ const MOST_INTERLEAVED_ROWS = 32;
 
 /** So few elements take less time than planning the kernels that would go across their rows. */
 const FEW_ELEMENTS = 512;
-
-const JUST_THE_ANCHOR: Expression = {
-  steps: [{ op: "anchor", computeType: "f32", args: [] }],
-  operands: [],
-  scalars: [],
-};
 
 const ELEMENT_COST = 10;
 
@@ -79,7 +73,7 @@ function asReductions({ shape, anchor, body, output }: KernelOf<"normalize">, ad
     const folded = { slot: addSlot(buffer), buffer, view: contiguousView(buffer.shape) };
     const reduce = { op: "reduce", kind, shape, axes: [axis], correction: 0, prologue: values } as const;
     stages.push(
-      ...lowerReduce({ shape: buffer.shape, anchor: reduce, body: JUST_THE_ANCHOR, output: folded }, addSlot),
+      ...lowerReduce({ shape: buffer.shape, anchor: reduce, body: ONLY_ANCHOR, output: folded }, addSlot),
     );
     return { ...folded, view: broadcastView(folded.view, shape) };
   }
