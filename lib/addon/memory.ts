@@ -11,6 +11,8 @@ export interface HostMemoryUse {
 
 interface MemoryAddon {
   allocate(bytes: number): ArrayBuffer;
+  reserve(bytes: number): ArrayBuffer;
+  claim(buffer: ArrayBuffer, bytes: number): void;
   mapFile(descriptor: number, lengths: readonly number[]): ArrayBuffer[];
   release(buffer: ArrayBuffer): void;
   reportExternalMemory(change: number): void;
@@ -38,12 +40,30 @@ export function allocateHost(bytes: number): ArrayBuffer {
   return callAddon((part: MemoryAddon) => part.allocate(bytes));
 }
 
+const claims = new WeakMap<ArrayBuffer, number>();
+
+/** A buffer that takes up memory only where it is written. Its holder says how much that may be, with `claimHost`. */
+export function reserveHost(bytes: number): ArrayBuffer {
+  const buffer = callAddon((part: MemoryAddon) => part.reserve(bytes));
+  claims.set(buffer, 0);
+  return buffer;
+}
+
+/** In place of the last claim. It throws if the machine has no room. A claim of nothing gives the memory back. */
+export function claimHost(reserved: ArrayBuffer, bytes: number): void {
+  callAddon((part: MemoryAddon) => part.claim(reserved, bytes));
+  claims.set(reserved, bytes);
+}
+
+/** All its bytes, unless it was reserved. */
+export const heldBytesOf = (buffer: ArrayBuffer): number => claims.get(buffer) ?? buffer.byteLength;
+
 /** A buffer for each part of a file, in order. It is for a file that is only ever replaced: one that shrank would end the process. */
 export function mapFile(descriptor: number, lengths: readonly number[]): ArrayBuffer[] {
   return callAddon((part: MemoryAddon) => part.mapFile(descriptor, lengths));
 }
 
-/** Frees and detaches a buffer from either of those. A job that is using it keeps the memory until it ends. */
+/** Frees and detaches a buffer from any of those. A job that is using it keeps the memory until it ends. */
 export function releaseHost(buffer: ArrayBuffer): void {
   if (buffer.byteLength >= SMALLEST_POOLED) tidyLater();
   callAddon((part: MemoryAddon) => part.release(buffer));

@@ -47,8 +47,11 @@ type Choosing = {
   readonly keepsLogits: boolean;
 };
 
-/** A card shares keys among its cores by the table's width, so there it is kept near the sequences' lengths. */
-const NARROWEST_TABLE = 4;
+/**
+ * A card shares keys among its cores by the table's width, so there it is kept near the sequences' lengths. The CPU
+ * reads only the entries that are used, so one width serves most.
+ */
+const NARROWEST_TABLE = { card: 4, cpu: 256 };
 
 /** A card pads a matrix to 32 rows, so the few rows of a decode step cross to the next chip as one vector. */
 const forCrossing = (states: Tensor): Tensor => (states.shape[0] <= 8 ? states.reshape([-1]) : states);
@@ -138,7 +141,7 @@ export class DecoderRunner {
 
   #inputsOf(stage: number, step: Step, states?: Tensor): Inputs {
     if (states) track(states);
-    const size = sizeOfStep(step, this.isOnCard ? NARROWEST_TABLE : this.cache.capacity);
+    const size = sizeOfStep(step, NARROWEST_TABLE[this.isOnCard ? "card" : "cpu"]);
     return { packed: tensor(packStep(step, size), { device: this.stages[stage].device }), size, states };
   }
 

@@ -224,7 +224,7 @@ export class Engine {
   /** With no generation left, the cache stays for a while if it holds a prefix and is within its budget. */
   #rest(): void {
     const { blocks, blockLimit } = this.scheduler;
-    if (blocks.idle === 0 || this.runner.cache.capacity > capacityFor(blockLimit)) this.#releaseCache();
+    if (blocks.idle === 0 || this.runner.cache.capacity > capacityFor(blockLimit)) this.#emptyCache();
     else this.#idling = this.#idling?.refresh() ?? Engine.#releaseLater(new WeakRef(this));
   }
 
@@ -232,8 +232,13 @@ export class Engine {
   static #releaseLater(reference: WeakRef<Engine>): NodeJS.Timeout {
     return setTimeout(() => {
       const engine = reference.deref();
-      if (engine?.scheduler.sequences.size === 0 && engine.#steps.size === 0) engine.#releaseCache();
+      if (engine?.scheduler.sequences.size === 0 && engine.#steps.size === 0) engine.#emptyCache();
     }, LONGEST_IDLE_MS).unref();
+  }
+
+  #emptyCache(): void {
+    this.scheduler.shrinkTo(0);
+    this.runner.cache.empty();
   }
 
   #releaseCache(): void {

@@ -1,8 +1,9 @@
 import { jit, type Tensor, zeros } from "../index.js";
 import { BLOCK_KEYS } from "../ir/ops/attention.js";
-import { bytesOf } from "../ir/shape.js";
+import { bytesOf, type TensorType } from "../ir/shape.js";
 import type { Stage } from "../nn/network.js";
 import { serially } from "../support/serial.js";
+import { ReservedLayers } from "./reserved-layers.js";
 
 export interface KVShape {
   readonly layers: number;
@@ -11,6 +12,7 @@ export interface KVShape {
 }
 
 const FEWEST_BLOCKS = 8;
+const MOST_RESERVED_BLOCKS = 1024;
 /** For each chip. */
 const BUDGET_BYTES = 2 ** 31;
 
@@ -28,7 +30,8 @@ export class KVCache {
     private readonly stages: readonly Stage<unknown>[],
     private readonly budgetBytes = BUDGET_BYTES * stages.length,
   ) {
-    this.parts = stages.map((stage) => new CachePart(shape, stage));
+    const reserved = stages[0].device.name === "cpu" ? Math.min(this.limit, MOST_RESERVED_BLOCKS) : 0;
+    this.parts = stages.map((stage) => new CachePart(shape, stage, reserved));
   }
 
   /** In blocks, not counting the spare one. */
@@ -53,10 +56,17 @@ export class KVCache {
   }
 
   /** Gives all the memory back. It can grow again. */
+  empty(): void {
+    for (const part of this.parts) part.empty();
+  }
+
+  /** The same, and it keeps no tensor, which a failed step may have lost. */
   release(): void {
     for (const part of this.parts) part.release();
   }
 }
+
+const rowsFor = (capacity: number): number => (capacity + 1) * BLOCK_KEYS;
 
 class CachePart {
   /** Each is `[2 * kvHeads, rows, headDim]`, with the keys' heads before the values'. */
@@ -68,15 +78,42 @@ class CachePart {
   readonly #grown = jit((old: readonly Tensor[], rows: number): Tensor[] =>
     Array.from({ length: this.stage.end - this.stage.first }, (_, layer) => this.#withRows(old[layer], rows)),
   );
+  #reserved?: ReservedLayers;
 
+  /** Up to `reservedBlocks`, it grows where it lies. */
   constructor(
     private readonly shape: KVShape,
     private readonly stage: Stage<unknown>,
+    private readonly reservedBlocks: number,
   ) {}
 
   async grow(blocks: number): Promise<void> {
     const capacity = capacityFor(blocks);
-    const grown = this.#grown(this.layers, (capacity + 1) * BLOCK_KEYS);
+    this.layers = capacity <= this.reservedBlocks ? this.#claimed(capacity) : await this.#copied(capacity);
+    this.capacity = capacity;
+  }
+
+  /** A reservation stays, since V8 takes each new one for as much memory, and collects all its garbage. */
+  empty(): void {
+    if (this.#reserved) this.#reserved.claim(0);
+    else this.release();
+    this.capacity = 0;
+  }
+
+  release(): void {
+    for (const layer of this.#reserved?.layers ?? this.layers) layer.dispose();
+    [this.layers, this.capacity, this.#reserved] = [[], 0, undefined];
+  }
+
+  #claimed(capacity: number): readonly Tensor[] {
+    const { first, end, device } = this.stage;
+    this.#reserved ??= new ReservedLayers(end - first, this.#typeWith(rowsFor(this.reservedBlocks)), device);
+    this.#reserved.claim(rowsFor(capacity));
+    return this.#reserved.layers;
+  }
+
+  async #copied(capacity: number): Promise<readonly Tensor[]> {
+    const grown = this.#grown(this.layers, rowsFor(capacity));
     try {
       await grown[0].eval();
     } catch (error) {
@@ -84,18 +121,17 @@ class CachePart {
       throw error;
     }
     this.release();
-    [this.layers, this.capacity] = [grown, capacity];
+    return grown;
   }
 
-  release(): void {
-    for (const layer of this.layers) layer.dispose();
-    [this.layers, this.capacity] = [[], 0];
+  #typeWith(rows: number): TensorType {
+    const { kvHeads, headDim } = this.shape;
+    return { dtype: this.stage.activationDtype, shape: [2 * kvHeads, rows, headDim] };
   }
 
   #withRows(old: Tensor | undefined, rows: number): Tensor {
-    const { kvHeads, headDim } = this.shape;
-    const { device, activationDtype: dtype } = this.stage;
-    if (!old) return zeros([2 * kvHeads, rows, headDim], { device, dtype });
+    const { dtype, shape } = this.#typeWith(rows);
+    if (!old) return zeros(shape, { device: this.stage.device, dtype });
     return old.pad([
       [0, 0],
       [0, rows - old.shape[1]],

@@ -1,4 +1,4 @@
-// ArrayBuffers over pooled memory, and over files.
+// ArrayBuffers over pooled memory, reserved addresses and files.
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -19,7 +19,11 @@ namespace {
 
 // An ArrayBuffer's share of a block or a mapping. Releasing empties it; the buffer's finalizer, some time
 // later, deletes it.
-using Share = std::shared_ptr<void>;
+struct Share {
+  std::shared_ptr<void> owner;
+  // The owner, if it is one.
+  host::Reservation* reservation = nullptr;
+};
 
 // Buffers by their first byte.
 struct Ledger {
@@ -36,12 +40,12 @@ Ledger& ledger() {
 void finalize(Napi::Env /*env*/, void* data, Share* share) {
   const std::unique_ptr<Share> owned(share);
   const std::lock_guard lock(ledger().mutex);
-  if (*share) ledger().pooled.erase(data);
+  if (share->owner) ledger().pooled.erase(data);
 }
 
 // V8 counts the length of such a buffer towards its next collection.
-Napi::Value lend(Napi::Env env, const Share& owner, std::byte* data, int64_t bytes) {
-  auto* share = new Share(owner);
+Napi::Value lend(Napi::Env env, Share lent, std::byte* data, int64_t bytes) {
+  auto* share = new Share(std::move(lent));
   const auto buffer = Napi::ArrayBuffer::New(env, data, bytes, finalize, share);
   const std::lock_guard lock(ledger().mutex);
   ledger().pooled[data] = share;
@@ -51,7 +55,25 @@ Napi::Value lend(Napi::Env env, const Share& owner, std::byte* data, int64_t byt
 Napi::Value allocate(const Napi::CallbackInfo& info) {
   const int64_t bytes = to_integer(info[0], 1);
   const auto block = std::make_shared<host::Block>(bytes);
-  return lend(info.Env(), block, block->data(), bytes);
+  return lend(info.Env(), {block}, block->data(), bytes);
+}
+
+Napi::Value reserve(const Napi::CallbackInfo& info) {
+  const int64_t bytes = to_integer(info[0], 1);
+  const auto reservation = std::make_shared<host::Reservation>(bytes);
+  return lend(info.Env(), {reservation, reservation.get()}, reservation->data(), bytes);
+}
+
+// (buffer, bytes)
+Napi::Value claim(const Napi::CallbackInfo& info) {
+  const Held buffer(info[0]);
+  const int64_t bytes = to_integer(info[1], 0, buffer.size());
+  const std::lock_guard lock(ledger().mutex);
+  const auto found = ledger().pooled.find(buffer.data());
+  if (found == ledger().pooled.end() || found->second->reservation == nullptr)
+    throw host::Error("INVALID_ARGUMENT", "Expected a buffer that was reserved");
+  found->second->reservation->claim(bytes);
+  return {};
 }
 
 // (descriptor, lengths). Gives a buffer for each part of a file, which they fill in order.
@@ -65,12 +87,12 @@ Napi::Value map_file(const Napi::CallbackInfo& info) {
                    : MAP_FAILED;
   if (data == MAP_FAILED)
     throw host::Error("IO_ERROR", std::string("Cannot map a file: ") + std::strerror(errno));
-  const Share mapping(data, [size = status.st_size](void* start) { munmap(start, size); });
+  const std::shared_ptr<void> mapping(data, [size = status.st_size](void* start) { munmap(start, size); });
   auto parts = Napi::Array::New(info.Env());
   int64_t offset = 0;
   for (uint32_t i = 0; i < lengths.Length(); ++i) {
     const int64_t length = to_integer(lengths.Get(i), 1, status.st_size - offset);
-    parts[i] = lend(info.Env(), mapping, static_cast<std::byte*>(data) + offset, length);
+    parts[i] = lend(info.Env(), {mapping}, static_cast<std::byte*>(data) + offset, length);
     offset += length;
   }
   return parts;
@@ -79,7 +101,7 @@ Napi::Value map_file(const Napi::CallbackInfo& info) {
 // Whether the buffer may now be detached. V8 would free its own memory under a job that uses it.
 bool give_back(const void* data) {
   const std::lock_guard lock(ledger().mutex);
-  if (const auto entry = ledger().pooled.extract(data)) entry.mapped()->reset();
+  if (const auto entry = ledger().pooled.extract(data)) entry.mapped()->owner.reset();
   return !ledger().pinned.contains(data);
 }
 
@@ -134,7 +156,7 @@ Held::Held(Napi::Value bytes) {
 
   const std::lock_guard lock(ledger().mutex);
   if (const auto found = ledger().pooled.find(data_ - offset); found != ledger().pooled.end()) {
-    block_ = *found->second;
+    block_ = found->second->owner;
   } else {
     buffer_ = Napi::Persistent(Napi::Value(bytes.Env(), buffer));
     pinned_ = *ledger().pinned.insert(data_ - offset);
@@ -156,6 +178,8 @@ Held::~Held() {
 
 void register_memory(Napi::Env env, Napi::Object exports) {
   exports["allocate"] = Napi::Function::New<guarded<allocate>>(env);
+  exports["reserve"] = Napi::Function::New<guarded<reserve>>(env);
+  exports["claim"] = Napi::Function::New<guarded<claim>>(env);
   exports["mapFile"] = Napi::Function::New<guarded<map_file>>(env);
   exports["release"] = Napi::Function::New<guarded<release>>(env);
   exports["reportExternalMemory"] = Napi::Function::New<guarded<report_external_memory>>(env);

@@ -122,6 +122,12 @@ class Pool {
     if (bytes < 0 || bytes > limit_ - use_.lent) throw out_of_memory(bytes);
   }
 
+  // For memory that is not the pool's own.
+  void count(int64_t change) {
+    const auto lock = lock_briefly(mutex_);
+    use_.lent += change;
+  }
+
   MemoryUse use() {
     const auto lock = lock_briefly(mutex_);
     return use_;
@@ -219,6 +225,28 @@ Block::~Block() {
   } else if (data_ != nullptr) {
     pool().take_back(data_, capacity_, home_);
   }
+}
+
+Reservation::Reservation(int64_t bytes)
+    : data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)),
+      bytes_(bytes) {
+  if (data_ == MAP_FAILED)
+    throw Error("OUT_OF_MEMORY", "Cannot reserve " + std::to_string(bytes) + " bytes of address space");
+#if defined(MADV_NOHUGEPAGE)
+  // Where huge pages are the default, each first write would take 2 MB.
+  madvise(data_, bytes, MADV_NOHUGEPAGE);
+#endif
+}
+
+void Reservation::claim(int64_t bytes) {
+  if (bytes > claimed_) require_room(bytes - claimed_);
+  if (bytes == 0) madvise(data_, bytes_, MADV_DONTNEED);
+  pool().count(bytes - std::exchange(claimed_, bytes));
+}
+
+Reservation::~Reservation() {
+  munmap(data_, bytes_);
+  pool().count(-claimed_);
 }
 
 void require_room(int64_t bytes) { pool().require_room(bytes); }

@@ -33,6 +33,26 @@ class Block {
   int home_ = -1;
 };
 
+// Addresses whose pages take up memory only once they are written. What has been claimed counts as lent.
+class Reservation {
+ public:
+  // Both throw OUT_OF_MEMORY.
+  explicit Reservation(int64_t bytes);
+  // In place of the last claim. A claim of nothing gives the pages back, and what they held is lost.
+  void claim(int64_t bytes);
+
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation();
+
+  std::byte* data() const { return static_cast<std::byte*>(data_); }
+
+ private:
+  void* const data_;
+  const int64_t bytes_;
+  int64_t claimed_ = 0;
+};
+
 // Throws OUT_OF_MEMORY unless that many more bytes would fit in the machine.
 void require_room(int64_t bytes);
 

@@ -1,5 +1,5 @@
 import { instructionSets } from "../../addon/instruction-sets.js";
-import { allocateHost, releaseHost } from "../../addon/memory.js";
+import { allocateHost, heldBytesOf, releaseHost } from "../../addon/memory.js";
 import { type HostBytes, runPlan, runPlanAtOnce } from "../../addon/plan.js";
 import { usableProcessors } from "../../addon/processors.js";
 import { type Kernel, type Plan, readsOf, type Slot, writesOf } from "../../compiler/kernel.js";
@@ -59,7 +59,7 @@ class CpuBackend implements Backend<CpuBuffer> {
       );
     }
     const buffer = this.#buffers.adopt(bytes, type);
-    this.#counts.uploadedBytes += bytes.byteLength;
+    this.#counts.uploadedBytes += heldBytesOf(bytes);
     return buffer;
   }
 

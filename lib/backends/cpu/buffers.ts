@@ -1,4 +1,4 @@
-import { releaseHost } from "../../addon/memory.js";
+import { heldBytesOf, releaseHost } from "../../addon/memory.js";
 import type { TensorType } from "../../ir/shape.js";
 import { TenstileError } from "../../support/errors.js";
 import type { DeviceBuffer } from "../backend.js";
@@ -17,17 +17,21 @@ export interface CpuBuffer extends DeviceBuffer {
 
 /** The buffers of one backend. */
 export class Buffers {
-  liveBytes = 0;
   #isClosed = false;
   readonly #live = new Set<Contents>();
   readonly #dropped = new FinalizationRegistry<Contents>((contents) => this.free(contents));
+
+  get liveBytes(): number {
+    let total = 0;
+    for (const { bytes } of this.#live) total += heldBytesOf(bytes as ArrayBuffer);
+    return total;
+  }
 
   adopt(bytes: ArrayBuffer, type: TensorType): CpuBuffer {
     this.#requireOpen();
     const buffer = { type, contents: { bytes }, packing: new Packing() };
     this.#live.add(buffer.contents);
     this.#dropped.register(buffer, buffer.contents);
-    this.liveBytes += bytes.byteLength;
     return buffer;
   }
 
@@ -41,7 +45,6 @@ export class Buffers {
     const bytes = this.bytesOf(contents);
     contents.bytes = undefined;
     this.#live.delete(contents);
-    this.liveBytes -= bytes.byteLength;
     return bytes;
   }
 

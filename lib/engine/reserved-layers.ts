@@ -1,0 +1,41 @@
+import { claimHost, heldBytesOf, reserveHost } from "../addon/memory.js";
+import { type Device, Tensor } from "../index.js";
+import { bytesOf, type TensorType } from "../ir/shape.js";
+import { Value } from "../runtime/value.js";
+
+/**
+ * The layers of a KV cache on the CPU, which have all their rows from the start and take up memory only where they are
+ * written. So the cache grows with no copy, and no step is planned again.
+ */
+export class ReservedLayers {
+  readonly layers: readonly Tensor[];
+  /** Steps write in place, so these stay the layers' own. */
+  readonly #buffers: readonly ArrayBuffer[];
+
+  constructor(
+    count: number,
+    private readonly type: TensorType,
+    device: Device,
+  ) {
+    this.#buffers = Array.from({ length: count }, () => reserveHost(bytesOf(type)));
+    this.layers = this.#buffers.map(
+      (bytes) => new Tensor(device, new Value(device.session, type, { kind: "host", bytes })),
+    );
+  }
+
+  /** Counts so many rows of each head as taken. If it fails, it holds what it held. */
+  claim(rows: number): void {
+    const before = heldBytesOf(this.#buffers[0]);
+    try {
+      this.#claimEach(bytesOf({ ...this.type, shape: this.type.shape.with(1, rows) }));
+    } catch (error) {
+      this.#claimEach(before);
+      throw error;
+    }
+  }
+
+  /** A buffer is empty once its device has closed. */
+  #claimEach(bytes: number): void {
+    for (const buffer of this.#buffers) if (buffer.byteLength > 0) claimHost(buffer, bytes);
+  }
+}
