@@ -43,6 +43,16 @@ TENSTILE_INLINE void add_products(Floats (&sums)[Count], Floats factor, const Fl
   }
 }
 
+// Of a few long streams. Zen's own prefetcher keeps up with them, and asking as well slows it by up to a
+// quarter.
+TENSTILE_INLINE bool gains_by_asking() {
+#if defined(__x86_64__)
+  return !__builtin_cpu_is("amd");
+#else
+  return true;
+#endif
+}
+
 enum class Into { kOverwrite, kAccumulate };
 
 // Panels follow each other, so the one from `column` starts at `column * b.rows`.

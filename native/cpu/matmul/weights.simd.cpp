@@ -43,15 +43,6 @@ void multiply_by_panels(const Piece& piece) {
 // A few rows wait for memory, which is quickest when read as a few long streams.
 constexpr int64_t kBytesAhead = 1024;
 
-// Zen's own prefetcher keeps up with two streams, and asking as well slows it by up to a quarter.
-bool gains_by_asking() {
-#if defined(__x86_64__)
-  return !__builtin_cpu_is("amd");
-#else
-  return true;
-#endif
-}
-
 template <int Height, bool Asks>
 void multiply_panels_at_once(const Matrix a, const Matrix b, Rows c) {
   constexpr int kPanels = Height == 1 && Asks ? 4 : 2;

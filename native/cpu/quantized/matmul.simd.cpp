@@ -32,7 +32,10 @@ struct Onwards {
 
 // Asks a little ahead of each stream, for a block's codes and its scales.
 struct Ahead {
+  bool is_wanted = gains_by_asking();
+
   TENSTILE_INLINE void ask(const std::byte* codes, int bytes) const {
+    if (!is_wanted) return;
     TENSTILE_UNROLLED for (int at = 0; at <= bytes; at += kCacheLine)
         __builtin_prefetch(codes + kBytesAhead + at);
   }
@@ -78,26 +81,23 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
   }
 }
 
-// `Height` rows times kWidth columns from each of `columns`.
+// `Height` rows times kWidth columns of each stream. The streams are whole panels `apart`.
 template <typename Multiplier, int Bits, int Height, int Streams, typename Asking>
 [[gnu::noinline]] void multiply_tile(const Activations<Multiplier>* a, const QuantizedMatrix& weights,
-                                     int64_t first_column, const int64_t (&columns)[Streams], Rows c,
-                                     Asking asking) {
+                                     int64_t first_column, int64_t apart, Rows c, Asking asking) {
   constexpr int kBlockBytes = Bits * QuantizedMatrix::kLineBytes;
   const int64_t panel_bytes = weights.panel_bytes();
   const std::byte* panels[Streams];
-  for (int i = 0; i < Streams; ++i) panels[i] = weights.panel_of(first_column + columns[i]);
-  // The streams are whole panels apart.
-  const int64_t row_in_panel = first_column + columns[0];
+  for (int i = 0; i < Streams; ++i) panels[i] = weights.panel_of(first_column + i * apart);
   Floats totals[Streams][Height][kVectors];
   TENSTILE_UNROLLED for (auto& tile : totals) {
     TENSTILE_UNROLLED for (auto& row : tile) row[0] = row[1] = Floats{};
   }
   // Blocks lie in pairs, so the step to the one after next is always the same.
-  int64_t scales = QuantizedMatrix::scale_at(Bits, row_in_panel, 0),
-          next_scales = QuantizedMatrix::scale_at(Bits, row_in_panel, 1);
-  int64_t codes = QuantizedMatrix::codes_at(Bits, row_in_panel, 0),
-          next_codes = QuantizedMatrix::codes_at(Bits, row_in_panel, 1);
+  int64_t scales = QuantizedMatrix::scale_at(Bits, first_column, 0),
+          next_scales = QuantizedMatrix::scale_at(Bits, first_column, 1);
+  int64_t codes = QuantizedMatrix::codes_at(Bits, first_column, 0),
+          next_codes = QuantizedMatrix::codes_at(Bits, first_column, 1);
   const int64_t pair_bytes = QuantizedMatrix::scale_at(Bits, 0, 2);
   for (const auto* end = a + weights.blocks() * kHeight; a != end; a += kHeight) {
     TENSTILE_UNROLLED for (int i = 0; i < Streams; ++i) {
@@ -112,7 +112,7 @@ template <typename Multiplier, int Bits, int Height, int Streams, typename Askin
   for (int i = 0; i < Streams; ++i) {
     for (int row = 0; row < Height; ++row) {
       TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector)
-          store(c[row] + columns[i] + vector * kLanes, totals[i][row][vector]);
+          store(c[row] + i * apart + vector * kLanes, totals[i][row][vector]);
     }
   }
 }
@@ -123,13 +123,13 @@ void multiply_thin(const Piece& piece, const Activations<Multiplier>* a, const Q
                    Rows c) {
   constexpr int kStreams = 4;
   constexpr int64_t kUnit = most(kWidth, QuantizedMatrix::kPanelRows);
-  const int64_t apart = piece.b.columns / (kStreams * kUnit) * kUnit;
-  for (int64_t column = 0; column < apart; column += kWidth) {
-    multiply_tile<Multiplier, Bits, Height>(a, weights, piece.first_column + column,
-                                            {0, apart, 2 * apart, 3 * apart}, c.from(0, column), Ahead{});
+  const int64_t apart = divide_up(piece.b.columns, kStreams * kUnit) * kUnit;
+  for (int64_t column = 0; column < least(apart, piece.b.columns); column += kWidth) {
+    with_constant<kStreams>(divide_up(piece.b.columns - column, apart), [&]<int Streams>() {
+      multiply_tile<Multiplier, Bits, Height, Streams>(a, weights, piece.first_column + column, apart,
+                                                       c.from(0, column), Ahead{});
+    });
   }
-  for (int64_t column = kStreams * apart; column < piece.b.columns; column += kWidth)
-    multiply_tile<Multiplier, Bits, Height>(a, weights, piece.first_column, {column}, c, Ahead{});
 }
 
 // The strips share the asking for the next tile's weights.
@@ -143,9 +143,9 @@ void multiply_strips(const Piece& piece, const Activations<Multiplier>* a, const
   for (int64_t column = 0; column < piece.b.columns; column += kWidth, next += tile_bytes) {
     for (int64_t row = 0; row < rows; row += kHeight) {
       with_constant<kHeight>(least(kHeight, rows - row), [&]<int Height>() {
-        multiply_tile<Multiplier, Bits, Height>(a + row * blocks, weights, piece.first_column, {column},
-                                                c.from(row, 0),
-                                                Onwards{next + row / kHeight * blocks * step, step});
+        multiply_tile<Multiplier, Bits, Height, 1>(a + row * blocks, weights, piece.first_column + column, 0,
+                                                   c.from(row, column),
+                                                   Onwards{next + row / kHeight * blocks * step, step});
       });
     }
   }
