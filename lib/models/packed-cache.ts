@@ -1,6 +1,8 @@
 // The CPU's quantized weights of a checkpoint, kept on disk as they lie in memory, so that the next load maps them.
+import { createWriteStream } from "node:fs";
 import { open, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { mapFile, releaseHost } from "../addon/memory.js";
@@ -23,6 +25,8 @@ const MOST_KEPT = 8;
 const LONGEST_UNUSED_MS = 30 * 86_400_000;
 /** About a millisecond's worth. */
 const CHECKED_AT_ONCE = 2 ** 22;
+/** Linux keeps what long writes give it in huge pages, and maps it so. */
+const WRITTEN_AT_ONCE = 2 ** 28;
 
 const cache = new DiskCache({
   path: ["weights"],
@@ -103,9 +107,9 @@ async function writeWeights(folder: string, weights: ReadonlyMap<string, Tensor>
   const index: Index = [];
   for (const { key, bytes } of parts)
     index.push({ key, length: bytes.byteLength, checksum: await checksumOf(bytes) });
-  await writeFile(
-    join(folder, WEIGHTS),
+  await pipeline(
     parts.map(({ bytes }) => new Uint8Array(bytes)),
+    createWriteStream(join(folder, WEIGHTS), { highWaterMark: WRITTEN_AT_ONCE }),
   );
   await writeFile(join(folder, INDEX), JSON.stringify(index));
 }

@@ -87,6 +87,7 @@ Napi::Value map_file(const Napi::CallbackInfo& info) {
                    : MAP_FAILED;
   if (data == MAP_FAILED)
     throw host::Error("IO_ERROR", std::string("Cannot map a file: ") + std::strerror(errno));
+  host::ask_for_huge_pages(data, status.st_size);
   const std::shared_ptr<void> mapping(data, [size = status.st_size](void* start) { munmap(start, size); });
   auto parts = Napi::Array::New(info.Env());
   int64_t offset = 0;

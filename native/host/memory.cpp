@@ -68,9 +68,7 @@ void* map_pages(int64_t capacity) {
   std::byte* aligned = static_cast<std::byte*>(mapping) + before;
   if (before > 0) munmap(mapping, before);
   munmap(aligned + length, slack - before);
-#if defined(MADV_HUGEPAGE)
-  madvise(aligned, length, MADV_HUGEPAGE);
-#endif
+  ask_for_huge_pages(aligned, length);
   return aligned;
 }
 
@@ -247,6 +245,12 @@ void Reservation::claim(int64_t bytes) {
 Reservation::~Reservation() {
   munmap(data_, bytes_);
   pool().count(-claimed_);
+}
+
+void ask_for_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  madvise(data, bytes, MADV_HUGEPAGE);
+#endif
 }
 
 void require_room(int64_t bytes) { pool().require_room(bytes); }

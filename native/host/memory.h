@@ -53,6 +53,9 @@ class Reservation {
   int64_t claimed_ = 0;
 };
 
+// For a mapping. Memory streams quicker from them, and they are quicker to fill.
+void ask_for_huge_pages(void* data, int64_t bytes);
+
 // Throws OUT_OF_MEMORY unless that many more bytes would fit in the machine.
 void require_room(int64_t bytes);
 
