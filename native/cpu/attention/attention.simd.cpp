@@ -94,7 +94,9 @@ void attend(const Head& head, int64_t first, Group group, const KeyRange* ranges
 double work_per_item(const AttentionProblem& problem, int64_t queries) {
   KeyRange last;
   read_ranges(problem, 0, problem.queries - 1, 1, &last);
-  return static_cast<double>(padded(least(problem.queries, queries))) * most(kLanes, last.size()) *
+  // A KV cache is read from memory, which takes as long as this many more queries.
+  const int64_t fetching = problem.block_table.data ? 64 : 0;
+  return static_cast<double>(padded(least(problem.queries, queries)) + fetching) * most(kLanes, last.size()) *
          (problem.key_width + problem.value_width);
 }
 

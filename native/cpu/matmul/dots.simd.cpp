@@ -6,9 +6,9 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-// A block of weights takes at most 512 KiB of L2.
-constexpr int64_t kBlockColumns = 128;
-constexpr int64_t kMostColumns = 4 * kBlockColumns;
+// A block of weights takes at most half of a 512 KiB L2.
+constexpr int64_t kBlockColumns = 64;
+constexpr int64_t kMostColumns = 8 * kBlockColumns;
 constexpr int64_t kMostRows = 48 * kDotRows;
 
 void multiply_block(const Matrix& a, const Matrix& weights, const Matrix& next, Rows c, Into into,
