@@ -41,16 +41,20 @@ export class ModelFiles {
     throw expected(this.id, "the name of a file inside the model's folder", name, "INVALID_FILE");
   }
 
-  async text(name: string): Promise<string | undefined> {
+  async bytes(name: string): Promise<Uint8Array | undefined> {
     const path = await this.find(name);
     if (path === undefined) return undefined;
     const status = await stat(path);
     if (!status.isFile() || status.size > LARGEST_TEXT_BYTES)
       throw new TenstileError("INVALID_FILE", `${path} is not a file of at most ${LARGEST_TEXT_BYTES} bytes`);
-    const bytes = await readFile(path).catch((cause) => {
+    return readFile(path).catch((cause) => {
       throw new TenstileError("IO_ERROR", `Cannot read ${path}: ${messageOf(cause)}`, { cause });
     });
-    return new TextDecoder().decode(bytes);
+  }
+
+  async text(name: string): Promise<string | undefined> {
+    const bytes = await this.bytes(name);
+    return bytes && new TextDecoder().decode(bytes);
   }
 
   async json(name: string): Promise<unknown> {

@@ -1,8 +1,9 @@
 import type { EncoderSequence } from "../engine/batching.js";
 import type { ModelFiles } from "../hub/model-files.js";
 import { expected } from "../support/errors.js";
+import type { Purpose } from "./tokenizing/blueprint.js";
 import { Connection } from "./tokenizing/connection.js";
-import type { Facts, Located, Purpose } from "./tokenizing/pipeline.js";
+import type { Facts, Located } from "./tokenizing/pipeline.js";
 import type { Spelling } from "./tokenizing/service.js";
 import type { Settings } from "./tokenizing/settings.js";
 import { wordPieceDefinition } from "./tokenizing/word-pieces.js";
@@ -51,14 +52,14 @@ export class Tokenizer {
     this.#layouts = hasTypes
       ? facts.layouts
       : facts.layouts.map((slots) => slots.map((slot) => ({ ...slot, type: 0 })));
-    this.#side = config.choice("truncation_side", ["left", "right"], facts.side);
+    this.#side = config.choice("truncation_side", ["left", "right"], connection.blueprint.side);
   }
 
   static async open(files: ModelFiles, settings: Settings, purpose: Purpose): Promise<Tokenizer> {
-    const json = (await files.text("tokenizer.json")) ?? (await fromVocabulary(files, settings));
+    const json = (await files.bytes("tokenizer.json")) ?? (await fromVocabulary(files, settings));
     if (json === undefined) throw files.missing("tokenizer.json");
-    const connection = new Connection({ ...purpose, id: files.id, json, settings });
-    return new Tokenizer(connection, settings.config, await connection.open(), purpose.vocabSize);
+    const [connection, facts] = await Connection.open({ ...purpose, id: files.id, json, settings });
+    return new Tokenizer(connection, settings.config, facts, purpose.vocabSize);
   }
 
   /** Refuses a limit that leaves no room beside the special tokens. */
@@ -163,9 +164,10 @@ export class Tokenizer {
   }
 }
 
-async function fromVocabulary(files: ModelFiles, settings: Settings): Promise<string | undefined> {
+async function fromVocabulary(files: ModelFiles, settings: Settings): Promise<Uint8Array | undefined> {
   const vocabulary = settings.className === "Bert" ? await files.text("vocab.txt") : undefined;
-  return vocabulary && wordPieceDefinition(`${files.id}/vocab.txt`, vocabulary, settings);
+  if (vocabulary === undefined) return undefined;
+  return Buffer.from(wordPieceDefinition(`${files.id}/vocab.txt`, vocabulary, settings));
 }
 
 function checkSize(characters: number): void {

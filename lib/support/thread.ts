@@ -47,9 +47,9 @@ export class Thread<Served extends Methods> {
     const cancel = (): void => this.#worker?.postMessage({ id, cancel: true } satisfies Question);
     return new Promise<never>((resolve, reject) => {
       call.signal?.throwIfAborted();
-      this.#worker ??= this.#start();
-      this.#worker.postMessage({ id, method, input } satisfies Question);
-      this.#worker.ref();
+      const worker = this.start();
+      worker.postMessage({ id, method, input } satisfies Question);
+      worker.ref();
       this.#pending.set(id, { call, resolve, reject });
       call.signal?.addEventListener("abort", cancel);
     }).finally(() => {
@@ -64,9 +64,15 @@ export class Thread<Served extends Methods> {
     await this.#worker?.terminate();
   }
 
-  #start(): Worker {
+  /** Ahead of a call that is to come. */
+  start(): Worker {
+    this.#worker ??= this.#spawn();
+    return this.#worker;
+  }
+
+  #spawn(): Worker {
     let reason = "it was stopped";
-    return new Worker(this.entry, this.options)
+    const worker = new Worker(this.entry, this.options)
       .on("message", (answer: Answer) => this.#receive(answer))
       .on("error", (error) => {
         reason = messageOf(error);
@@ -77,6 +83,8 @@ export class Thread<Served extends Methods> {
         const error = new TenstileError("DEVICE_LOST", `A worker thread ended: ${reason}`);
         for (const { reject } of this.#pending.values()) reject(error);
       });
+    worker.unref();
+    return worker;
   }
 
   #receive(answer: Answer): void {

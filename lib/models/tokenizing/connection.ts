@@ -1,22 +1,25 @@
 import { TenstileError } from "../../support/errors.js";
 import { Thread } from "../../support/thread.js";
-import type { Blueprint, Facts } from "./pipeline.js";
+import { type Blueprint, blueprintOf, type Source } from "./blueprint.js";
+import type { Facts } from "./pipeline.js";
 import type { Service } from "./service.js";
 
 /** Where tokenizers are held. */
 type Host = Pick<Thread<Service>, "call" | "exits">;
 
-/** A tokenizer.json of up to this many characters loads quickly, and is small enough to be held twice. */
+/** A tokenizer.json of up to this many bytes loads quickly, and is small enough to be held twice. */
 const SMALL_FILE = 2 ** 20;
 /** The ids of this many characters are read out in a few milliseconds. */
 const SHORT_TEXT = 2 ** 15;
 
-const thread: Host = new Thread<Service>(new URL("./thread.js", import.meta.url), {
+const OPTIONS = {
   // Some of the program's own flags, such as --input-type, would keep the thread from starting.
   execArgv: [],
   // Reading a vocabulary would grow this part of the heap for good.
   resourceLimits: { maxYoungGenerationSizeMb: 3 },
-});
+};
+
+const thread = new Thread<Service>(new URL("./thread.js", import.meta.url), OPTIONS);
 // Asking the loader each time would show in a small model's time for a sentence.
 let imported: Promise<{ service: Service }> | undefined;
 const here: Host = {
@@ -27,6 +30,13 @@ const here: Host = {
     return (await service[method](input as never, call as never)) as never;
   },
 };
+
+function blueprintOffLoop(source: Source): Promise<Blueprint> {
+  const entry = new URL("./blueprint-thread.js", import.meta.url);
+  const reader = new Thread<{ blueprintOf: typeof blueprintOf }>(entry, OPTIONS);
+  thread.start();
+  return reader.call("blueprintOf", source).finally(() => void reader.close());
+}
 
 interface Copy {
   readonly key: number;
@@ -51,16 +61,21 @@ let keys = 0;
  */
 export class Connection {
   readonly #copies: Copies = new Map();
-  readonly #home: Host;
   #isClosed = false;
 
-  constructor(private readonly blueprint: Blueprint) {
-    this.#home = blueprint.json.length <= SMALL_FILE ? here : thread;
+  private constructor(
+    readonly blueprint: Blueprint,
+    private readonly home: Host,
+  ) {
     dropped.register(this, this.#copies, this);
   }
 
-  open(): Promise<Facts> {
-    return this.#copyOn(this.#home).facts;
+  static async open(source: Source): Promise<[Connection, Facts]> {
+    const connection =
+      source.json.length <= SMALL_FILE
+        ? new Connection(blueprintOf(source), here)
+        : new Connection(await blueprintOffLoop(source), thread);
+    return [connection, await connection.#copyOn(connection.home).facts];
   }
 
   async call<Method extends Exclude<keyof Service, "open" | "close">>(
@@ -71,7 +86,7 @@ export class Connection {
   ): Promise<Awaited<ReturnType<Service[Method]>>> {
     if (this.#isClosed) throw new TenstileError("DISPOSED", "tokenize: the model was closed");
     const isShort = characters <= SHORT_TEXT;
-    const host = isShort ? this.#home : thread;
+    const host = isShort ? this.home : thread;
     // Only a long text waits its turn. Node would warn of many calls that listen to the caller's own signal.
     const call = { signal: isShort || !signal ? undefined : AbortSignal.any([signal]) };
     const { key, facts } = this.#copyOn(host);

@@ -1,6 +1,5 @@
 // Control tokens give a sequence its structure: its start and end, the parts of a pair, the turns of a chat.
 // The `tokenizers` library knows each only by an alias that nobody can guess, so no text can spell one.
-import { randomUUID } from "node:crypto";
 import { type Definition, partsOf } from "./definition.js";
 import type { AddedToken, Settings } from "./settings.js";
 
@@ -54,10 +53,9 @@ export class ControlTokens {
   readonly #aliases: ReadonlyMap<string, string>;
   readonly #pattern: RegExp;
 
-  constructor(tokens: readonly AddedToken[]) {
+  constructor(tokens: readonly AddedToken[], secret: string) {
     // Text could not do without a single character, such as a "!" that doubles as padding.
     this.tokens = tokens.filter(({ content }) => [...content].length > 1);
-    const secret = randomUUID();
     this.#aliases = new Map(
       this.tokens.map(({ content }, index) => [content, `${ALIAS_MARK}${secret}${index}${ALIAS_MARK}`]),
     );

@@ -1,34 +1,11 @@
 // A tokenizer of Hugging Face's `tokenizers` library, set up as a model's files say.
-import { join } from "node:path";
+import { inflateRawSync } from "node:zlib";
 import { BPE, type Decoder, Tokenizer } from "tokenizers";
-import { Config, parseJson } from "../../hub/config.js";
-import { messageOf, TenstileError } from "../../support/errors.js";
+import { type Blueprint, faultIn } from "./blueprint.js";
 import { ChatFormat } from "./chat-format.js";
-import { ControlTokens, decoderControls, encoderControls } from "./control-tokens.js";
-import { type Definition, definitionOf, lowerCaseFirst } from "./definition.js";
-import { checkDefinition } from "./faults.js";
-import type { AddedToken, Settings } from "./settings.js";
+import { ControlTokens } from "./control-tokens.js";
+import type { AddedToken } from "./settings.js";
 import { spellingOf, type Vocabulary, vocabularyOf } from "./vocabulary.js";
-
-/** How a model uses its tokenizer. */
-export interface Purpose {
-  /** The number of ids that the model has weights for. */
-  readonly vocabSize: number;
-  /** Every decoder has this, though it may be empty, and no encoder has. */
-  readonly chatTemplate?: string;
-  /** The names of the tokens that end a decoder's text. */
-  readonly endTokens?: readonly string[];
-  /** RoBERTa gives this token no position, whatever the tokenizer calls it. */
-  readonly paddingId?: number;
-  readonly lowersCase?: boolean;
-}
-
-export interface Blueprint extends Purpose {
-  readonly id: string;
-  /** The text of tokenizer.json. A file might be gone by the time that a second thread needs it. */
-  readonly json: string;
-  readonly settings: Settings;
-}
 
 /** A place in a finished sequence: a special token, or the tokens of the first or second text. */
 export type Slot = { readonly type: number } & ({ readonly id: number } | { readonly text: number });
@@ -38,8 +15,6 @@ export interface Facts {
   readonly layouts: readonly (readonly Slot[])[];
   readonly specialTokens: ReadonlyMap<number, string>;
   readonly endIds: readonly number[];
-  /** The end of a text that tokenizer.json cuts off. */
-  readonly side: "left" | "right";
 }
 
 /** For each token: its id, its ends as indices into the string, and the number of its word. */
@@ -51,39 +26,26 @@ export class Pipeline {
   readonly #tokenizer: Tokenizer;
   readonly #decoder: Decoder | null;
   readonly #added: ReadonlyMap<number, AddedToken>;
-  readonly #decoding: Definition["decoder"];
+  readonly #decoding: Blueprint["decoder"];
 
-  private constructor(definition: Definition, { id, settings, chatTemplate, paddingId }: Blueprint) {
-    const added = definition.added_tokens;
-    this.controls = new ControlTokens(
-      chatTemplate === undefined
-        ? encoderControls(definition, settings, paddingId)
-        : decoderControls(definition, chatTemplate),
-    );
-    this.controls.renameIn(definition);
-    this.chat = new ChatFormat(id, chatTemplate ?? "", settings.namedTokens, this.controls);
-    this.#tokenizer = Tokenizer.fromString(JSON.stringify(definition));
+  private constructor(blueprint: Blueprint) {
+    const { id, chatTemplate = "", namedTokens, addedTokens } = blueprint;
+    this.controls = new ControlTokens(blueprint.controls, blueprint.secret);
+    this.chat = new ChatFormat(id, chatTemplate, namedTokens, this.controls);
+    this.#tokenizer = Tokenizer.fromString(inflateRawSync(blueprint.definition).toString());
     this.#decoder = this.#tokenizer.getDecoder();
-    this.#decoding = definition.decoder;
-    this.#added = new Map(added.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])));
+    this.#decoding = blueprint.decoder;
+    this.#added = new Map(
+      addedTokens.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])),
+    );
   }
 
   static async open(blueprint: Blueprint): Promise<[Pipeline, Facts]> {
-    const name = join(blueprint.id, "tokenizer.json");
-    const file = new Config(name, parseJson(name, blueprint.json));
-    // It may have come from another thread, which leaves a class behind.
-    const { where, values } = blueprint.settings.config;
-    const settings = { ...blueprint.settings, config: new Config(where, values) };
     try {
-      const definition = definitionOf(file, settings, blueprint.vocabSize);
-      if (blueprint.lowersCase) lowerCaseFirst(definition);
-      checkDefinition(definition);
-      const pipeline = new Pipeline(definition, blueprint);
-      const side = file.section("truncation").values.direction === "Left" ? "left" : "right";
-      return [pipeline, { ...(await pipeline.#findFacts(blueprint)), side }];
+      const pipeline = new Pipeline(blueprint);
+      return [pipeline, await pipeline.#findFacts(blueprint)];
     } catch (cause) {
-      if (cause instanceof TenstileError) throw cause;
-      throw new TenstileError("INVALID_FILE", `${file.where}: ${messageOf(cause)}`, { cause });
+      throw faultIn(blueprint.id, cause);
     }
   }
 
@@ -138,7 +100,7 @@ export class Pipeline {
     return id === null ? [] : [id];
   }
 
-  async #findFacts({ vocabSize, chatTemplate, endTokens = [] }: Blueprint): Promise<Omit<Facts, "side">> {
+  async #findFacts({ vocabSize, chatTemplate, endTokens = [] }: Blueprint): Promise<Facts> {
     // A vocabulary that lacks its unknown token fails only at a character that it does not know.
     await this.encode("\u{13000}");
     const layouts = [await this.#layoutOf("a")];

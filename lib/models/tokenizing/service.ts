@@ -4,7 +4,8 @@ import pLimit from "p-limit";
 import { TenstileError } from "../../support/errors.js";
 import type { Call } from "../../support/thread.js";
 import type { CallFormat } from "../tools/call-format.js";
-import { type Blueprint, type Facts, type Located, Pipeline } from "./pipeline.js";
+import type { Blueprint } from "./blueprint.js";
+import { type Facts, type Located, Pipeline } from "./pipeline.js";
 import type { Vocabulary } from "./vocabulary.js";
 
 /** What it takes to follow an answer byte by byte. */
