@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { TenstileError } from "../support/errors.js";
+import { dropBelow, keepNucleus, largestOf, likeliestOf, pick, totalOf, weightsOf } from "./token-weights.js";
 
 /** How the next token is chosen. The steps come in this order, as in transformers. */
 export interface Sampling {
@@ -73,8 +73,7 @@ export class Sampler {
     const { logprobs } = this.sampling;
     const own = logprobs === undefined ? logits : logits.slice();
     this.#penalize(logits, tokens);
-    for (let id = 0; allowed && id < logits.length; id++)
-      if (!((allowed[id >> 5] >>> id) & 1)) logits[id] = -Infinity;
+    if (allowed) banOthers(logits, allowed);
     const id = this.#draw(logits, tokens);
     if (logprobs !== undefined) scores?.push(scoresOf(own, id, logprobs));
     return id;
@@ -101,13 +100,15 @@ export class Sampler {
     const { temperature, topK, topP, minP } = this.sampling;
     if (temperature === 0) return logits.indexOf(largestOf(logits));
 
-    const weights = weightsOf(logits, temperature);
-    const total = this.#drawsOnCard ? totalOf(weights) : 0;
-    if (topK < weights.length) dropBelow(weights, kthLargest(weights, topK));
+    const all = weightsOf(logits, temperature);
+    const total = this.#drawsOnCard ? totalOf(all) : 0;
+    const ids = topK < all.length ? likeliestOf(all, topK) : undefined;
+    const weights = ids ? Float32Array.from(ids, (id) => all[id]) : all;
     if (topP < 1) keepNucleus(weights, topP);
     if (minP > 0) dropBelow(weights, minP);
     if (this.#drawsOnCard) discountCandidates(weights, total);
-    return pick(weights, this.#random(tokens));
+    const place = pick(weights, this.#random(tokens));
+    return ids ? ids[place] : place;
   }
 
   #random(tokens: readonly number[], use = ""): number {
@@ -116,16 +117,20 @@ export class Sampler {
   }
 }
 
+function banOthers(logits: Float32Array, allowed: Uint32Array): void {
+  for (let first = 0; first < logits.length; first += 32)
+    for (let banned = ~allowed[first >> 5]; banned !== 0; banned &= banned - 1)
+      logits[first + 31 - Math.clz32(banned & -banned)] = -Infinity;
+}
+
 /**
  * A card has already had a chance of `weight / total` to draw each candidate, where the right one is `weight / kept`.
  * This leaves each the difference. With no token kept beyond them, it was only rounding that made the card give up.
  */
-function discountCandidates(weights: Float64Array, total: number): void {
-  const kept: number[] = [];
-  for (let id = 0; id < weights.length; id++) if (weights[id] > 0) kept.push(id);
-  if (kept.length <= CANDIDATES) return;
-  const [least, left] = [kthLargest(weights, CANDIDATES), Math.max(1 - totalOf(weights) / total, 0)];
-  const likeliest = kept.filter((id) => weights[id] >= least).sort((a, b) => weights[b] - weights[a]);
+function discountCandidates(weights: Float32Array, total: number): void {
+  const likeliest = likeliestOf(weights, CANDIDATES + 1).sort((a, b) => weights[b] - weights[a]);
+  if (likeliest.length <= CANDIDATES) return;
+  const left = Math.max(1 - totalOf(weights) / total, 0);
   for (const id of likeliest.slice(0, CANDIDATES)) weights[id] *= left;
 }
 
@@ -133,69 +138,13 @@ function scoresOf(logits: Float32Array, chosen: number, count: number): Scores {
   const shift = largestOf(logits) + Math.log(totalOf(weightsOf(logits, 1)));
   const scored = (id: number): Scored => ({ id, logprob: logits[id] - shift });
   const top: number[] = [];
-  for (let id = 0; count > 0 && id < logits.length; id++) {
-    if (top.length === count && logits[id] <= logits[top[count - 1]]) continue;
+  /** Gives the logit to beat, once there is one. */
+  function admit(id: number): number {
     top.splice(top.findLastIndex((other) => logits[other] >= logits[id]) + 1, 0, id);
     top.length = Math.min(top.length, count);
+    return logits[top[count - 1]] ?? NaN;
   }
+  for (let id = 0, least = NaN; count > 0 && id < logits.length; id++)
+    if (!(logits[id] <= least)) least = admit(id);
   return { ...scored(chosen), top: top.map(scored) };
-}
-
-function largestOf(logits: Float32Array): number {
-  let largest = -Infinity;
-  for (let id = 0; id < logits.length; id++) largest = Math.max(largest, logits[id]);
-  if (Number.isFinite(largest)) return largest;
-  throw new TenstileError("OUT_OF_RANGE", `generate: the model gave a logit of ${largest}`);
-}
-
-/** Probabilities, scaled so that the largest is 1. */
-function weightsOf(logits: Float32Array, temperature: number): Float64Array {
-  const largest = largestOf(logits);
-  const weights = new Float64Array(logits.length);
-  for (let id = 0; id < logits.length; id++) weights[id] = Math.exp((logits[id] - largest) / temperature);
-  return weights;
-}
-
-function totalOf(weights: Float64Array): number {
-  let total = 0;
-  for (let id = 0; id < weights.length; id++) total += weights[id];
-  return total;
-}
-
-/** Lowers a bound until enough weights reach it, so that few are sorted. */
-function kthLargest(weights: Float64Array, k: number): number {
-  for (let bound = 1 / 16; ; bound *= bound) {
-    const large: number[] = [];
-    for (let id = 0; id < weights.length; id++) if (weights[id] >= bound) large.push(weights[id]);
-    if (large.length >= k) return Float64Array.from(large).sort()[large.length - k];
-  }
-}
-
-function dropBelow(weights: Float64Array, least: number): void {
-  for (let id = 0; id < weights.length; id++) if (weights[id] < least) weights[id] = 0;
-}
-
-/** Zeroes all but the likeliest weights that make up `share` of the whole. */
-function keepNucleus(weights: Float64Array, share: number): void {
-  const total = totalOf(weights);
-  // All the weights under this could not fill the part that is left out, so they need no sorting.
-  const negligible = ((1 - share) * total) / weights.length;
-  const candidates: number[] = [];
-  for (let id = 0; id < weights.length; id++) {
-    if (weights[id] >= negligible) candidates.push(id);
-    else weights[id] = 0;
-  }
-  let kept = 0;
-  for (const id of candidates.sort((a, b) => weights[b] - weights[a])) {
-    if (kept > 0 && kept >= share * total) weights[id] = 0;
-    kept += weights[id];
-  }
-}
-
-/** `fraction` is from 0 up to 1. */
-function pick(weights: Float64Array, fraction: number): number {
-  const mark = fraction * totalOf(weights);
-  let id = 0;
-  for (let passed = weights[0]; passed <= mark; passed += weights[id]) id++;
-  return id;
 }

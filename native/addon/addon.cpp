@@ -11,6 +11,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   register_layout(env, exports);
   register_quantize(env, exports);
   register_cpu(env, exports);
+  register_logits(env, exports);
   register_worker(env, exports);
   return exports;
 }

@@ -7,6 +7,7 @@
 #include "cpu/conv/problem.h"
 #include "cpu/interpreter/instruction.h"
 #include "cpu/list.h"
+#include "cpu/logits.h"
 #include "cpu/problem.h"
 #include "cpu/quantized/matrix.h"
 #include "cpu/sort/keys.h"
@@ -35,6 +36,7 @@ struct InstructionSet {
   void (*convolve)(const ConvProblem& problem, const Epilogue& epilogue, const Threads& threads);
   void (*cumsum)(const CumsumProblem& problem, const Threads& threads);
   const SortLoops& sort_loops;
+  const LogitLoops& logit_loops;
   layout::FaceMovers (*face_movers)(DType dtype, DType stored);
 };
 

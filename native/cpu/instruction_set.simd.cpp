@@ -25,6 +25,7 @@ extern constinit const InstructionSet kInstructionSet{
     .convolve = convolve,
     .cumsum = cumsum,
     .sort_loops = kSortLoops,
+    .logit_loops = kLogitLoops,
     .face_movers = face_movers,
 };
 

@@ -47,4 +47,5 @@ export const KERNEL_TESTS = [
   "quantized",
   "ordering",
   "convolution",
+  "token-weights",
 ].map((name) => `test/cpu/${name}.test.js`);

@@ -21,6 +21,12 @@ describe("the sampler", () => {
     expect(changed({ frequencyPenalty: -1 })).to.deep.equal([1, 4, 5, -1, 1]);
   });
 
+  it("bans each token whose bit is not set, in every word", () => {
+    const logits = new Float32Array(70);
+    new Sampler(GREEDY, 0, false).choose(logits, [], Uint32Array.of(2 ** 31 + 1, 0, 0b100010));
+    expect([...logits.keys()].filter((id) => logits[id] === 0)).to.deep.equal([0, 31, 65, 69]);
+  });
+
   it("adds a bias first, which cannot lift a token that is not allowed", () => {
     expect(changed({ logitBias: [[2, 12]], repetitionPenalty: 2 })).to.deep.equal([2, 2, 1.5, 5, 1]);
     expect(changed({ logitBias: [[2, 12]] }, Uint32Array.of(0b1010))).to.deep.equal([

@@ -8,6 +8,8 @@
 
 namespace tenstile::cpu::TENSTILE_ISA {
 
+using math::weight_of;
+
 struct KeyRange {
   int64_t start, end;
 
@@ -74,12 +76,6 @@ struct Workspace {
   // A row for each query of the group.
   Rows output;
 };
-
-// A weight below the normal range is lost beside the peak's, and would slow the product down.
-TENSTILE_INLINE Floats weight_of(Floats below_peak) {
-  constexpr float kNegligible = -87;
-  return select(below_peak < kNegligible, Floats{}, math::exponential(below_peak).value());
-}
 
 // The softmax of scores that arrive in chunks, for each lane. Weights are relative to the peak so far.
 struct RunningSoftmax {

@@ -75,4 +75,10 @@ TENSTILE_INLINE Floats expm1(Floats x) {
   return select(abs(x) < 0x1p-24f, x, in_doubles<wide_expm1>(clamp(x, -kExpSaturates, kExpSaturates)));
 }
 
+// Of a softmax. A weight below the normal range is lost beside the peak's, and would slow its products down.
+TENSTILE_INLINE Floats weight_of(Floats below_peak) {
+  constexpr float kNegligible = -87;
+  return select(below_peak < kNegligible, Floats{}, exponential(below_peak).value());
+}
+
 }  // namespace tenstile::cpu::TENSTILE_ISA::math
