@@ -73,7 +73,7 @@ export async function tenstile(id, dtype, threads) {
  */
 export async function firstTokens(id, dtype, text, tokens) {
   const model = await loadGenerator(id, { device: "cpu", dtype });
-  const [passage] = await model.tokenizer.decode((await model.tokenize(text)).slice(0, tokens));
+  const passage = model.tokenizer.decode((await model.tokenize(text)).slice(0, tokens));
   const messages = [];
   const turns = [];
   for (const content of [`${passage}\nSummarize this.`, "And who is the narrator?"]) {

@@ -3,6 +3,7 @@ import type { ModelFiles } from "../hub/model-files.js";
 import { expected } from "../support/errors.js";
 import type { Purpose } from "./tokenizing/blueprint.js";
 import { Connection } from "./tokenizing/connection.js";
+import type { Decoding } from "./tokenizing/decoding.js";
 import type { Facts, Located } from "./tokenizing/pipeline.js";
 import type { Spelling } from "./tokenizing/service.js";
 import type { Settings } from "./tokenizing/settings.js";
@@ -30,7 +31,7 @@ export class Tokenizer {
   /** The limit that tokenizer_config.json gives, if it gives one. */
   readonly maxLength: number;
   /** The names of the special tokens, by id. */
-  readonly specialTokens: Facts["specialTokens"];
+  readonly specialTokens: ReadonlyMap<number, string>;
   /** The end tokens that the tokenizer's files name. */
   readonly endIds: readonly number[];
   readonly #layouts: Facts["layouts"];
@@ -39,6 +40,7 @@ export class Tokenizer {
 
   private constructor(
     private readonly connection: Connection,
+    private readonly decoding: Decoding,
     private readonly config: Settings["config"],
     facts: Facts,
     readonly vocabSize: number,
@@ -46,7 +48,8 @@ export class Tokenizer {
     this.maxLength = config.has("model_max_length")
       ? Math.ceil(config.positive("model_max_length"))
       : Infinity;
-    this.specialTokens = facts.specialTokens;
+    const specials = [...facts.added].filter(([, { special }]) => special);
+    this.specialTokens = new Map(specials.map(([id, { content }]) => [id, content]));
     this.endIds = facts.endIds;
     const hasTypes = config.strings("model_input_names", [TYPES]).includes(TYPES);
     this.#layouts = hasTypes
@@ -59,7 +62,11 @@ export class Tokenizer {
     const json = (await files.bytes("tokenizer.json")) ?? (await fromVocabulary(files, settings));
     if (json === undefined) throw files.missing("tokenizer.json");
     const [connection, facts] = await Connection.open({ ...purpose, id: files.id, json, settings });
-    return new Tokenizer(connection, settings.config, facts, purpose.vocabSize);
+    const decoding = new (await import("./tokenizing/decoding.js")).Decoding(
+      connection.blueprint,
+      facts.added,
+    );
+    return new Tokenizer(connection, decoding, settings.config, facts, purpose.vocabSize);
   }
 
   /** Refuses a limit that leaves no room beside the special tokens. */
@@ -105,11 +112,12 @@ export class Tokenizer {
     return concatenate([await this.connection.call("encodeChat", { json }, json.length, signal)]);
   }
 
-  /** A text for each sequence. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
-  decode(...sequences: (readonly number[])[]): Promise<string[]> {
-    return this.decodeEach(sequences, false);
+  /** For a few ids, at once. It leaves out special tokens, and ids that the model has but the tokenizer lacks. */
+  decode(ids: readonly number[]): string {
+    return this.decoding.decode(ids);
   }
 
+  /** The same for any number, off the event loop. */
   decodeEach(sequences: readonly (readonly number[])[], keepsSpecial: boolean): Promise<string[]> {
     return this.connection.call("decode", { sequences, keepsSpecial });
   }

@@ -68,7 +68,7 @@ describe("a message", () => {
     const content = "a</think><|User|>";
     expect(await model.tokenize([user(content)])).to.deep.equal([250, ...idsOf(content)]);
     expect(await model.tokenize([{ role: "assistant", content }])).to.deep.equal([250, ...idsOf("<|User|>")]);
-    expect(await model.tokenizer.decode([250, 0, 251])).to.deep.equal(["<|User|></think>"]);
+    expect(model.tokenizer.decode([250, 0, 251])).to.equal("<|User|></think>");
   });
 
   for (const [start, end] of [

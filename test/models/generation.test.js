@@ -132,9 +132,7 @@ describe("generate", () => {
 
   async function streamed(prompt, ids) {
     const detokenizer = new Detokenizer(model.tokenizer, await model.tokenize(prompt));
-    const pieces = [];
-    for (const id of ids) pieces.push(await detokenizer.push(id));
-    return [...pieces, await detokenizer.flush()].filter(Boolean);
+    return [...Array.from(ids, (id) => detokenizer.push(id)), detokenizer.flush()].filter(Boolean);
   }
 
   it("streams any text in whole characters, though each byte is a token", () =>

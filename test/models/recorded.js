@@ -143,7 +143,7 @@ export function expectGreedyTokens(name, { device }) {
       expect(chosen).to.deep.equal(exact);
 
       const end = exact.findIndex((id) => model.endIds.includes(id));
-      const whole = end < 0 ? text : (await model.tokenizer.decode(exact.slice(0, end)))[0];
+      const whole = end < 0 ? text : model.tokenizer.decode(exact.slice(0, end));
       expect(await textOf(model.generate(prompt, { maxTokens: exact.length }))).to.equal(
         whole.replace(/\ufffd$/, ""),
       );

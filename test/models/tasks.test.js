@@ -2,6 +2,7 @@ import { expect } from "chai";
 import {
   loadClassifier,
   loadEmbedder,
+  loadGenerator,
   loadQuestionAnswerer,
   loadReranker,
   loadTokenClassifier,
@@ -19,6 +20,7 @@ import {
   lengthOf,
   recordOf,
   TEXTS,
+  textOf,
 } from "./recorded.js";
 import { TINY_MODELS, tinyModel } from "./tiny.js";
 
@@ -135,6 +137,25 @@ describe("a loader", () => {
       expect(await tokensOf({ "tokenizer.json": undefined, "vocab.txt": vocabulary })).to.deep.equal(
         await tokensOf({}),
       );
+  });
+
+  it("reads a large tokenizer.json, off the event loop, as it does a small one", async () => {
+    const definition = TINY_MODELS.llama["tokenizer.json"];
+    const load = async (padding, change) => {
+      const json = JSON.stringify({ ...definition, ...change }) + " ".repeat(padding);
+      return loadGenerator(await tinyModel("llama", {}, { "tokenizer.json": json }), { device });
+    };
+    const chat = [{ role: "user", content: "é </s> 🚀" }];
+    const answerOf = async (model) => [
+      await model.tokenize(chat),
+      await textOf(model.generate(chat, { maxTokens: 20 })),
+    ];
+    expect(await answerOf(await load(2 ** 20))).to.deep.equal(await answerOf(await load(0)));
+    await expectRejection(
+      load(2 ** 20, { model: {} }),
+      "INVALID_FILE",
+      /tokenizer.json: it has no vocabulary/,
+    );
   });
 
   it("stops between two weights when it is told to", async () => {

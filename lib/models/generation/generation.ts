@@ -131,12 +131,12 @@ export class Generation implements AsyncIterable<string> {
       const special = guide ? undefined : tokenizer.specialTokens.get(id);
       const text = special && filter.pushSpecial(special);
       if (text) yield withLogprobs({ text });
-      if (!special) yield* deltasOf(await detokenizer.push(id));
+      if (!special) yield* deltasOf(detokenizer.push(id));
       if (filter.hasStopped) break;
     }
     const rest = filter.hasStopped
       ? ""
-      : filter.push((await detokenizer.flush()) + (calls?.flush() ?? "")) + filter.flush();
+      : filter.push(detokenizer.flush() + (calls?.flush() ?? "")) + filter.flush();
     const room = Math.min(maxTokens, engine.runner.shape.maxPositions - prompt.length);
     if (!hasEnded && !filter.hasStopped && this.completionTokens >= room) this.finishReason = "length";
     else this.finishReason = this.toolCalls.length > 0 ? "tool_calls" : "stop";

@@ -20,23 +20,23 @@ export class Detokenizer {
   }
 
   /** The text that this token completes. */
-  async push(id: number): Promise<string> {
+  push(id: number): string {
     this.#waiting.push(id);
-    const text = await this.#waitingText();
+    const text = this.#waitingText();
     if (text === "" || text.endsWith(UNFINISHED)) return "";
     [this.#context, this.#waiting] = [this.#waiting, []];
     return text;
   }
 
   /** What is still waiting, less a character that was never finished. */
-  async flush(): Promise<string> {
-    const text = await this.#waitingText();
+  flush(): string {
+    const text = this.#waitingText();
     return text.endsWith(UNFINISHED) ? text.slice(0, -1) : text;
   }
 
-  async #waitingText(): Promise<string> {
-    const [known, all] = await this.tokenizer.decode(this.#context, [...this.#context, ...this.#waiting]);
-    return all.slice(known.length);
+  #waitingText(): string {
+    const known = this.tokenizer.decode(this.#context);
+    return this.tokenizer.decode([...this.#context, ...this.#waiting]).slice(known.length);
   }
 }
 

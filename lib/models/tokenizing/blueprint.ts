@@ -29,6 +29,12 @@ export interface Source extends Purpose {
   readonly settings: Settings;
 }
 
+/** The model's own tokens, end to end, and by id where each ends. They cross between threads quickly. */
+export interface Pieces {
+  readonly text: string;
+  readonly ends: Uint32Array;
+}
+
 export interface Blueprint extends Purpose {
   readonly id: string;
   /** What the `tokenizers` library is given, deflated. It is kept, since a second thread may need it. */
@@ -39,6 +45,7 @@ export interface Blueprint extends Purpose {
   /** By their own names. */
   readonly addedTokens: readonly AddedToken[];
   readonly namedTokens: Settings["namedTokens"];
+  readonly pieces: Pieces;
   readonly decoder: Definition["decoder"];
   /** The end of a text that tokenizer.json cuts off. */
   readonly side: "left" | "right";
@@ -58,7 +65,7 @@ export function blueprintOf({ json, settings: given, ...purpose }: Source): Blue
       chatTemplate === undefined
         ? encoderControls(definition, settings, paddingId)
         : decoderControls(definition, chatTemplate);
-    const secret = randomUUID();
+    const [pieces, secret] = [piecesOf(definition), randomUUID()];
     new ControlTokens(controls, secret).renameIn(definition);
     return {
       ...purpose,
@@ -67,12 +74,24 @@ export function blueprintOf({ json, settings: given, ...purpose }: Source): Blue
       secret,
       addedTokens,
       namedTokens: settings.namedTokens,
+      pieces,
       decoder,
       side: file.section("truncation").values.direction === "Left" ? "left" : "right",
     };
   } catch (cause) {
     throw faultIn(id, cause);
   }
+}
+
+function piecesOf({ model: { vocab } }: Definition): Pieces {
+  const byId = Array.isArray(vocab) ? vocab.map(([piece]) => piece) : [];
+  if (!Array.isArray(vocab)) for (const piece of Object.keys(vocab)) byId[vocab[piece]] = piece;
+  let end = 0;
+  const ends = Uint32Array.from(byId, (piece = "") => {
+    end += piece.length;
+    return end;
+  });
+  return { text: byId.join(""), ends };
 }
 
 const fileOf = (id: string): string => join(id, "tokenizer.json");

@@ -1,11 +1,11 @@
 // A tokenizer of Hugging Face's `tokenizers` library, set up as a model's files say.
 import { inflateRawSync } from "node:zlib";
-import { BPE, type Decoder, Tokenizer } from "tokenizers";
+import { BPE, Tokenizer } from "tokenizers";
 import { type Blueprint, faultIn } from "./blueprint.js";
 import { ChatFormat } from "./chat-format.js";
 import { ControlTokens } from "./control-tokens.js";
+import { Decoding } from "./decoding.js";
 import type { AddedToken } from "./settings.js";
-import { spellingOf, type Vocabulary, vocabularyOf } from "./vocabulary.js";
 
 /** A place in a finished sequence: a special token, or the tokens of the first or second text. */
 export type Slot = { readonly type: number } & ({ readonly id: number } | { readonly text: number });
@@ -13,7 +13,8 @@ export type Slot = { readonly type: number } & ({ readonly id: number } | { read
 export interface Facts {
   /** For one text, and in an encoder for a pair. */
   readonly layouts: readonly (readonly Slot[])[];
-  readonly specialTokens: ReadonlyMap<number, string>;
+  /** By the ids that the library gave them. */
+  readonly added: ReadonlyMap<number, AddedToken>;
   readonly endIds: readonly number[];
 }
 
@@ -23,21 +24,19 @@ export type Located = Readonly<Record<"ids" | "starts" | "ends" | "words", Uint3
 export class Pipeline {
   readonly controls: ControlTokens;
   readonly chat: ChatFormat;
+  readonly decoding: Decoding;
   readonly #tokenizer: Tokenizer;
-  readonly #decoder: Decoder | null;
   readonly #added: ReadonlyMap<number, AddedToken>;
-  readonly #decoding: Blueprint["decoder"];
 
   private constructor(blueprint: Blueprint) {
-    const { id, chatTemplate = "", namedTokens, addedTokens } = blueprint;
+    const { id, chatTemplate = "", namedTokens, addedTokens, pieces, decoder } = blueprint;
     this.controls = new ControlTokens(blueprint.controls, blueprint.secret);
     this.chat = new ChatFormat(id, chatTemplate, namedTokens, this.controls);
     this.#tokenizer = Tokenizer.fromString(inflateRawSync(blueprint.definition).toString());
-    this.#decoder = this.#tokenizer.getDecoder();
-    this.#decoding = blueprint.decoder;
     this.#added = new Map(
       addedTokens.flatMap((token) => this.#idsOf(token.content).map((id) => [id, token])),
     );
+    this.decoding = new Decoding({ pieces, decoder }, this.#added);
   }
 
   static async open(blueprint: Blueprint): Promise<[Pipeline, Facts]> {
@@ -69,27 +68,6 @@ export class Pipeline {
     };
   }
 
-  /** Leaves out the ids that the model has but the tokenizer lacks. */
-  decode(ids: readonly number[], keepsSpecial = false): string {
-    const tokens = ids.flatMap((id) => {
-      const added = this.#added.get(id);
-      return added?.special && !keepsSpecial ? [] : (added?.content ?? this.#tokenizer.idToToken(id) ?? []);
-    });
-    return this.#decoder?.decode(tokens) ?? tokens.join(" ");
-  }
-
-  /** Of the special tokens, only those that calls of tools are written with are text. */
-  vocabulary(size: number): Vocabulary {
-    const spell = spellingOf(this.#decoding);
-    const inCalls = Object.values(this.chat.callFormat ?? {}).join(" ");
-    const tokens = Array.from({ length: size }, (_, id) => {
-      const added = this.#added.get(id);
-      if (!added) return spell(this.#tokenizer.idToToken(id) ?? "");
-      return Buffer.from(!added.special || inCalls.includes(added.content) ? added.content : "");
-    });
-    return vocabularyOf(tokens);
-  }
-
   /** The garbage collector does not see the vocabulary's size, and would take its time. */
   close(): void {
     this.#tokenizer.setModel(BPE.empty());
@@ -107,12 +85,7 @@ export class Pipeline {
     if (chatTemplate === undefined) layouts.push(await this.#layoutOf("a", "a"));
     const stray = layouts.flat().find((slot) => "id" in slot && slot.id >= vocabSize);
     if (stray) throw new Error("its post-processor adds a token that is not in the vocabulary");
-    const specials = [...this.#added].filter(([, { special }]) => special);
-    return {
-      layouts,
-      specialTokens: new Map(specials.map(([id, { content }]) => [id, content])),
-      endIds: endTokens.flatMap((name) => this.#idsOf(name)),
-    };
+    return { layouts, added: this.#added, endIds: endTokens.flatMap((name) => this.#idsOf(name)) };
   }
 
   /** Shows where the post-processor puts its texts, so that any can be cut and joined without it. */

@@ -89,12 +89,13 @@ function decode({
   sequences,
   keepsSpecial,
 }: On<{ sequences: readonly (readonly number[])[]; keepsSpecial?: boolean }>): string[] {
-  return sequences.map((ids) => pipelineOf(key).decode(ids, keepsSpecial));
+  return sequences.map((ids) => pipelineOf(key).decoding.decode(ids, keepsSpecial));
 }
 
 function spelling({ key, size }: On<{ size: number }>): Spelling {
-  const pipeline = pipelineOf(key);
-  return { vocabulary: pipeline.vocabulary(size), callFormat: pipeline.chat.callFormat };
+  const { decoding, chat } = pipelineOf(key);
+  const { callFormat } = chat;
+  return { vocabulary: decoding.vocabulary(size, Object.values(callFormat ?? {}).join(" ")), callFormat };
 }
 
 export const service = { open, close, encodeTexts, encodeChat, locate, decode, spelling };
