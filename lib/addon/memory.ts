@@ -31,19 +31,24 @@ const QUIET_MS = 2500;
  * aligned to 64 bytes, has huge pages from 2 MB, and cannot be transferred to another thread.
  */
 export function allocateHost(bytes: number): ArrayBuffer {
+  checkLength(bytes);
+  if (!Number.isInteger(bytes) || bytes < 0) throw expected("allocateHost", "a number of bytes", bytes);
+  if (bytes < SMALLEST_POOLED) return new ArrayBuffer(bytes);
+  return callAddon((part: MemoryAddon) => part.allocate(bytes));
+}
+
+function checkLength(bytes: number): void {
   if (bytes > constants.MAX_LENGTH) {
     const message = `Cannot allocate ${bytes} bytes: this Node's buffers hold at most ${constants.MAX_LENGTH}`;
     throw new TenstileError("OUT_OF_MEMORY", message);
   }
-  if (!Number.isInteger(bytes) || bytes < 0) throw expected("allocateHost", "a number of bytes", bytes);
-  if (bytes < SMALLEST_POOLED) return new ArrayBuffer(bytes);
-  return callAddon((part: MemoryAddon) => part.allocate(bytes));
 }
 
 const claims = new WeakMap<ArrayBuffer, number>();
 
 /** A buffer that takes up memory only where it is written. Its holder says how much that may be, with `claimHost`. */
 export function reserveHost(bytes: number): ArrayBuffer {
+  checkLength(bytes);
   const buffer = callAddon((part: MemoryAddon) => part.reserve(bytes));
   claims.set(buffer, 0);
   return buffer;

@@ -51,7 +51,7 @@ type Choosing = {
  * A card shares keys among its cores by the table's width, so there it is kept near the sequences' lengths. The CPU
  * reads only the entries that are used, so one width serves most.
  */
-const NARROWEST_TABLE = { card: 4, cpu: 256 };
+const NARROWEST_TABLE = { card: 4, cpu: 64 };
 
 /** A card pads a matrix to 32 rows, so the few rows of a decode step cross to the next chip as one vector. */
 const forCrossing = (states: Tensor): Tensor => (states.shape[0] <= 8 ? states.reshape([-1]) : states);

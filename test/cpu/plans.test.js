@@ -1,7 +1,14 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { addon } from "#lib/addon/addon.js";
-import { allocateHost, hostMemoryUse, releaseHost, releaseIdleHostMemory } from "#lib/addon/memory.js";
+import {
+  allocateHost,
+  claimHost,
+  hostMemoryUse,
+  releaseHost,
+  releaseIdleHostMemory,
+  reserveHost,
+} from "#lib/addon/memory.js";
 import { runPlan, runPlanAtOnce } from "#lib/addon/plan.js";
 import { createCpuBackend } from "#lib/backends/cpu/backend.js";
 import { encodePlan, encodeRepacking } from "#lib/backends/cpu/encode.js";
@@ -262,6 +269,34 @@ describe("host memory", () => {
     expect(hostMemoryUse().idle).to.be.at.least(4 << 20);
     releaseIdleHostMemory();
     expect(hostMemoryUse().idle).to.equal(0);
+  });
+
+  it("counts only what is claimed of a reservation, and takes only what is written", () => {
+    const [before, buffer] = [hostMemoryUse().lent, reserveHost(1 << 30)];
+    const growthBy = (work) => {
+      const resident = process.memoryUsage.rss();
+      work();
+      return (process.memoryUsage.rss() - resident) / 2 ** 20;
+    };
+    claimHost(buffer, 64 << 20);
+    expect(hostMemoryUse().lent - before).to.equal(64 << 20);
+    const bytes = new Uint8Array(buffer);
+    const writeInPlaces = () => {
+      for (let at = 0; at < bytes.length; at += 4 << 20) bytes.fill(1, at, at + (256 << 10));
+    };
+    expect(growthBy(writeInPlaces)).to.be.within(48, 96);
+    if (process.platform === "linux") expect(growthBy(() => claimHost(buffer, 0))).to.be.below(-48);
+    claimHost(buffer, 1 << 20);
+    releaseHost(buffer);
+    expect(hostMemoryUse().lent).to.equal(before);
+  });
+
+  it("refuses a claim that is past its reservation, or of another buffer", async () => {
+    const [reserved, pooled] = [reserveHost(1 << 20), allocateHost(1 << 20)];
+    expect(await failureOf(() => claimHost(reserved, 2 << 20))).to.equal("INVALID_ARGUMENT");
+    expect(await failureOf(() => claimHost(pooled, 1))).to.equal("INVALID_ARGUMENT");
+    expect(await failureOf(() => reserveHost(2 ** 52))).to.equal("OUT_OF_MEMORY");
+    [reserved, pooled].forEach(releaseHost);
   });
 
   it("refuses a size that cannot fit, or is no size", async () => {

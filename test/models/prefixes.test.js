@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { TenstileError } from "tenstile";
 import { loadGenerator } from "tenstile/models";
-import { counted, onEachDevice, sharedDevice } from "../support/devices.js";
+import { counted, countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { textOf } from "./recorded.js";
 import { endlessModel, tinyModel } from "./tiny.js";
 
@@ -79,6 +79,17 @@ describe("prefixes", () => {
     expect(model.engine.runner.cache.capacity).to.equal(8);
     await answerOf(model, promptOf(400));
     expect(model.engine.runner.cache.capacity).to.equal(0);
+    await model.close();
+  });
+
+  it("stay where they lie as the cache grows, and it counts only the blocks that it has", async () => {
+    const model = await load(1024);
+    const cost = (seed) =>
+      countedAfterCollecting(device, () => answerOf(model, `${seed}${promptOf(249)}`, { maxTokens: 1 }));
+    const costs = [await cost(0), await cost(1), await cost(2), await cost(3)];
+    expect(costs.map(({ liveBytes }) => liveBytes / 2 ** 14)).to.deep.equal([9, 8, 16, 0]);
+    expect(new Set(costs.map(({ launches }) => launches)).size).to.equal(1);
+    expect((await answerOf(model, `0${promptOf(249)}`)).cached).to.equal(224);
     await model.close();
   });
 
