@@ -7,8 +7,6 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
-
 int64_t common_divisor(int64_t a, int64_t b) { return b == 0 ? a : common_divisor(b, a % b); }
 
 Phases phases_of(const WindowAxis& axis) {
@@ -72,8 +70,7 @@ Planes::Planes(DType dtype, const WindowAxis& down, const WindowAxis& across)
       down_(phases_of(down)),
       across_(phases_of(across)) {
   const int64_t floats = down_.count * across_.count * down_.length * across_.length;
-  // An odd number of cache lines, so that the channels spread over all of a cache's sets.
-  channel_pitch_ = (divide_up(floats + kLanes, kLineFloats) | 1) * kLineFloats;
+  channel_pitch_ = staggered(floats + kLanes);
 }
 
 int64_t Planes::offset_of(int64_t tap) const {

@@ -57,7 +57,6 @@ int64_t lay_out(const ConvProblem& problem, const Patch& patch, float* memory, W
     used += round_up(rows * stride, kStagger);
     return taken;
   };
-  const auto staggered = [](int64_t floats) { return (divide_up(floats, kStagger) | 1) * kStagger; };
   const int64_t pixels = (patch.rows.size() + kTaps - 1) * (patch.columns.size() + kTaps - 1);
   workspace = {
       .image = take(pixels + 1, staggered(problem.channels)),
@@ -180,15 +179,13 @@ class Winograd {
 
   void multiply(int64_t filter, int64_t channel) const {
     const Points& points = room_.points;
-    // They are of much the same height, as one of a row or two would wait for its own sums.
-    const int64_t strips = divide_up(tiles_, kTileRows), height = tiles_ / strips, taller = tiles_ % strips;
-    Fetcher next(weights_after(filter, channel), kAllPoints * strips);
+    const EvenTiles strips(tiles_);
+    Fetcher next(weights_after(filter, channel), kAllPoints * strips.count);
     for (int point = 0; point < kAllPoints; ++point) {
       const Rows pixels{points.pixels[point] + channel * tiles_, kBlockChannels};
       const Rows sums{points.sums[point], kPanelWidth};
-      for (int64_t strip = 0, tile = 0; strip < strips; ++strip) {
-        const Matrix some =
-            pixels.from(tile, 0).matrix(height + (strip < taller ? 1 : 0), channels_from(channel));
+      for (int64_t strip = 0, tile = 0; strip < strips.count; ++strip) {
+        const Matrix some = pixels.from(tile, 0).matrix(strips.height(strip), channels_from(channel));
         next.take_turn();
         multiply_panel(some, points.weights[point], kPanelWidth, sums.from(tile, 0),
                        channel == 0 ? Into::kOverwrite : Into::kAccumulate);

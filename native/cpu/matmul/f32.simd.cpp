@@ -41,10 +41,9 @@ Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b
 }
 
 void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
-  // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
-  const int64_t height = divide_up(a.rows, divide_up(a.rows, kTileRows));
-  for (int64_t row = 0; row < a.rows; row += height) {
-    const Matrix rows = a.some_rows(row, height);
+  const EvenTiles tiles(a.rows);
+  for (int64_t row = 0, tile = 0; tile < tiles.count; row += tiles.height(tile++)) {
+    const Matrix rows = a.some_rows(row, tiles.height(tile));
     for (int64_t column = 0; column < columns; column += kPanelWidth) {
       const int64_t width = least(kPanelWidth, columns - column);
       multiply_panel(rows, panels + column * a.columns, width, c.from(row, column), into);

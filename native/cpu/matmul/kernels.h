@@ -12,6 +12,16 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kPanelVectors = kRegisters / 8;
 inline constexpr int kPanelWidth = kPanelVectors * kLanes;
 
+// Rows in tiles of much the same height, as one of a row or two would spend its time waiting for its own
+// sums.
+struct EvenTiles {
+  int64_t count, shorter, taller_count;
+
+  TENSTILE_INLINE explicit EvenTiles(int64_t rows)
+      : count(divide_up(rows, kTileRows)), shorter(rows / count), taller_count(rows % count) {}
+  TENSTILE_INLINE int64_t height(int64_t tile) const { return shorter + (tile < taller_count ? 1 : 0); }
+};
+
 // Row `k` of the panel from `column`, in weights that have been packed.
 TENSTILE_INLINE const float* panel_at(const Matrix& b, int64_t k, int64_t column) {
   return reinterpret_cast<const float*>(b.at(k * kPanelWidth, column));

@@ -225,14 +225,13 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
 }
 
 void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into) {
-  const int64_t tiles = divide_up(a.rows, kTileRows);
-  const int64_t step = least(2 * kCacheLine, divide_up(kSteps * kPanelWidth * sizeof(float) / 2, tiles));
+  const EvenTiles tiles(a.rows);
+  const int64_t step =
+      least(2 * kCacheLine, divide_up(kSteps * kPanelWidth * sizeof(float) / 2, tiles.count));
   const int64_t half = a.columns * kPanelWidth * sizeof(float) / 2;
-  // Tiles are of much the same height, as one of a row or two would spend its time waiting for its own sums.
-  const int64_t height = a.rows / tiles, taller = a.rows % tiles;
-  for (int64_t row = 0, tile = 0; tile < tiles; ++tile) {
+  for (int64_t row = 0, tile = 0; tile < tiles.count; ++tile) {
     const std::byte* from = static_cast<const std::byte*>(next) + tile * a.columns / kSteps * step;
-    with_constant<kTileRows>(height + (tile < taller ? 1 : 0), [&]<int Height>() {
+    with_constant<kTileRows>(tiles.height(tile), [&]<int Height>() {
       with_constant<2>(divide_up(step, kCacheLine), [&]<int Lines>() {
         multiply_tile<Height, kPanelVectors, kSteps>(floats_of(a) + row * a.row_stride, a, panel,
                                                      c.from(row, 0), into,

@@ -63,6 +63,14 @@ struct Rows {
 
 TENSTILE_INLINE constexpr int64_t padded(int64_t columns) { return round_up(columns, kLanes); }
 
+// In floats. Rows that are a power of two apart would compete for the same few cache lines.
+inline constexpr int64_t kStagger = kCacheLine / sizeof(float);
+
+// An odd number of cache lines, so that rows spread over all of a cache's sets.
+TENSTILE_INLINE constexpr int64_t staggered(int64_t floats) {
+  return (divide_up(floats, kStagger) | 1) * kStagger;
+}
+
 // The size, in whole vectors, of the fewest blocks of up to `largest` that make up a length.
 TENSTILE_INLINE constexpr int64_t even_block(int64_t length, int64_t largest) {
   return padded(divide_up(length, divide_up(length, largest)));

@@ -36,9 +36,6 @@ struct Room {
   }
 };
 
-// Rows that are a power of two apart would compete for the same few cache lines.
-inline constexpr int64_t kStagger = kCacheLine / sizeof(float);
-
 struct Method {
   void (*multiply)(const Piece& piece);
   // The largest piece that it takes, and the multiples that it likes.
