@@ -89,7 +89,7 @@ class CachePart {
 
   async grow(blocks: number): Promise<void> {
     const capacity = capacityFor(blocks);
-    this.layers = capacity <= this.reservedBlocks ? this.#claimed(capacity) : await this.#copied(capacity);
+    this.layers = this.#claimed(capacity) ?? (await this.#copied(capacity));
     this.capacity = capacity;
   }
 
@@ -105,11 +105,17 @@ class CachePart {
     [this.layers, this.capacity, this.#reserved] = [[], 0, undefined];
   }
 
-  #claimed(capacity: number): readonly Tensor[] {
+  #claimed(capacity: number): readonly Tensor[] | undefined {
+    if (capacity > this.reservedBlocks) return undefined;
     const { first, end, device } = this.stage;
-    this.#reserved ??= new ReservedLayers(end - first, this.#typeWith(rowsFor(this.reservedBlocks)), device);
-    this.#reserved.claim(rowsFor(capacity));
-    return this.#reserved.layers;
+    if (this.capacity === 0)
+      this.#reserved ??= ReservedLayers.reserve(
+        end - first,
+        this.#typeWith(rowsFor(this.reservedBlocks)),
+        device,
+      );
+    this.#reserved?.claim(rowsFor(capacity));
+    return this.#reserved?.layers;
   }
 
   async #copied(capacity: number): Promise<readonly Tensor[]> {

@@ -102,7 +102,7 @@ export class Sampler {
 
     const all = weightsOf(logits, temperature);
     const total = this.#drawsOnCard ? totalOf(all) : 0;
-    const ids = topK < all.length ? likeliestOf(all, topK) : undefined;
+    const ids = topK < all.length ? untied(likeliestOf(all, topK), logits, topK) : undefined;
     const weights = ids ? Float32Array.from(ids, (id) => all[id]) : all;
     if (topP < 1) keepNucleus(weights, topP);
     if (minP > 0) dropBelow(weights, minP);
@@ -115,6 +115,13 @@ export class Sampler {
     const hash = createHash("sha256").update(`${this.#key}:${tokens.length - this.promptLength}${use}`);
     return hash.digest().readUIntLE(0, RANDOM_BYTES) / 256 ** RANDOM_BYTES;
   }
+}
+
+/** At a high temperature, logits that differ have the same weight. */
+function untied(ids: number[], logits: Float32Array, k: number): number[] {
+  if (ids.length <= k) return ids;
+  const least = Float32Array.from(ids, (id) => logits[id]).sort()[ids.length - k];
+  return ids.filter((id) => logits[id] >= least);
 }
 
 function banOthers(logits: Float32Array, allowed: Uint32Array): void {

@@ -274,6 +274,7 @@ describe("sampling", () => {
     expectShares({ topK: 3 }, [0, 4, 0, 2, 3]);
     expectShares({ topK: 3, topP: 0.75 }, [0, 4, 0, 0, 3]);
     expectShares({ topK: 4, temperature: 1e-9 }, [0, 1, 0, 0, 0]);
+    expectShares({ topK: 2, temperature: 1e9 }, [0, 1, 0, 0, 1]);
   });
   it("drops what is under minP of the likeliest", () => expectShares({ minP: 0.6 }, [0, 4, 0, 0, 3]));
   it("refuses logits that are not numbers", () => {

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { TenstileError } from "tenstile";
 import { loadGenerator } from "tenstile/models";
+import { addon } from "#lib/addon/addon.js";
 import { counted, countedAfterCollecting, onEachDevice, sharedDevice } from "../support/devices.js";
 import { textOf } from "./recorded.js";
 import { endlessModel, tinyModel } from "./tiny.js";
@@ -91,6 +92,28 @@ describe("prefixes", () => {
     expect(new Set(costs.map(({ launches }) => launches)).size).to.equal(1);
     expect((await answerOf(model, `0${promptOf(249)}`)).cached).to.equal(224);
     await model.close();
+  });
+
+  it("are copied as the cache grows, where its addresses cannot be reserved", async () => {
+    const [model, usual] = [await load(1024), await load(1024)];
+    const answersOf = async (each) => [
+      await answerOf(each, promptOf(200)),
+      await answerOf(each, promptOf(400)),
+    ];
+    const expected = await answersOf(usual);
+    const { reserve } = addon();
+    const granted = [];
+    addon().reserve = (bytes) => {
+      granted.push(reserve(granted.length === 0 ? bytes : 2 ** 52));
+      return granted[0];
+    };
+    try {
+      expect(await answersOf(model)).to.deep.equal(expected);
+    } finally {
+      addon().reserve = reserve;
+    }
+    expect(granted.map(({ byteLength }) => byteLength)).to.deep.equal([0]);
+    await Promise.all([model.close(), usual.close()]);
   });
 
   it("give way when the cache cannot grow, and are freed with the model", async () => {

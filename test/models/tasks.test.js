@@ -158,6 +158,15 @@ describe("a loader", () => {
     );
   });
 
+  it("refuses a tokenizer with an id that is no index", async () => {
+    for (const id of ["x", -1, 1.5, null]) {
+      const definition = structuredClone(TINY_MODELS.llama["tokenizer.json"]);
+      Object.assign(definition.model.vocab, { odd: id, far: 300_000_000 });
+      const folder = await tinyModel("llama", {}, { "tokenizer.json": definition });
+      await expectRejection(loadGenerator(folder, { device }), "INVALID_FILE", /id is not a whole number/);
+    }
+  });
+
   it("stops between two weights when it is told to", async () => {
     const controller = new AbortController();
     const options = { device, signal: controller.signal, onLoad: () => controller.abort("enough") };

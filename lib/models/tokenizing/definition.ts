@@ -132,8 +132,10 @@ function addTokens(definition: Definition, settings: Settings, vocabSize: number
     if (special && id >= vocabSize && !ids.has(content)) added.delete(content);
 
   let size = 0;
-  for (const id of ids.values()) size = Math.max(size, id + 1);
-  for (const { id } of added.values()) size = Math.max(size, id + 1);
+  for (const id of [...ids.values(), ...Array.from(added.values(), (token) => token.id)]) {
+    if (!Number.isInteger(id) || id < 0) throw new Error("a token's id is not a whole number of 0 or more");
+    size = Math.max(size, id + 1);
+  }
   if (size > vocabSize)
     throw new Error(`it has ${size} tokens, and config.json a vocab_size of ${vocabSize}`);
 
