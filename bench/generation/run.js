@@ -36,7 +36,7 @@ program
   .option("--model <ids...>", "the models", MODELS)
   .option("--dtype <names...>", "of the weights", ["bf16", "q8", "q4"])
   .option("--threads <counts...>", "the numbers of threads", [...new Set([1, availableParallelism()])])
-  .option("--rounds <count>", "the turns that each takes", Number, 2)
+  .option("--rounds <count>", "the turns that each takes", Number, 3)
   .option("--only <part>", "speed, perplexity or turns")
   .option("--write", "put the figures in docs/performance.md")
   .parse();
