@@ -1,3 +1,4 @@
+import { releaseHost } from "../addon/memory.js";
 import { jit, scope, type Tensor, tensor } from "../index.js";
 import type { Attend } from "../nn/attention.js";
 import type { Layer } from "../nn/layer.js";
@@ -55,6 +56,12 @@ const NARROWEST_TABLE = { card: 4, cpu: 64 };
 
 /** A card pads a matrix to 32 rows, so the few rows of a decode step cross to the next chip as one vector. */
 const forCrossing = (states: Tensor): Tensor => (states.shape[0] <= 8 ? states.reshape([-1]) : states);
+
+/** A step's logits share one buffer. Left to V8, each few steps' would cost a full collection. */
+export function releaseLogits(results: readonly (number | Float32Array)[]): void {
+  const logits = results.find((result) => typeof result !== "number");
+  if (logits) releaseHost(logits.buffer as ArrayBuffer);
+}
 
 /** A decoder and its KV cache, on one device or in stages on several, planned once for each size of step. */
 export class DecoderRunner {

@@ -1,7 +1,7 @@
 // Continuous batching: the generations of one model share its steps, and join and leave between any two.
 import { isDeviceFault, TenstileError } from "../support/errors.js";
 import { outsideScopes } from "../tensor/scope.js";
-import type { DecoderRunner } from "./decoder-runner.js";
+import { type DecoderRunner, releaseLogits } from "./decoder-runner.js";
 import { capacityFor } from "./kv-cache.js";
 import { Sampler, type Sampling } from "./sampling.js";
 import { Scheduler, type Turn } from "./scheduler.js";
@@ -154,6 +154,7 @@ export class Engine {
         this.#advance();
       });
       for (const [row, turn] of turns.entries()) this.#finish(turn, results[row]);
+      releaseLogits(results);
     } catch (error) {
       this.#recover(turns, error);
     } finally {
@@ -174,9 +175,10 @@ export class Engine {
     }
     // The others do not wait for a slow grammar.
     sequence.isChoosing = true;
+    const kept = typeof result === "number" ? result : result.slice();
     void guidance.then(() => {
       sequence.isChoosing = false;
-      this.#choose(sequence, result);
+      this.#choose(sequence, kept);
       this.#advance();
     });
   }

@@ -108,6 +108,14 @@ describe("generate's sampling options", () => {
       expect(await distinct({ [name]: 1000 }), name).to.equal(40);
   });
 
+  it("give each step's logits back at once", async () => {
+    const { runner } = model.engine;
+    const [run, rows] = [runner.run.bind(runner), []];
+    runner.run = (...args) => run(...args).then((results) => rows.push(...results) && results);
+    await tokensOf({ maxTokens: 3 }).finally(() => delete runner.run);
+    expect(rows.map(({ byteLength }) => byteLength)).to.deep.equal([0, 0, 0]);
+  });
+
   it("are refused at the call", () => {
     const wrong = [
       { topK: -1 },
