@@ -36,5 +36,5 @@ export async function embeddingAndHead(
   if (head === table) weights.assign(head, "embedding", "head");
   else weights.assign(head, "head");
   // A product of two narrow operands would be stored narrow, which is too coarse for logits.
-  return [lookUpIn(table), (states) => affine(head, undefined, weights.precision)(states.cast("f32"))];
+  return [lookUpIn(table), (states) => affine(head, undefined, weights.headPrecision)(states.cast("f32"))];
 }

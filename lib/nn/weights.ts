@@ -99,9 +99,15 @@ export class Weights {
 
   /** Of the products by these weights. A step that waits for them to be read has time for the activations' last bits. */
   get precision(): Precision | undefined {
-    const { dtype, isReadBound } = this.store.placement;
+    const { device, dtype, isReadBound } = this.store.placement;
     if (packedFormatOf(this.store.placement)) return isReadBound ? "medium" : "low";
-    return isReadBound && dtype === "bf16" ? "high" : undefined;
+    if (!isReadBound || dtype !== "bf16") return undefined;
+    return device.name === "cpu" ? "medium" : "high";
+  }
+
+  /** The last states have a few large values, so the head loses more to their rounding than all the layers do. */
+  get headPrecision(): Precision | undefined {
+    return packedFormatOf(this.store.placement) ? "high" : this.precision;
   }
 
   /** The tensors handed out, which are yet to be computed, and what each is for. */

@@ -90,6 +90,8 @@ struct MatmulProblem {
   // `a` is rows x depth, and `b` is depth x columns. None is 0.
   int64_t rows, depth, columns;
   Matrices a, b;
+  // Whether `a` may be rounded to bf16, for a `b` in bf16.
+  bool is_rough;
   // `b` is described as it was before it was packed.
   bool is_packed;
 };

@@ -121,14 +121,19 @@ for (const [format, bits] of Object.entries({ q8: 8, q4: 4 })) {
           matrix([rows, depth], device),
           matrix([depth, 2, rows], device, "bf16").permute([1, 2, 0]),
         ]) {
-          const product = x.matmul(w.transpose(), MEDIUM);
-          expect((await tt.explain(product)).kernels.flatMap(({ sources }) => sources).join())
-            .to.include("matmul in integers")
-            .and.not.include("dequantize");
-          const half = x.mul(scales).abs().max(-1, { keepDims: true }).div(253).broadcastTo(x.shape);
-          const slack = half.matmul(w.div(scales).abs().transpose());
-          const miss = product.sub(x.matmul(w.transpose())).abs();
-          expect(await miss.lessEqual(slack).all().item(), `${[rows, depth, columns]}`).to.equal(true);
+          for (const [precision, steps] of Object.entries({ medium: 253, high: 65_000 })) {
+            const product = x.matmul(w.transpose(), { precision });
+            expect((await tt.explain(product)).kernels.flatMap(({ sources }) => sources).join())
+              .to.include("matmul in integers")
+              .and.not.include("dequantize");
+            const half = x.mul(scales).abs().max(-1, { keepDims: true }).div(steps).broadcastTo(x.shape);
+            const slack = half.matmul(w.div(scales).abs().transpose());
+            const miss = product.sub(x.matmul(w.transpose())).abs();
+            expect(
+              await miss.lessEqual(slack).all().item(),
+              `${precision} ${[rows, depth, columns]}`,
+            ).to.equal(true);
+          }
         }
       }
     });

@@ -182,6 +182,65 @@ describe("CPU matmul", () => {
     }
   });
 
+  describe("by bf16 weights at medium precision", () => {
+    const MEDIUM = { precision: "medium" };
+
+    it("is exact for values that bf16 holds, in any layout and batch", async () => {
+      for (const [rows, depth, columns] of [...SIZES, [1, 128, 37], [4, 4130, 21], [29, 2050, 70]]) {
+        const wider = await whole([columns, depth + 2], "bf16");
+        for (const [layout, weights] of [
+          ["row-major", await whole([columns, depth], "bf16")],
+          ["stepped and reversed", wider.slice(null, [1, -1])],
+        ]) {
+          const [a, b] = [await LAYOUTS[layout]([rows, depth]), weights.transpose()];
+          await expectExact(a.matmul(b, MEDIUM), await exactProduct(a, b));
+        }
+      }
+      const a = (await whole([3, 2, 13, 130], "bf16")).transpose(0, 1).cast("f32");
+      for (const shape of [
+        [32, 130],
+        [2, 3, 32, 130],
+      ]) {
+        const b = (await whole(shape, "bf16")).transpose(-1, -2);
+        await expectExact(
+          a.matmul(b, MEDIUM).neg(),
+          (await exactProduct(a, b)).map((x) => -x),
+        );
+      }
+    });
+
+    it("rounds the other operand to the nearest bf16 or not at all, and never at high precision", async () => {
+      const [a, b] = [await cpu.random([40, 576]), (await cpu.random([96, 576], "bf16")).transpose()];
+      const [exact, rounded] = [await exactProduct(a, b), await exactProduct(a.cast("bf16"), b)];
+      const missOf = async (options, expected) =>
+        firstMismatch(await a.matmul(b, options).data(), expected, () => 1e-4);
+      expect([await missOf(MEDIUM, exact), await missOf(MEDIUM, rounded)]).to.include(undefined);
+      expect(await missOf({ precision: "high" }, exact)).to.equal(undefined);
+    });
+
+    it("gives a row the same bits among any others, and keeps a NaN to its own", async () => {
+      for (const [columns, depth] of [
+        [192, 576],
+        [70, 2150],
+      ]) {
+        const a = cpu.tensor(randomValues(300 * depth).with(2 * depth - 1, NaN), { shape: [300, depth] });
+        const b = (await cpu.random([columns, depth], "bf16")).transpose();
+        const all = await a.matmul(b, MEDIUM).data();
+        expect([all.findIndex(Number.isNaN), all.findLastIndex(Number.isNaN)]).to.eql([
+          columns,
+          2 * columns - 1,
+        ]);
+        for (const rows of [1, 2, 4, 5, 17, 33]) {
+          const some = await a.slice([0, rows]).matmul(b, MEDIUM).data();
+          expect(
+            firstMismatch(some, all.subarray(0, some.length), () => 0),
+            `${rows} rows`,
+          ).to.equal(undefined);
+        }
+      }
+    });
+  });
+
   it("is true f32, with the same bits on any number of threads", async () => {
     const devices = await Promise.all([1, 2, 7].map((threads) => tt.openDevice("cpu", { threads })));
     for (const [rows, depth, columns] of [

@@ -6,7 +6,7 @@ import type { OpDefinition, Rules, Values } from "./definition.js";
 
 /**
  * "highest" is true f32 everywhere. The others choose the fidelity of a card's matrix unit: HiFi4, HiFi2, LoFi. On the
- * CPU they allow quicker ways for 3x3 convolutions and quantized weights.
+ * CPU they allow quicker ways for 3x3 convolutions, and for weights that are quantized or bf16.
  */
 export type Precision = "highest" | "high" | "medium" | "low";
 

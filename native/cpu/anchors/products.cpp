@@ -86,6 +86,7 @@ void run_kernel(const MatmulKernel& kernel, const Threads& threads) {
       .columns = product.columns,
       .a = matrices_of(kernel.a),
       .b = matrices_of(kernel.b),
+      .is_rough = kernel.is_rough,
       .is_packed = kernel.is_packed,
   };
   run_product(product, problem, active_instruction_set().matmul, threads);
@@ -103,7 +104,8 @@ void run_kernel(const QuantizeKernel& kernel, const Threads& threads) {
 void run_kernel(const QuantizedMatmulKernel& kernel, const Threads& threads) {
   const ProductKernel& product = kernel.product;
   const QuantizedMatmulProblem problem{product.batches.count * product.rows, product.rows,
-                                       matrices_of(kernel.a), kernel.weights.matrix(), kernel.is_rough};
+                                       matrices_of(kernel.a), kernel.weights.matrix(),
+                                       kernel.activation_bits};
   run_product(product, problem, active_instruction_set().quantized_matmul, threads);
 }
 

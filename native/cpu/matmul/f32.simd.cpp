@@ -6,12 +6,8 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-// Up to this height, packing costs more than it saves.
-constexpr int64_t kMostDotRows = 24;
-// A dot product ends in a sum across lanes, which needs this much depth to hide behind.
-constexpr int64_t kLeastDotDepth = 8 * kLanes;
-// Up to this depth those sums still cost many rows a third of their time. So f32 goes without them, unless it
-// is too large for L2, where a few rows would lose as much.
+// Up to this depth the sums across lanes that end dot products still cost many rows a third of their time. So
+// f32 goes without them, unless it is too large for L2, where a few rows would lose as much.
 constexpr int64_t kMostShallowDepth = 64, kMostShallowSize = 1 << 17;
 
 // The packed block of `b` takes half of a 512 KiB L2, and a tile's rows of `a` stay in L1.
@@ -21,24 +17,7 @@ constexpr int64_t kPackedRows = 170 * kTileRows;
 // The kernel's body runs on this many rows at a time.
 constexpr int64_t kStripRows = 4 * kTileRows;
 
-constexpr int64_t kDotResults = kMostDotRows * 256;
-
-template <auto Multiply>
-void multiply_in_place(const Piece& piece) {
-  Room room(piece);
-  const Rows c = room.take(piece.a.rows, piece.b.columns + kStagger);
-  Multiply(copied_unless(piece.a.has_f32_rows(), piece.a, room.rest), piece.b, c);
-  piece.deliver(0, piece.a.rows, c.data, c.stride);
-}
-
 void stream_rows(const Matrix& a, const Matrix& b, Rows c) { multiply_by_rows(a, b, c, Into::kOverwrite); }
-
-Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b, int64_t most_rows,
-                int64_t most_columns) {
-  const int64_t per_row =
-      padded(least(b.columns, most_columns) + kStagger) + (a.has_f32_rows() ? 0 : padded(a.columns));
-  return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
-}
 
 void multiply_strip(const Matrix& a, const float* panels, int64_t columns, Rows c, Into into) {
   const EvenTiles tiles(a.rows);
@@ -107,11 +86,7 @@ Method method_for_f32(const Matrix& a, const Matrix& b, bool is_packed) {
   // has the same bits among any others, and a generation the same text in any batch.
   if (b.is_packable()) return a.rows <= kMostPanelRows ? method_for_weights(a, b, false) : in_blocks(a, b);
   if (is_shallow(b)) return a.rows <= kMostThinRows ? method_for_weights(a, b, false) : in_blocks(a, b);
-  if (b.rows >= kLeastDotDepth && b.transposed().has_vector_rows()) {
-    if (a.rows > kMostDotRows && b.columns >= kLanes) return method_for_many_dots(a, b);
-    return in_place(multiply_in_place<multiply_by_dots>, a, b, kMostDotRows,
-                    round_up(kDotResults / least(a.rows, kMostDotRows), kPanelWidth));
-  }
+  if (suits_dots(b)) return method_for_dots(a, b);
   if (a.rows <= kMostStreamedRows && b.has_vector_rows() && !b.transposed().has_vector_rows()) {
     return in_place(multiply_in_place<stream_rows>, a, b, kMostStreamedRows,
                     round_up(kStreamedSums / a.rows, kPanelWidth));

@@ -1,4 +1,4 @@
-// Three inner loops for c = a b in f32, on one thread. In each, the order in which an element of `c` is
+// Inner loops for c = a b in f32, on one thread. In each, the order in which an element of `c` is
 // summed depends on the depth alone, so a product can be cut into blocks anywhere without changing a bit.
 #pragma once
 
@@ -53,7 +53,16 @@ TENSTILE_INLINE void add_products(Floats (&sums)[Count], Floats factor, const Fl
   }
 }
 
-// Of a few long streams. Zen's own prefetcher keeps up with them, and asking as well slows it by up to a
+// Memory is quickest when read as a few long streams. Zen 5 reads two far quicker than four.
+inline constexpr int kMostStreams = 4;
+TENSTILE_INLINE int stream_count() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f")) return 2;
+#endif
+  return kMostStreams;
+}
+
+// Of such streams. Zen's own prefetcher keeps up with them, and asking as well slows it by up to a
 // quarter.
 TENSTILE_INLINE bool gains_by_asking() {
 #if defined(__x86_64__)
@@ -62,6 +71,8 @@ TENSTILE_INLINE bool gains_by_asking() {
   return true;
 #endif
 }
+
+TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
 
 enum class Into { kOverwrite, kAccumulate };
 
@@ -75,39 +86,11 @@ void multiply_panel(const Matrix& a, const float* panel, int64_t columns, Rows c
 // from `next`, evenly, so that they come in time.
 void multiply_panel_before(const void* next, const Matrix& a, const float* panel, Rows c, Into into);
 
-// These two read `b` once, where it lies, so they suit few rows. `a` is f32 with adjacent columns.
-
-// For a `b` whose transpose has vector rows, and a depth of at least kLanes.
-void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c);
+// This reads `b` once, where it lies, so it suits few rows. `a` is f32 with adjacent columns.
 // For a `b` with vector rows, and up to this many rows of `a`.
 inline constexpr int64_t kMostStreamedRows = 16;
 // As many elements of `c` as stay in L1.
 inline constexpr int64_t kStreamedSums = 4096;
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into);
-
-// Dot products are summed in blocks of this depth, in which a tile's rows of `a` stay in L1.
-TENSTILE_INLINE constexpr int64_t dot_depth(int64_t depth) { return even_block(depth, 1024); }
-inline constexpr int kDotRows = kRegisters * 3 / 16;
-
-// Asks for the rows of a matrix, some bytes at a time, so that they are in L2 when their turn comes.
-struct Fetching {
-  Matrix rows;
-  int64_t bytes_at_once;
-  int64_t row = 0, offset = 0;
-
-  TENSTILE_INLINE void ask() {
-    for (int64_t left = bytes_at_once; left > 0 && row < rows.rows; left -= kCacheLine) {
-      __builtin_prefetch(rows.at(row, 0) + offset, 0, 2);
-      offset += kCacheLine;
-      if (offset < rows.columns * bytes_of(rows.dtype)) continue;
-      offset = 0;
-      ++row;
-    }
-  }
-};
-
-// What multiply_by_dots does for one block of depth and up to kDotRows rows, for a `b` that is f32 and in L2.
-// It asks `next` once for every four columns.
-void multiply_strip_by_dots(const Matrix& a, const Matrix& b, Rows c, Into into, Fetching& next);
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -5,8 +5,6 @@
 namespace tenstile::cpu::TENSTILE_ISA {
 namespace {
 
-TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
-
 // A core that runs two threads is short of everything but multipliers. So where `a` has adjacent columns, a
 // tile takes this many steps of depth in a turn of its loop.
 constexpr int kSteps = 4;
@@ -62,113 +60,7 @@ template <int Height, int Vectors, int Steps, typename Ahead>
   }
 }
 
-// Memory is quickest when read as a few long streams. So the rows or columns of `b` that are used together
-// are taken from far apart.
-constexpr int kStreams = 4;
 constexpr int64_t kBytesAhead = 512;
-
-template <int Height, typename Format>
-struct DotTile {
-  const Matrix& a;
-  const float* rows;
-  const std::byte* const (&columns)[kStreams];
-  Floats sums[Height][kStreams] = {};
-
-  template <typename Filter>
-  TENSTILE_INLINE void add(int64_t k, const Filter& filter) {
-    TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) {
-      const Floats weights = filter(Format::read(columns[column] + k * Format::kBytes));
-      TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-        sums[row][column] =
-            multiply_add(filter(load(rows + row * a.row_stride + k)), weights, sums[row][column]);
-      }
-    }
-  }
-
-  // It calls `ask` at each step of depth.
-  template <typename Ask>
-  TENSTILE_INLINE void multiply(const Ask& ask) {
-    const int64_t last = a.columns - kLanes;
-    for (int64_t k = 0; k <= last; k += kLanes) {
-      ask();
-      add(k, [](Floats x) { return x; });
-    }
-    // The last vector overlaps the one before.
-    if (const int fresh = a.columns % kLanes; fresh > 0) [[unlikely]] {
-      add(last, [&](Floats x) { return select(lane_numbers() < kLanes - fresh, Floats{}, x); });
-    }
-  }
-
-  TENSTILE_INLINE void write(Rows c, const int64_t (&places)[kStreams], Into into) const {
-    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-      const Floats totals = sum_each(sums[row]);
-      // A place may be repeated.
-      float results[kStreams];
-      TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) {
-        results[column] = into == Into::kOverwrite ? totals[column] : c[row][places[column]] + totals[column];
-      }
-      TENSTILE_UNROLLED for (int column = 0; column < kStreams; ++column) c[row][places[column]] =
-          results[column];
-    }
-  }
-
-  TENSTILE_INLINE void write_adjacent(Rows c, Into into) const {
-    using Quad = float __attribute__((vector_size(kStreams * sizeof(float))));
-    TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-      const Floats totals = sum_each(sums[row]);
-      Quad results{totals[0], totals[1], totals[2], totals[3]};
-      if (into == Into::kAccumulate) results += Quad{c[row][0], c[row][1], c[row][2], c[row][3]};
-      __builtin_memcpy(c[row], &results, sizeof(results));
-    }
-  }
-};
-
-template <typename Format>
-void dot_all(const Matrix a, const Matrix b, Rows c) {
-  const int64_t pitch = b.column_stride * Format::kBytes, apart = divide_up(b.columns, kStreams);
-  const int64_t step = divide_up(kLanes * Format::kBytes, divide_up(a.rows, kDotRows));
-  const int64_t depth = dot_depth(b.rows);
-  for (int64_t first = 0; first < apart; ++first) {
-    int64_t places[kStreams];
-    TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
-      places[stream] = least(first + stream * apart, b.columns - 1);
-    }
-    for (int64_t k = 0; k < b.rows; k += depth) {
-      const Matrix block = a.some_columns(k, depth);
-      const std::byte* columns[kStreams];
-      TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
-        columns[stream] = b.data + places[stream] * pitch + k * Format::kBytes;
-      }
-      // Several tiles share the fetching of the next columns.
-      int64_t ahead = a.rows > kDotRows ? pitch : kBytesAhead;
-      const auto ask = [&] {
-        TENSTILE_UNROLLED for (const std::byte* column : columns) __builtin_prefetch(column + ahead);
-        ahead += step;
-      };
-      for (int64_t row = 0; row < a.rows; row += kDotRows) {
-        with_constant<kDotRows>(least(kDotRows, a.rows - row), [&]<int Height>() {
-          DotTile<Height, Format> tile{block, floats_of(block) + row * a.row_stride, columns};
-          tile.multiply(ask);
-          tile.write(c.from(row, 0), places, k == 0 ? Into::kOverwrite : Into::kAccumulate);
-        });
-      }
-    }
-  }
-}
-
-template <int Height>
-[[gnu::noinline]] void dot_strip(const Matrix a, const Matrix b, Rows c, Into into, Fetching& next) {
-  for (int64_t first = 0; first < b.columns; first += kStreams) {
-    const std::byte* columns[kStreams];
-    TENSTILE_UNROLLED for (int stream = 0; stream < kStreams; ++stream) {
-      columns[stream] = b.data + least(first + stream, b.columns - 1) * b.column_stride * Float32::kBytes;
-    }
-    next.ask();
-    DotTile<Height, Float32> tile{a, floats_of(a), columns};
-    tile.multiply([] {});
-    tile.write_adjacent(c.from(0, first), into);
-  }
-}
 
 // Adds the share of `Streams` rows of `b`, from `first` and `apart` from each other.
 template <int Streams, typename Format>
@@ -242,22 +134,14 @@ void multiply_panel_before(const void* next, const Matrix& a, const float* panel
   }
 }
 
-void multiply_by_dots(const Matrix& a, const Matrix& b, Rows c) {
-  with_vector_format(b.dtype, [&]<typename Format>() { dot_all<Format>(a, b, c); });
-}
-
-void multiply_strip_by_dots(const Matrix& a, const Matrix& b, Rows c, Into into, Fetching& next) {
-  with_constant<kDotRows>(a.rows, [&]<int Height>() { dot_strip<Height>(a, b, c, into, next); });
-}
-
 void multiply_by_rows(const Matrix& a, const Matrix& b, Rows c, Into into) {
   for (int64_t row = 0; into == Into::kOverwrite && row < a.rows; ++row) {
     __builtin_memset(c[row], 0, padded(b.columns) * sizeof(float));
   }
   with_vector_format(b.dtype, [&]<typename Format>() {
-    const int64_t apart = b.rows / kStreams;
-    for (int64_t k = 0; k < apart; ++k) add_rows<kStreams, Format>(a, b, k, apart, c);
-    for (int64_t k = apart * kStreams; k < b.rows; ++k) add_rows<1, Format>(a, b, k, 0, c);
+    const int64_t apart = b.rows / kMostStreams;
+    for (int64_t k = 0; k < apart; ++k) add_rows<kMostStreams, Format>(a, b, k, apart, c);
+    for (int64_t k = apart * kMostStreams; k < b.rows; ++k) add_rows<1, Format>(a, b, k, 0, c);
   });
 }
 

@@ -1,4 +1,5 @@
 // Cuts a batch of products into pieces, and shares those among the threads.
+#include "cpu/matmul/pairs.h"
 #include "cpu/matmul/piece.h"
 #include "cpu/matmul/tasks.h"
 #include "cpu/products.h"
@@ -64,6 +65,32 @@ struct Products {
   }
 };
 
+void multiply_products(const Products& products, const Method& method, const Epilogue& epilogue,
+                       const Threads& threads) {
+  const MatmulProblem& problem = products.problem;
+  const double work = work_of(products.rows, problem.depth, problem.columns);
+  const int sharers = work > kLeastTaskWork ? threads.count() : 1;
+  const Grid grid = grid_for(method, products.rows, problem.columns, products.count, sharers);
+
+  const auto multiply = [&](int64_t item, std::byte* scratch, int thread) {
+    const int64_t product = item / grid.pieces();
+    const int64_t down = item % grid.pieces() / grid.columns.parts, across = item % grid.columns.parts;
+    const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
+    method.multiply({
+        .a = products.a(product).some_rows(row, grid.rows.size(down)),
+        .b = products.b(product).some_columns(column, grid.columns.size(across)),
+        .scratch = scratch,
+        .direct = products.direct(epilogue.direct, product, row, column),
+        .epilogue = epilogue,
+        .thread = thread,
+        .first_row = product * products.rows + row,
+        .first_column = column,
+        .rows_per_batch = problem.rows,
+    });
+  };
+  share_out(threads, products.count * grid.pieces(), work / grid.pieces(), method.scratch_bytes, multiply);
+}
+
 }  // namespace
 
 double work_of(int64_t rows, int64_t depth, int64_t columns) {
@@ -103,33 +130,17 @@ void Piece::deliver(int64_t row, int64_t count, const void* values, int64_t stri
 }
 
 void matmul(const MatmulProblem& problem, const Epilogue& epilogue, const Threads& threads) {
+  if (suits_pairs(problem)) {
+    const PairedProblem paired(problem, threads);
+    const Products products{paired};
+    return multiply_products(products, method_for_pairs(products.a(0), products.b(0)), epilogue, threads);
+  }
   const Products products{problem};
   if (products.count == 1 && suits_layers(products.a(0), products.b(0))) {
     return multiply_in_layers({products.a(0), products.b(0), nullptr, {}, epilogue, 0, 0, 0, problem.rows},
                               threads);
   }
-  const Method method = products.method();
-  const double work = work_of(products.rows, problem.depth, problem.columns);
-  const int sharers = work > kLeastTaskWork ? threads.count() : 1;
-  const Grid grid = grid_for(method, products.rows, problem.columns, products.count, sharers);
-
-  const auto multiply = [&](int64_t item, std::byte* scratch, int thread) {
-    const int64_t product = item / grid.pieces();
-    const int64_t down = item % grid.pieces() / grid.columns.parts, across = item % grid.columns.parts;
-    const int64_t row = grid.rows.start(down), column = grid.columns.start(across);
-    method.multiply({
-        .a = products.a(product).some_rows(row, grid.rows.size(down)),
-        .b = products.b(product).some_columns(column, grid.columns.size(across)),
-        .scratch = scratch,
-        .direct = products.direct(epilogue.direct, product, row, column),
-        .epilogue = epilogue,
-        .thread = thread,
-        .first_row = product * products.rows + row,
-        .first_column = column,
-        .rows_per_batch = problem.rows,
-    });
-  };
-  share_out(threads, products.count * grid.pieces(), work / grid.pieces(), method.scratch_bytes, multiply);
+  multiply_products(products, products.method(), epilogue, threads);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -1,7 +1,7 @@
 // The part of a product that one thread computes in one go, and the methods of computing it.
 #pragma once
 
-#include "cpu/matmul/matrix.h"
+#include "cpu/matmul/kernels.h"
 #include "cpu/matmul/tasks.h"
 
 namespace tenstile::cpu::TENSTILE_ISA {
@@ -44,6 +44,22 @@ struct Method {
   int64_t scratch_bytes;
 };
 
+// For an inner loop that reads `b` where it lies.
+template <auto Multiply>
+void multiply_in_place(const Piece& piece) {
+  Room room(piece);
+  const Rows c = room.take(piece.a.rows, piece.b.columns + kStagger);
+  Multiply(copied_unless(piece.a.has_f32_rows(), piece.a, room.rest), piece.b, c);
+  piece.deliver(0, piece.a.rows, c.data, c.stride);
+}
+
+TENSTILE_INLINE Method in_place(void (*multiply)(const Piece&), const Matrix& a, const Matrix& b,
+                                int64_t most_rows, int64_t most_columns) {
+  const int64_t per_row =
+      padded(least(b.columns, most_columns) + kStagger) + (a.has_f32_rows() ? 0 : padded(a.columns));
+  return {multiply, most_rows, most_columns, 1, kPanelWidth, least(a.rows, most_rows) * per_row * 4};
+}
+
 // In multiply-adds, with the fetching of `b`.
 double work_of(int64_t rows, int64_t depth, int64_t columns);
 Grid grid_for(const Method& method, int64_t rows, int64_t columns, int64_t products, int threads);
@@ -55,8 +71,13 @@ inline constexpr int64_t kMostPanelRows = 144;
 // With so few, it also takes any `b` that multiply_by_squares does.
 inline constexpr int kMostThinRows = 3;
 Method method_for_weights(const Matrix& a, const Matrix& b, bool is_packed);
-// For a `b` that multiply_by_dots takes.
-Method method_for_many_dots(const Matrix& a, const Matrix& b);
+// A dot product ends in a sum across lanes, which needs some depth to hide behind.
+TENSTILE_INLINE bool suits_dots(const Matrix& b) {
+  return b.rows >= 8 * kLanes && b.transposed().has_vector_rows();
+}
+Method method_for_dots(const Matrix& a, const Matrix& b);
+// For the operands of a PairedProblem.
+Method method_for_pairs(const Matrix& a, const Matrix& b);
 Method method_for_other_types(DType compute_type);
 
 // The one way that cuts a product's depth, and so shares it among the threads itself.

@@ -58,7 +58,7 @@ Walk read_operand(PlanReader& reader, const ProductKernel& product, int64_t rows
 }
 
 Kernel read_matmul(PlanReader& reader) {
-  MatmulKernel kernel{read_product(reader), reader.size(), {}, {}, reader.flag()};
+  MatmulKernel kernel{read_product(reader), reader.size(), {}, {}, reader.flag(), reader.flag()};
   kernel.a = read_operand(reader, kernel.product, kernel.product.rows, kernel.depth);
   kernel.b = read_operand(reader, kernel.product, kernel.depth, kernel.product.columns);
   const Walk& b = kernel.b;
@@ -113,7 +113,7 @@ Kernel read_dequantize(PlanReader& reader) {
 }
 
 Kernel read_quantized_matmul(PlanReader& reader) {
-  QuantizedMatmulKernel kernel{read_product(reader), read_quantized(reader), reader.flag(), {}};
+  QuantizedMatmulKernel kernel{read_product(reader), read_quantized(reader), reader.integer(7, 16), {}};
   const ProductKernel& product = kernel.product;
   require(product.compute_type == DType::kF32 && product.columns == kernel.weights.rows,
           "each row of quantized weights gives a column of f32");

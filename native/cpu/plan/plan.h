@@ -67,7 +67,7 @@ struct MatmulKernel {
   ProductKernel product;
   int64_t depth;
   Walk a, b;
-  bool is_packed;
+  bool is_rough, is_packed;
 };
 
 // A whole slot that holds a QuantizedMatrix.
@@ -95,7 +95,7 @@ struct DequantizeKernel {
 struct QuantizedMatmulKernel {
   ProductKernel product;
   Quantized weights;
-  bool is_rough;
+  int64_t activation_bits;
   Walk a;
 };
 

@@ -42,21 +42,21 @@ struct Ahead {
 };
 
 // Adds one block of depth to `totals`, which has a row for each of `a`.
-template <typename Multiplier, int Bits, int Height>
+template <typename Multiplier, int Bits, int Height, int Vectors>
 TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte* scales,
-                               const std::byte* codes, int64_t panel_bytes, Floats (*totals)[kVectors]) {
+                               const std::byte* codes, int64_t panel_bytes, Floats (*totals)[Vectors]) {
   constexpr int kQuadsInLine = 8 / Bits;
   constexpr bool kIsOnePanel = kLanes < QuantizedMatrix::kPanelRows;
   const int64_t scales_apart = kIsOnePanel ? kLanes * QuantizedMatrix::kScaleBytes : panel_bytes;
   const int64_t codes_apart = kIsOnePanel ? kLanes * QuantizedMatrix::kQuadBytes : panel_bytes;
-  Ints sums[Height][kVectors];
+  Ints sums[Height][Vectors];
   TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
     TENSTILE_UNROLLED for (Ints& sum : sums[row]) sum = Multiplier::start(splat(a[row].offset));
   }
   constexpr int kApart = kLength / 4 / Multiplier::kQuadsAtOnce;
   TENSTILE_UNROLLED for (int quad = 0; quad < kApart; ++quad) {
-    typename Multiplier::Weights unpacked[kVectors];
-    TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+    typename Multiplier::Weights unpacked[Vectors];
+    TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
       Uints lines[Multiplier::kQuadsAtOnce];
       TENSTILE_UNROLLED for (int i = 0; i < Multiplier::kQuadsAtOnce; ++i) {
         lines[i] = load<Uints>(codes + (quad + i * kApart) / kQuadsInLine * QuantizedMatrix::kLineBytes +
@@ -66,12 +66,12 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
       unpacked[vector] = Multiplier::unpack(lines);
     }
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
-      TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+      TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
         sums[row][vector] = Multiplier::add(sums[row][vector], unpacked[vector], a[row].values + 4 * quad);
       }
     }
   }
-  TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+  TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
     const Floats scale = load_bf16(scales + vector * scales_apart);
     TENSTILE_UNROLLED for (int row = 0; row < Height; ++row) {
       const Floats sum =
@@ -81,17 +81,17 @@ TENSTILE_INLINE void add_block(const Activations<Multiplier>* a, const std::byte
   }
 }
 
-// `Height` rows times kWidth columns of each stream. The streams are whole panels `apart`.
-template <typename Multiplier, int Bits, int Height, int Streams, typename Asking>
+// `Height` rows times `Vectors` of columns of each stream. The streams are whole panels `apart`.
+template <typename Multiplier, int Bits, int Height, int Vectors, int Streams, typename Asking>
 [[gnu::noinline]] void multiply_tile(const Activations<Multiplier>* a, const QuantizedMatrix& weights,
                                      int64_t first_column, int64_t apart, Rows c, Asking asking) {
   constexpr int kBlockBytes = Bits * QuantizedMatrix::kLineBytes;
   const int64_t panel_bytes = weights.panel_bytes();
   const std::byte* panels[Streams];
   for (int i = 0; i < Streams; ++i) panels[i] = weights.panel_of(first_column + i * apart);
-  Floats totals[Streams][Height][kVectors];
+  Floats totals[Streams][Height][Vectors];
   TENSTILE_UNROLLED for (auto& tile : totals) {
-    TENSTILE_UNROLLED for (auto& row : tile) row[0] = row[1] = Floats{};
+    TENSTILE_UNROLLED for (auto& row : tile) { TENSTILE_UNROLLED for (Floats& total : row) total = Floats{}; }
   }
   // Blocks lie in pairs, so the step to the one after next is always the same.
   int64_t scales = QuantizedMatrix::scale_at(Bits, first_column, 0),
@@ -104,30 +104,31 @@ template <typename Multiplier, int Bits, int Height, int Streams, typename Askin
       asking.ask(panels[i] + codes, kBlockBytes);
       // Leaves the registers to the integers.
       if constexpr (Height > 1) asm("" : : "r"(totals) : "memory");
-      add_block<Multiplier, Bits, Height>(a, panels[i] + scales, panels[i] + codes, panel_bytes, totals[i]);
+      add_block<Multiplier, Bits, Height, Vectors>(a, panels[i] + scales, panels[i] + codes, panel_bytes,
+                                                   totals[i]);
     }
     scales = std::exchange(next_scales, scales + pair_bytes);
     codes = std::exchange(next_codes, codes + pair_bytes);
   }
   for (int i = 0; i < Streams; ++i) {
     for (int row = 0; row < Height; ++row) {
-      TENSTILE_UNROLLED for (int vector = 0; vector < kVectors; ++vector)
+      TENSTILE_UNROLLED for (int vector = 0; vector < Vectors; ++vector)
           store(c[row] + i * apart + vector * kLanes, totals[i][row][vector]);
     }
   }
 }
 
-// So few rows wait for memory, which is quickest when read as a few long streams.
+// So few rows wait for memory, which is quickest when read as a few long streams. Each takes one panel at a
+// time.
 template <typename Multiplier, int Bits, int Height>
 void multiply_thin(const Piece& piece, const Activations<Multiplier>* a, const QuantizedMatrix& weights,
                    Rows c) {
-  constexpr int kStreams = 4;
-  constexpr int64_t kUnit = most(kWidth, QuantizedMatrix::kPanelRows);
-  const int64_t apart = divide_up(piece.b.columns, kStreams * kUnit) * kUnit;
-  for (int64_t column = 0; column < least(apart, piece.b.columns); column += kWidth) {
-    with_constant<kStreams>(divide_up(piece.b.columns - column, apart), [&]<int Streams>() {
-      multiply_tile<Multiplier, Bits, Height, Streams>(a, weights, piece.first_column + column, apart,
-                                                       c.from(0, column), Ahead{});
+  constexpr int kPanel = QuantizedMatrix::kPanelRows, kThinWidth = least(kWidth, kPanel);
+  const int64_t apart = divide_up(piece.b.columns, stream_count() * kPanel) * kPanel;
+  for (int64_t column = 0; column < least(apart, piece.b.columns); column += kThinWidth) {
+    with_constant<kMostStreams>(divide_up(piece.b.columns - column, apart), [&]<int Streams>() {
+      multiply_tile<Multiplier, Bits, Height, kThinWidth / kLanes, Streams>(
+          a, weights, piece.first_column + column, apart, c.from(0, column), Ahead{});
     });
   }
 }
@@ -143,9 +144,9 @@ void multiply_strips(const Piece& piece, const Activations<Multiplier>* a, const
   for (int64_t column = 0; column < piece.b.columns; column += kWidth, next += tile_bytes) {
     for (int64_t row = 0; row < rows; row += kHeight) {
       with_constant<kHeight>(least(kHeight, rows - row), [&]<int Height>() {
-        multiply_tile<Multiplier, Bits, Height, 1>(a + row * blocks, weights, piece.first_column + column, 0,
-                                                   c.from(row, column),
-                                                   Onwards{next + row / kHeight * blocks * step, step});
+        multiply_tile<Multiplier, Bits, Height, kVectors, 1>(
+            a + row * blocks, weights, piece.first_column + column, 0, c.from(row, column),
+            Onwards{next + row / kHeight * blocks * step, step});
       });
     }
   }
@@ -210,15 +211,24 @@ void multiply(const QuantizedMatmulProblem& problem, const Epilogue& epilogue, c
   share_out(threads, grid.pieces(), work / grid.pieces(), method.scratch_bytes, run);
 }
 
+using Multiply = void(const QuantizedMatmulProblem&, const Epilogue&, const Threads&);
+
+template <int Bits>
+Multiply* multiplying_for(int64_t activation_bits) {
+  if (activation_bits > 8) return multiply<ByPairs, Bits>;
+  if (multiplies_quads()) return multiply<ByQuads, Bits>;
+  if constexpr (Bits == 4)
+    return multiply<ByNarrowSums, Bits>;
+  else
+    return activation_bits < 8 ? multiply<ByFours, Bits> : multiply<ByPairs, Bits>;
+}
+
 }  // namespace
 
 void quantized_matmul(const QuantizedMatmulProblem& problem, const Epilogue& epilogue,
                       const Threads& threads) {
-  const bool is_wide = problem.weights.bits == 8;
-  if (multiplies_quads())
-    return (is_wide ? multiply<ByQuads, 8> : multiply<ByQuads, 4>)(problem, epilogue, threads);
-  if (!is_wide) return multiply<ByNarrowSums, 4>(problem, epilogue, threads);
-  (problem.is_rough ? multiply<ByFours, 8> : multiply<ByPairs, 8>)(problem, epilogue, threads);
+  const auto choose = problem.weights.bits == 8 ? multiplying_for<8> : multiplying_for<4>;
+  choose(problem.activation_bits)(problem, epilogue, threads);
 }
 
 }  // namespace tenstile::cpu::TENSTILE_ISA

@@ -66,8 +66,8 @@ struct QuantizedMatmulProblem {
   int64_t rows, rows_per_batch;
   Matrices a;
   QuantizedMatrix weights;
-  // Whether the integers may have somewhat less than 8 bits.
-  bool is_rough;
+  // The fewest that the integers may have.
+  int64_t activation_bits;
 };
 
 }  // namespace tenstile::cpu

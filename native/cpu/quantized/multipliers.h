@@ -64,6 +64,8 @@ TENSTILE_INLINE Ints dot_pairs(Shorts a, Shorts b) {
 #if defined(TENSTILE_X86)
   using Register = decltype(TENSTILE_X86(set1_epi32)(0));
   return bit_cast<Ints>(TENSTILE_X86(madd_epi16)(bit_cast<Register>(a), bit_cast<Register>(b)));
+#elif defined(TENSTILE_NEON)
+  return vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 #else
   const auto low = [](Shorts x) { return bit_cast<Ints>(bit_cast<Uints>(x) << 16) >> 16; };
   return low(a) * low(b) + (bit_cast<Ints>(a) >> 16) * (bit_cast<Ints>(b) >> 16);

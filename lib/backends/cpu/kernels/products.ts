@@ -27,12 +27,13 @@ export function lowerMatmul(kernel: KernelOf<"matmul">): Stage[] {
   const rows = shape[shape.length - 2];
   const passes = sizeOf(shape.slice(0, -2)) * (type === "f32" ? Math.ceil(rows / ROWS_FOR_ONE_FETCH) : rows);
   const products = passes * lastLength(a) * Math.max(lastLength(b), FEWEST_COLUMNS);
+  const isRough = kernel.anchor.precision === "medium" || kernel.anchor.precision === "low";
   const stage: Stage = {
     cost:
       sizeOf(shape.slice(0, -2)) * ROW_COST + products * SLOWDOWN[type] + costOfReading(a) + costOfReading(b),
     encode(writer) {
       writeProduct(writer.kernel("matmul"), body, type);
-      writer.add(lastLength(a)).packedFlag(b.slot).walk(a).walk(b);
+      writer.add(lastLength(a), Number(isRough)).packedFlag(b.slot).walk(a).walk(b);
     },
     list: () => [`anchor = matmul ${formatAccess(a)}, ${formatAccess(b)}`],
   };

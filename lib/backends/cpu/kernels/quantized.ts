@@ -22,6 +22,10 @@ import type { AddSlot, Stage } from "./stage.js";
 const [QUANTIZING_COST, DEQUANTIZING_COST] = [100, 15];
 /** So many rows take no longer than a pass over f32 weights. */
 const ROWS_FOR_ONE_PASS = 6;
+/** The fewest that the other operand is rounded to. */
+const ACTIVATION_BITS = { high: 16, medium: 8, low: 7 };
+
+type RoundedMatmul = KernelOf<"matmul"> & { anchor: { precision: keyof typeof ACTIVATION_BITS } };
 
 function writeQuantized(writer: Writer, { slot, buffer }: Access): Writer {
   return writer.add(slot, panelBitsOf(buffer.format), ...matrixOf(buffer));
@@ -46,24 +50,22 @@ export function lowerQuantize({ anchor, output, shape }: KernelOf<"quantize">, a
   return [...stages, stage];
 }
 
-/** Rounding the other operand to integers is for those who asked for less than "high". */
-export function multipliesIntegers(kernel: Kernel): kernel is KernelOf<"matmul"> {
+/** Rounding the other operand to integers is for those who asked for less than "highest". */
+export function multipliesIntegers(kernel: Kernel): kernel is RoundedMatmul {
   const { anchor, shape } = kernel;
-  if (anchor?.op !== "matmul" || anchor.precision === "highest" || anchor.precision === "high") return false;
+  if (anchor?.op !== "matmul" || anchor.precision === "highest") return false;
   const weights = transposedMatrixOf(anchor, shape);
   return weights !== undefined && isInPanels(weights.buffer);
 }
 
-export function lowerQuantizedMatmul(kernel: KernelOf<"matmul">, addSlot: AddSlot): Stage[] {
+export function lowerQuantizedMatmul(kernel: RoundedMatmul, addSlot: AddSlot): Stage[] {
   const [body, [given, weights]] = [bodyOf(kernel), kernel.anchor.operands];
   const [a, stages] = stacked(given, addSlot);
   const stage: Stage = {
     cost: Math.ceil(a.view.shape[0] / ROWS_FOR_ONE_PASS) * sizeOf(weights.buffer.shape),
     encode(writer) {
       writeProduct(writer.kernel("quantizedMatmul"), body, "f32");
-      writeQuantized(writer, weights)
-        .add(Number(kernel.anchor.precision === "low"))
-        .walk(a);
+      writeQuantized(writer, weights).add(ACTIVATION_BITS[kernel.anchor.precision]).walk(a);
     },
     list: () => [`anchor = matmul in integers ${formatAccess(a)}, ${formatAccess(weights)}`],
   };
