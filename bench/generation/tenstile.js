@@ -7,11 +7,13 @@ import { loadGenerator } from "../../dist/models/index.js";
 /** @import { Contender } from "./run.js" */
 
 const ROWS_AT_ONCE = 32;
+/** As llama.cpp's BF16 rounds its activations. A quantized decoder takes it by default. */
+const precision = "medium";
 
 /** @type {(id: string, dtype: string, threads: number) => Promise<Contender & { close(): Promise<void> }>} */
 export async function tenstile(id, dtype, threads) {
   const device = await openDevice("cpu", { threads });
-  const model = await loadGenerator(id, { device, dtype });
+  const model = await loadGenerator(id, { device, dtype, precision });
   const { engine, defaults } = model;
   /** A random prompt, so that none comes from the prefix cache. */
   const generate = (/** @type {number} */ length, /** @type {number} */ maxTokens) =>

@@ -7,6 +7,7 @@ import {
   dtypeOption,
   limitOptions,
   modelCommand,
+  precisionOption,
   REVISION_HELP,
   repeated,
   sampling,
@@ -79,6 +80,7 @@ const serve = program
   .option("--served-name <name>", "what clients call a model; one for each --model, in order", repeated)
   .option("--revision <name>", `${REVISION_HELP}; one for each --model, in order`, repeated)
   .addOption(dtypeOption())
+  .addOption(precisionOption())
   .addOption(threadsOption())
   .option(
     "--cache-bytes <n>",

@@ -9,6 +9,7 @@ export interface ModelFlags {
   readonly device?: readonly string[];
   readonly split?: number;
   readonly dtype?: LoadOptions["dtype"];
+  readonly precision?: LoadOptions["precision"];
   readonly revision?: string;
   readonly threads?: number;
   readonly json?: boolean;
@@ -20,7 +21,7 @@ export async function withModel<Model>(
   flags: ModelFlags,
   use: (model: Model) => Promise<void>,
 ): Promise<void> {
-  const { dtype, revision, split, threads } = flags;
+  const { dtype, precision, revision, split, threads } = flags;
   // Without --split, the last --device wins, as with any flag.
   const given = split ? flags.device : flags.device?.slice(-1);
   const [names, ...others] = given ? replicasOf(given, split) : [[undefined]];
@@ -33,7 +34,7 @@ export async function withModel<Model>(
   const devices: Device[] = [];
   try {
     for (const name of names) devices.push(await openDevice(name, { threads }));
-    await use(await load(flags.model, { device: devices, dtype, revision }));
+    await use(await load(flags.model, { device: devices, dtype, precision, revision }));
   } finally {
     await Promise.all(devices.map((device) => device.close()));
   }

@@ -1,6 +1,6 @@
 // Flags that several commands share, and the parsers of flags' values.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { WEIGHT_DTYPES } from "../nn/weight-dtypes.js";
+import { MODEL_PRECISIONS, WEIGHT_DTYPES } from "../nn/weight-dtypes.js";
 import { DEFAULT_LIMITS, type Limits } from "../server/limits.js";
 
 export const DEVICE_HELP =
@@ -42,6 +42,11 @@ export function dtypeOption(): Option {
   return new Option("--dtype <name>", help).choices(WEIGHT_DTYPES);
 }
 
+export function precisionOption(): Option {
+  const help = "of the products; lower may be quicker (default: as suits the dtype)";
+  return new Option("--precision <name>", help).choices(MODEL_PRECISIONS);
+}
+
 export function threadsOption(): Option {
   return new Option("--threads <n>", "of the CPU path (default: one for each processor)").argParser(
     wholeNumber(1),
@@ -57,6 +62,7 @@ export function modelCommand(program: Command, name: string, defaultModel: strin
     .option("--split <n>", "split the model over so many chips, which are the devices given", wholeNumber(1))
     .option("--revision <name>", REVISION_HELP)
     .addOption(dtypeOption())
+    .addOption(precisionOption())
     .addOption(threadsOption())
     .option("--json", "print JSON");
 }

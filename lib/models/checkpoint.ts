@@ -4,7 +4,7 @@ import type { ModelFiles } from "../hub/model-files.js";
 import { type Device, openDevice, scope, Tensor } from "../index.js";
 import { bytesOf, type TensorType } from "../ir/shape.js";
 import type { Stage } from "../nn/network.js";
-import type { WeightDType } from "../nn/weight-dtypes.js";
+import type { ModelPrecision, WeightDType } from "../nn/weight-dtypes.js";
 import { packedFormatOf, type StoredWeight, Weights } from "../nn/weights.js";
 import { Reading } from "../runtime/reading.js";
 import { PackedCache } from "./packed-cache.js";
@@ -22,6 +22,7 @@ export interface Loading {
   /** With several, each takes some of the layers. */
   readonly devices: readonly Device[];
   readonly dtype?: WeightDType;
+  readonly precision?: ModelPrecision;
   /** The most that a generator's KV cache may take. */
   readonly cacheBytes?: number;
   /** Given the share of the weights that is on the devices. */
@@ -87,7 +88,7 @@ export class Checkpoint<Network> {
   async #loadFrom(
     files: readonly OpenSafetensors[],
     host: Device,
-    { devices, dtype, onLoad, signal }: Loading,
+    { devices, dtype, precision, onLoad, signal }: Loading,
     isReadBound: boolean,
   ): Promise<Loaded<Network>> {
     const { id, build } = this;
@@ -112,7 +113,7 @@ export class Checkpoint<Network> {
     const [stages, tensors] = [[] as Stage<Network>[], [] as Tensor[]];
     for (const [place, device] of devices.entries()) {
       const stored = files.flatMap((file, i) => weightsIn(file, this.files[i][1], host));
-      const weights = Weights.of(id, stored, { device, dtype, isReadBound }, packed);
+      const weights = Weights.of(id, stored, { device, dtype, precision, isReadBound }, packed);
       const built = await buildStage(weights, build, shares[place]);
       stages.push(built.stage);
       tensors.push(...built.tensors);

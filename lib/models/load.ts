@@ -3,7 +3,7 @@ import { ModelFiles } from "../hub/model-files.js";
 import { drawingLoad, type Progress } from "../hub/progress.js";
 import type { Device } from "../index.js";
 import { POOLINGS, type PoolingName } from "../nn/pooling.js";
-import { WEIGHT_DTYPES, type WeightDType } from "../nn/weight-dtypes.js";
+import { MODEL_PRECISIONS, WEIGHT_DTYPES, type WeightDType } from "../nn/weight-dtypes.js";
 import { checkDevice } from "../runtime/device.js";
 import {
   A_COUNT,
@@ -28,6 +28,8 @@ export interface LoadOptions {
   readonly revision?: string;
   /** What the weight matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
   readonly dtype?: WeightDType;
+  /** Of the products by the weights. A lower one rounds the activations where that is quicker. By default it suits `dtype`. */
+  readonly precision?: "high" | "medium" | "low";
   /** Called as a file downloads. Without it, a progress bar is drawn on stderr if that is a terminal. */
   readonly onProgress?: (progress: Progress) => void;
   /** Called with the share of the weights that is on the device. Without this or `onProgress`, a slow load has a bar too. */
@@ -53,6 +55,7 @@ const CHECKS = {
   device: ANYTHING,
   revision: A_STRING,
   dtype: oneOf(...WEIGHT_DTYPES),
+  precision: oneOf(...MODEL_PRECISIONS),
   onProgress: A_FUNCTION,
   onLoad: A_FUNCTION,
   cacheBytes: A_COUNT,
@@ -69,13 +72,13 @@ export const loaderOf =
 /** Loads whichever kind of model the files hold, unless one kind is wanted. */
 export async function loadModel(id: string, options: LoadOptions = {}, wanted?: Kind): Promise<Model> {
   const where = wanted ? TASKS[wanted].loader : "loadModel";
-  const { dtype, cacheBytes, onLoad, onProgress, signal } = checkOptions(where, options, CHECKS);
+  const { dtype, precision, cacheBytes, onLoad, onProgress, signal } = checkOptions(where, options, CHECKS);
   const devices = checkDevices(where, options.device);
   signal?.throwIfAborted();
   try {
     const opened = await openModel(id, { ...options, replicas: [devices.map(({ name }) => name)] }, wanted);
     const load = (report: LoadOptions["onLoad"]): Promise<Model> =>
-      opened.load({ devices, dtype, cacheBytes, signal, onLoad: report });
+      opened.load({ devices, dtype, precision, cacheBytes, signal, onLoad: report });
     return await (onLoad || onProgress ? load(onLoad) : drawingLoad(id, load));
   } catch (error) {
     signal?.throwIfAborted();

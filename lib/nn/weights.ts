@@ -3,12 +3,13 @@ import type { Precision } from "../ir/ops/matmul.js";
 import { bytesOf, sameShape, sizeOf, TILE_SIDE } from "../ir/shape.js";
 import { isStorageFormat, panelBitsOf, type StorageFormat } from "../ir/storage-formats.js";
 import { TenstileError } from "../support/errors.js";
-import type { WeightDType } from "./weight-dtypes.js";
+import type { ModelPrecision, WeightDType } from "./weight-dtypes.js";
 
 export interface Placement {
   readonly device: Device;
   /** What the matrices are kept as. By default bf16 on a card, and as in the file on the CPU. */
   readonly dtype?: WeightDType;
+  readonly precision?: ModelPrecision;
   /** Whether its products have few rows, as a decoder's do, and so take as long as reading the weights. */
   readonly isReadBound?: boolean;
 }
@@ -99,15 +100,15 @@ export class Weights {
 
   /** Of the products by these weights. A step that waits for them to be read has time for the activations' last bits. */
   get precision(): Precision | undefined {
-    const { device, dtype, isReadBound } = this.store.placement;
+    const { dtype, precision, isReadBound } = this.store.placement;
+    if (precision) return precision;
     if (packedFormatOf(this.store.placement)) return isReadBound ? "medium" : "low";
-    if (!isReadBound || dtype !== "bf16") return undefined;
-    return device.name === "cpu" ? "medium" : "high";
+    return isReadBound && dtype === "bf16" ? "high" : undefined;
   }
 
-  /** The last states have a few large values, so the head loses more to their rounding than all the layers do. */
+  /** The last states have a few large values, so on the CPU the head would lose more to their rounding than all the layers do. */
   get headPrecision(): Precision | undefined {
-    return packedFormatOf(this.store.placement) ? "high" : this.precision;
+    return this.device.name === "cpu" ? "high" : this.precision;
   }
 
   /** The tensors handed out, which are yet to be computed, and what each is for. */

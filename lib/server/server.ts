@@ -35,7 +35,7 @@ const LOADING_LINE_MS = 3000;
 
 /** Resolves once the models are loaded and the port is open. */
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { dtype, cacheBytes, timeoutMs, log } = options;
+  const { dtype, precision, cacheBytes, timeoutMs, log } = options;
   const placements = replicasOf(options.devices, options.split);
   const threads: Thread<BoardMethods>[] = [];
   const newThread = (): Thread<BoardMethods> => {
@@ -67,7 +67,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
         replicas.push(
           new Replica(
             replicas.length,
-            { models: placed, dtype, cacheBytes, timeoutMs, threads: options.threads, devices },
+            { models: placed, dtype, precision, cacheBytes, timeoutMs, threads: options.threads, devices },
             { batch, generation },
           ),
         );

@@ -36,6 +36,15 @@ onEachDevice("tiny models beside PyTorch", (on) => {
       await expectLogits(`tiny/${name}`, on, { within: 0.2, prompts: 1, dtype: "q8" });
   });
 
+  it("generates at a precision that is asked for", async () => {
+    for (const [dtype, precision] of [
+      ["bf16", "medium"],
+      ["q8", "high"],
+      ["f32", "medium"],
+    ])
+      await expectLogits("tiny/llama", on, { within: 0.2, prompts: 1, dtype, precision });
+  });
+
   for (const name of ["gpt2", "llama", "llama-3", "llama-biased", ...Object.keys(DESCENDANTS)]) {
     // The third prompt is long, and slow to emulate.
     const prompts = (name === "llama" || name in DESCENDANTS) && !on.isSimulator ? 3 : 1;

@@ -105,10 +105,13 @@ describe("pretrained models on the CPU", () => {
   it("keep MiniLM's vectors in q8", async () =>
     expectEmbeddings("sentence-transformers/all-MiniLM-L6-v2", await onCpu(), { dtype: "q8" }));
 
-  for (const [dtype, within] of Object.entries({ bf16: 0.002, q8: 0.01, q4: 0.2 })) {
+  for (const [dtype, within] of Object.entries({ q8: 0.01, q4: 0.2 })) {
     it(`keep SmolLM2's perplexity in ${dtype}`, async () =>
       expect(await relativePerplexity(DECODERS[1], await onCpu(), dtype)).to.be.closeTo(1, within));
   }
+
+  it("keep SmolLM2's perplexity in bf16 at medium precision", async () =>
+    expect(await relativePerplexity(DECODERS[1], await onCpu(), "bf16", "medium")).to.be.closeTo(1, 0.002));
 
   it("fit schemas and call tools in a vocabulary whose tokens cross JSON's marks", async () => {
     const model = await loadGenerator(DECODERS[1], { ...(await onCpu()), dtype: "q8" });

@@ -152,8 +152,8 @@ export function expectGreedyTokens(name, { device }) {
 }
 
 /** The largest logits after the prompt and after each of the next tokens, for the first `prompts` of the prompts. */
-export function expectLogits(name, { device }, { within, prompts, dtype }) {
-  return withModel(loadGenerator, name, { device, dtype }, async (model, { continuations }) => {
+export function expectLogits(name, { device }, { within, prompts, ...options }) {
+  return withModel(loadGenerator, name, { device, ...options }, async (model, { continuations }) => {
     for (const { promptIds, newIds, steps } of continuations.slice(0, prompts)) {
       const read = readerOf(model, "host");
       const inputs = [numbers(promptIds), ...numbers(newIds).map((id) => [id])];
@@ -167,13 +167,13 @@ export function expectLogits(name, { device }, { within, prompts, dtype }) {
 }
 
 /** Over PyTorch's in f32. Each step decodes 32 tokens of the passage, which gives the logits after them all. */
-export async function relativePerplexity(name, { device }, dtype) {
+export async function relativePerplexity(name, { device }, dtype, precision) {
   const { ids, perplexity } = recordOf(name.replace(/.*\//, "perplexity-"));
   const tokens = numbers(ids);
   const blockTable = Array.from({ length: blocksFor(tokens.length - 1) }, (_, block) => block + 1);
   const spans = tokens.slice(0, -1).map((id, start) => ({ ids: [id], start, blockTable }));
   let loss = 0;
-  await withModel(loadGenerator, name, { device, dtype }, async ({ engine: { runner } }) => {
+  await withModel(loadGenerator, name, { device, dtype, precision }, async ({ engine: { runner } }) => {
     await runner.cache.reserve(blockTable.length);
     for (let done = 0; done < spans.length; done += 32) {
       const step = spans.slice(done, done + 32);

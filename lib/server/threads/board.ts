@@ -18,6 +18,7 @@ export interface ReplicaSettings {
   /** A model that runs on another thread leaves a gap. */
   readonly folders: readonly (string | undefined)[];
   readonly dtype?: LoadOptions["dtype"];
+  readonly precision?: LoadOptions["precision"];
   readonly cacheBytes?: number;
   readonly timeoutMs?: number;
   readonly threads?: number;
@@ -83,7 +84,7 @@ async function warmUp(model: Model): Promise<void> {
 }
 
 async function load(
-  { replica, devices: names, folders, dtype, cacheBytes, ...options }: On<ReplicaSettings>,
+  { replica, devices: names, folders, dtype, precision, cacheBytes, ...options }: On<ReplicaSettings>,
   { report }: Call<Loading>,
 ): Promise<void> {
   await unload({ replica });
@@ -95,7 +96,7 @@ async function load(
       models.push(
         folder === undefined
           ? undefined
-          : await loadModel(folder, { device: devices, dtype, cacheBytes, onLoad }),
+          : await loadModel(folder, { device: devices, dtype, precision, cacheBytes, onLoad }),
       );
     }
     for (const model of models) if (model) await warmUp(model);
