@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "host/forecast.h"
 #include "host/linger.h"
 
 namespace tenstile::host {
@@ -59,6 +60,8 @@ struct Job {
 
 class Pool {
  public:
+  Forecast forecast;
+
   void run(Job& job) {
     post(job);
     job.work(0, 0);
@@ -96,8 +99,13 @@ class Pool {
   }
 
   [[noreturn]] void help(int home) {
+    Fetcher fetcher(forecast, home);
     for (;;) {
-      const bool was_wanted = linger_until([&] { return has_open_.load(); });
+      const bool was_wanted = linger_until([&] {
+        if (has_open_) return true;
+        fetcher.fetch_some();
+        return false;
+      });
       auto lock = lock_briefly(mutex_);
       if (was_wanted && open_.empty()) continue;
       job_posted_.wait(lock, [&] { return !open_.empty(); });
@@ -130,6 +138,15 @@ Pool& pool() {
 }  // namespace
 
 Threads::Threads(int count) : count_(std::clamp(count, 1, kMostThreads)) {}
+
+void Threads::expect(const void* data, int64_t bytes) const {
+  if (count_ == 1) return;
+  Forecast& forecast = pool().forecast;
+  const int parts = std::min(count_, kMostShares);
+  forecast.parts.store(parts, std::memory_order_relaxed);
+  forecast.part_bytes.store(bytes / parts, std::memory_order_relaxed);
+  forecast.start.store(reinterpret_cast<uintptr_t>(data), std::memory_order_release);
+}
 
 void Threads::run(int64_t tasks, const void* context, Callback callback) const {
   Job job(tasks, context, callback, static_cast<int>(std::min<int64_t>(count_, tasks)));

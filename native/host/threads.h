@@ -22,6 +22,10 @@ class Threads {
     });
   }
 
+  // Tells of memory that the tasks of a later `for_each` will read in order, so that idle helpers can fetch
+  // it.
+  void expect(const void* data, int64_t bytes) const;
+
   using Callback = void (*)(const void* context, int64_t task, int thread);
 
  private:
