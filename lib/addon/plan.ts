@@ -19,7 +19,9 @@ export async function runPlan(
   buffers: readonly HostBytes[],
   threads: number,
 ): Promise<void> {
-  await runJob((part: PlanAddon) => part.runPlan(words, buffers, threads, false));
+  // The job keeps its buffers alive through this array.
+  const own = [...buffers];
+  await runJob((part: PlanAddon) => part.runPlan(words, own, threads, false));
   tidyLater();
 }
 

@@ -29,16 +29,10 @@ std::span<const double> to_words(Napi::Value value) {
 // (words, buffers, threads, atOnce). Gives a promise, unless it ran at once.
 Napi::Value run_plan(const Napi::CallbackInfo& info) {
   if (!info[1].IsArray()) throw host::Error("INVALID_ARGUMENT", "Expected an array of buffers");
-  const auto array = info[1].As<Napi::Array>();
-  std::vector<Held> buffers;
+  auto buffers = std::make_unique<Held>(info[1].As<Napi::Array>());
   std::vector<cpu::Slot> slots;
-  const uint32_t count = array.Length();
-  buffers.reserve(count);
-  slots.reserve(count);
-  for (uint32_t i = 0; i < count; ++i) {
-    const Held& buffer = buffers.emplace_back(array.Get(i));
-    slots.push_back({buffer.data(), buffer.size()});
-  }
+  slots.reserve(buffers->all().size());
+  for (const Bytes& bytes : buffers->all()) slots.push_back({bytes.data, bytes.size});
   const host::Threads threads(static_cast<int>(to_integer(info[2], 1, INT32_MAX)));
   auto work = [plan = cpu::RecentPlan(to_words(info[0])), slots = std::move(slots), threads]() mutable {
     plan.run(slots, threads);

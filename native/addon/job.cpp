@@ -9,7 +9,7 @@ namespace tenstile::addon {
 namespace {
 
 struct Job {
-  std::vector<Held> buffers;
+  std::unique_ptr<Held> buffers;
   std::function<void()> work;
   std::exception_ptr failure = nullptr;
   napi_deferred promise = nullptr;
@@ -39,7 +39,7 @@ void complete(napi_env env, napi_status /*status*/, void* data) {
 
 }  // namespace
 
-Napi::Value start_job(Napi::Env env, std::vector<Held> buffers, std::function<void()> work) {
+Napi::Value start_job(Napi::Env env, std::unique_ptr<Held> buffers, std::function<void()> work) {
   auto job = std::make_unique<Job>(Job{std::move(buffers), std::move(work)});
   const auto name = Napi::String::New(env, "tenstile");
   napi_value promise = nullptr;

@@ -19,14 +19,13 @@ Napi::Value change_layout(const Napi::CallbackInfo& info) {
   const layout::Tiling tiling{to_integer(info[3]), to_integer(info[4]), to_integer(info[5]),
                               to_dtype(info[6]), to_dtype(info[7])};
   const host::Threads threads(static_cast<int>(to_integer(info[8], 1, INT32_MAX)));
-  std::vector<Held> buffers;
-  buffers.emplace_back(info[1]);
-  buffers.emplace_back(info[2]);
-  tiling.check(buffers[0].size(), buffers[1].size());
-  auto work = [=, row_major = buffers[0].data(), tiles = buffers[1].data()] {
+  auto held = std::make_unique<Held>(info[1], info[2]);
+  const Held& buffers = *held;
+  tiling.check(buffers[0].size, buffers[1].size);
+  auto work = [=, row_major = buffers[0].data, tiles = buffers[1].data] {
     layout::change_layout(tiling, direction, row_major, tiles, threads);
   };
-  if (!kAtOnce) return start_job(info.Env(), std::move(buffers), work);
+  if (!kAtOnce) return start_job(info.Env(), std::move(held), work);
   work();
   return {};
 }

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <mutex>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "addon/arguments.h"
@@ -29,7 +28,6 @@ struct Share {
 struct Ledger {
   std::mutex mutex;
   std::unordered_map<const void*, Share*> pooled;
-  std::unordered_multiset<const void*> pinned;
 };
 
 Ledger& ledger() {
@@ -40,7 +38,10 @@ Ledger& ledger() {
 void finalize(Napi::Env /*env*/, void* data, Share* share) {
   const std::unique_ptr<Share> owned(share);
   const std::lock_guard lock(ledger().mutex);
-  if (share->owner) ledger().pooled.erase(data);
+  if (!share->owner) return;
+  ledger().pooled.erase(data);
+  // When a worker thread ends, even buffers that a job refers to are finalized.
+  Held::hand_to_users(data, share->owner);
 }
 
 // V8 counts the length of such a buffer towards its next collection.
@@ -66,10 +67,10 @@ Napi::Value reserve(const Napi::CallbackInfo& info) {
 
 // (buffer, bytes)
 Napi::Value claim(const Napi::CallbackInfo& info) {
-  const Held buffer(info[0]);
-  const int64_t bytes = to_integer(info[1], 0, buffer.size());
+  const Bytes buffer = bytes_in(info[0]);
+  const int64_t bytes = to_integer(info[1], 0, buffer.size);
   const std::lock_guard lock(ledger().mutex);
-  const auto found = ledger().pooled.find(buffer.data());
+  const auto found = ledger().pooled.find(buffer.data);
   if (found == ledger().pooled.end() || found->second->reservation == nullptr)
     throw host::Error("INVALID_ARGUMENT", "Expected a buffer that was reserved");
   found->second->reservation->claim(bytes);
@@ -102,8 +103,10 @@ Napi::Value map_file(const Napi::CallbackInfo& info) {
 // Whether the buffer may now be detached. V8 would free its own memory under a job that uses it.
 bool give_back(const void* data) {
   const std::lock_guard lock(ledger().mutex);
-  if (const auto entry = ledger().pooled.extract(data)) entry.mapped()->owner.reset();
-  return !ledger().pinned.contains(data);
+  const auto entry = ledger().pooled.extract(data);
+  if (!entry) return !Held::hand_to_users(data, nullptr);
+  Held::hand_to_users(data, std::exchange(entry.mapped()->owner, nullptr));
+  return true;
 }
 
 Napi::Value release(const Napi::CallbackInfo& info) {
@@ -137,45 +140,6 @@ Napi::Value memory_use(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-Held::Held(Napi::Value bytes) {
-  void* data = nullptr;
-  size_t size = 0;
-  size_t offset = 0;
-  napi_value buffer = bytes;
-  napi_typedarray_type type = napi_uint8_array;
-  const napi_status status =
-      bytes.IsTypedArray()
-          ? napi_get_typedarray_info(bytes.Env(), bytes, &type, &size, &data, &buffer, &offset)
-          : napi_get_arraybuffer_info(bytes.Env(), bytes, &data, &size);
-  if (status != napi_ok || type != napi_uint8_array) {
-    throw host::Error("INVALID_ARGUMENT", "Expected an ArrayBuffer or a Uint8Array");
-  }
-  if (size == 0) return;
-  data_ = static_cast<std::byte*>(data);
-  size_ = static_cast<int64_t>(size);
-
-  const std::lock_guard lock(ledger().mutex);
-  if (const auto found = ledger().pooled.find(data_ - offset); found != ledger().pooled.end()) {
-    block_ = found->second->owner;
-  } else {
-    buffer_ = Napi::Persistent(Napi::Value(bytes.Env(), buffer));
-    pinned_ = *ledger().pinned.insert(data_ - offset);
-  }
-}
-
-Held::Held(Held&& other) noexcept
-    : data_(other.data_),
-      size_(other.size_),
-      block_(std::move(other.block_)),
-      buffer_(std::move(other.buffer_)),
-      pinned_(std::exchange(other.pinned_, nullptr)) {}
-
-Held::~Held() {
-  if (pinned_ == nullptr) return;
-  const std::lock_guard lock(ledger().mutex);
-  ledger().pinned.erase(ledger().pinned.find(pinned_));
-}
 
 void register_memory(Napi::Env env, Napi::Object exports) {
   exports["allocate"] = Napi::Function::New<guarded<allocate>>(env);

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { expect } from "chai";
 import fc from "fast-check";
 import { addon } from "#lib/addon/addon.js";
@@ -14,6 +15,7 @@ import { createCpuBackend } from "#lib/backends/cpu/backend.js";
 import { encodePlan, encodeRepacking } from "#lib/backends/cpu/encode.js";
 import { bytesOf } from "#lib/ir/shape.js";
 import { contiguousView } from "#lib/ir/view.js";
+import { collectGarbage } from "../support/devices.js";
 import { failureOf, IS_SANITIZED } from "./support.js";
 
 const SQUARE = { dtype: "f32", shape: [32, 32] };
@@ -133,6 +135,20 @@ describe("plans on the CPU", () => {
       await running;
       expect(new Float32Array(output).every((value) => value === 1024)).to.equal(true);
     }
+  });
+
+  it("keep a buffer that their caller drops while they run", async () => {
+    const output = ones(LARGE);
+    const buffers = [new Float32Array(1024 * 1024).fill(1).buffer, output];
+    const input = new WeakRef(buffers[0]);
+    // Until its task ends, a WeakRef holds its target.
+    await setImmediate();
+    const running = runPlan(encodePlan(chain(LARGE, 10)).words, buffers, 1);
+    buffers.length = 0;
+    collectGarbage();
+    expect(input.deref()).to.be.an("ArrayBuffer");
+    await running;
+    expect(new Float32Array(output).every((value) => value === 1024)).to.equal(true);
   });
 
   it("give temporaries back as they die", async () => {

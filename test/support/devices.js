@@ -62,12 +62,16 @@ export async function counted(device, work) {
 
 /** For an exact `liveBytes`. What earlier tests dropped on a shared device could be collected during `work`. */
 export async function countedAfterCollecting(device, work) {
-  setFlagsFromString("--expose-gc");
   for (let before; before !== device.stats().liveBytes; ) {
     before = device.stats().liveBytes;
-    runInNewContext("gc")();
+    collectGarbage();
     // Each registry's finalizers take a turn of their own.
     for (let turn = 0; turn < 50; turn++) await nextTurn();
   }
   return counted(device, work);
+}
+
+export function collectGarbage() {
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
 }
