@@ -14,7 +14,7 @@ constexpr int kVectors = 2;
 constexpr int kWidth = kVectors * kLanes;
 constexpr int64_t kMostRows = 64;
 // A piece's results stay in L2.
-constexpr int64_t kMostResults = kMostRows * 256;
+constexpr int64_t kMostResults = kMostRows * 512;
 constexpr int64_t kBytesAhead = 1024;
 
 // Asks for the memory from `next`, `step` bytes at each block.
