@@ -99,11 +99,13 @@ async function turns() {
   const rows = [];
   for (const id of ids)
     for (const dtype of dtypes) {
-      const both = await firstTokens(id, dtype, mobyDickText(), CHAT_TOKENS);
-      const cells = both.map(([tokens, ms]) => `${ms.toFixed(0)} (${tokens} tokens)`);
-      rows.push([basename(id), dtype, ...cells, `${(both[0][1] / both[1][1]).toFixed(1)}x`]);
+      const chats = await firstTokens(id, dtype, mobyDickText(), CHAT_TOKENS);
+      const cells = chats.map(
+        ([first, second]) => `${first.toFixed(0)} : ${second.toFixed(0)} (${(first / second).toFixed(1)}x)`,
+      );
+      rows.push([basename(id), dtype, ...cells]);
     }
-  return tableOf([["Model", "dtype", "First turn, ms", "Second turn, ms", "Sooner by"], ...rows]);
+  return tableOf([["Model", "dtype", "Just loaded", "A later chat"], ...rows]);
 }
 
 for (const [part, measure] of Object.entries({ speed, perplexity, turns }).filter(

@@ -70,23 +70,26 @@ export async function tenstile(id, dtype, threads) {
 }
 
 /**
- * For a chat's first two turns, in a model that has just loaded: the prompt's tokens, and the milliseconds to the first text.
- * @type {(id: string, dtype: string, text: string, tokens: number) => Promise<[number, number][]>}
+ * For the first two turns of two chats, of which the first meets a model that has just loaded: the milliseconds to the first text.
+ * @type {(id: string, dtype: string, text: string, tokens: number) => Promise<number[][]>}
  */
 export async function firstTokens(id, dtype, text, tokens) {
   const model = await loadGenerator(id, { device: "cpu", dtype });
   const passage = model.tokenizer.decode((await model.tokenize(text)).slice(0, tokens));
-  const messages = [];
-  const turns = [];
-  for (const content of [`${passage}\nSummarize this.`, "And who is the narrator?"]) {
-    messages.push({ role: "user", content });
-    const start = performance.now();
-    const answer = model.generate(messages, { maxTokens: 32 });
-    const pieces = [];
-    for await (const piece of answer)
-      if (pieces.push(piece) === 1) turns.push([answer.promptTokens, performance.now() - start]);
-    messages.push({ role: "assistant", content: pieces.join("") });
+  const chats = [];
+  // Under another key, a chat has none of the other's prefixes.
+  for (const cacheKey of ["first", "second"]) {
+    const [messages, turns] = [[], []];
+    for (const content of [`${passage}\nSummarize this.`, "And who is the narrator?"]) {
+      messages.push({ role: "user", content });
+      const start = performance.now();
+      const pieces = [];
+      for await (const piece of model.generate(messages, { maxTokens: 32, cacheKey }))
+        if (pieces.push(piece) === 1) turns.push(performance.now() - start);
+      messages.push({ role: "assistant", content: pieces.join("") });
+    }
+    chats.push(turns);
   }
   await model.close();
-  return turns;
+  return chats;
 }
