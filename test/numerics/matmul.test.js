@@ -218,6 +218,18 @@ describe("CPU matmul", () => {
       expect(await missOf({ precision: "high" }, exact)).to.equal(undefined);
     });
 
+    it("gives a batch with weights of its own the same bits among any others", async () => {
+      const [a, b] = [
+        await cpu.random([3, 4, 256]),
+        (await cpu.random([3, 64, 256], "bf16")).transpose(1, 2),
+      ];
+      const alone = await a
+        .slice([2])
+        .matmul(b.slice([2]), MEDIUM)
+        .data();
+      await expectExact((await a.matmul(b, MEDIUM).eval()).slice([2]), alone);
+    });
+
     it("gives a row the same bits among any others, and keeps a NaN to its own", async () => {
       for (const [columns, depth] of [
         [192, 576],

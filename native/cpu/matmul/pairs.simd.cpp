@@ -26,7 +26,7 @@ void round_row(const Matrix& row, float* room, std::byte* to) {
 bool suits_pairs(const MatmulProblem& problem) {
   if (!problem.is_rough || problem.b.dtype != DType::kBf16 || !gains_by_pairs()) return false;
   for (int axis = 0; axis < problem.batches.rank; ++axis) {
-    if (problem.batches.shape[axis] > 1 && problem.b.batch_strides[axis] != 0) return false;
+    if (problem.batches.shape[axis] > 1 && problem.b.batch_strides[axis] % 2 != 0) return false;
   }
   const Matrix b = matrix_of({}, problem.b, 0, problem.depth, problem.columns);
   return suits_dots(b) && b.rows % 2 == 0 && b.column_stride % 2 == 0;
@@ -37,9 +37,11 @@ PairedProblem::PairedProblem(const MatmulProblem& given, const Threads& threads)
   const int64_t stride = staggered(depth), count = batches.count * rows;
   rounded_ = host::Block(count * stride * Float32::kBytes);
   a = {rounded_.data(), DType::kF32, {}, stride, 1};
-  for (int64_t axis = batches.rank - 1, size = rows * stride; axis >= 0; size *= batches.shape[axis--])
-    a.batch_strides[axis] = size;
   b = {given.b.data, DType::kF32, {}, 1, given.b.column_stride / 2};
+  for (int64_t axis = batches.rank - 1, size = rows * stride; axis >= 0; size *= batches.shape[axis--]) {
+    a.batch_strides[axis] = size;
+    b.batch_strides[axis] = given.b.batch_strides[axis] / 2;
+  }
 
   // Rounding an element takes about as long as this many multiply-adds.
   constexpr double kRoundingCost = 16;
