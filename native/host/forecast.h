@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace tenstile::host {
 
 // It is only ever prefetched, so a forecast that is stale, or half of one and half of another, does no harm.
 struct alignas(64) Forecast {
-  std::atomic<uintptr_t> start = 0;
+  std::atomic<const std::byte*> start = nullptr;
   std::atomic<int64_t> part_bytes = 0, parts = 0;
 };
 
@@ -20,14 +21,14 @@ class Fetcher {
 
   // It returns within a fraction of a microsecond, so no job waits for it.
   void fetch_some() {
-    if (const uintptr_t start = forecast_.start; start != start_) {
+    if (const std::byte* start = forecast_.start; start != start_) {
       const int64_t bytes = part_ < forecast_.parts ? forecast_.part_bytes.load() : 0;
       start_ = start;
       next_ = start + part_ * bytes;
       end_ = next_ + std::min(bytes, kMostBytes);
     }
-    for (const uintptr_t stop = std::min(end_, next_ + kBytesAtOnce); next_ < stop; next_ += kLineBytes)
-      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
+    for (const std::byte* stop = std::min(end_, next_ + kBytesAtOnce); next_ < stop; next_ += kLineBytes)
+      __builtin_prefetch(next_, 0, 2);
   }
 
  private:
@@ -37,7 +38,7 @@ class Fetcher {
 
   const Forecast& forecast_;
   const int part_;
-  uintptr_t start_ = 0, next_ = 0, end_ = 0;
+  const std::byte *start_ = nullptr, *next_ = nullptr, *end_ = nullptr;
 };
 
 }  // namespace tenstile::host

@@ -145,7 +145,7 @@ void Threads::expect(const void* data, int64_t bytes) const {
   const int parts = std::min(count_, kMostShares);
   forecast.parts.store(parts, std::memory_order_relaxed);
   forecast.part_bytes.store(bytes / parts, std::memory_order_relaxed);
-  forecast.start.store(reinterpret_cast<uintptr_t>(data), std::memory_order_release);
+  forecast.start.store(static_cast<const std::byte*>(data), std::memory_order_release);
 }
 
 void Threads::run(int64_t tasks, const void* context, Callback callback) const {
