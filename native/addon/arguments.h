@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "host/error.h"
@@ -20,6 +21,15 @@ inline int64_t to_integer(Napi::Value value, int64_t least = 0, int64_t most = k
   }
   throw host::Error("INVALID_ARGUMENT",
                     "Expected an integer from " + std::to_string(least) + " to " + std::to_string(most));
+}
+
+// `kind` is that of a typed array of `Element`.
+template <typename Element>
+std::span<Element> to_elements(Napi::Value value, napi_typedarray_type kind, const char* complaint) {
+  if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != kind)
+    throw host::Error("INVALID_ARGUMENT", complaint);
+  auto elements = value.As<Napi::TypedArrayOf<Element>>();
+  return {elements.Data(), elements.ElementLength()};
 }
 
 }  // namespace tenstile::addon

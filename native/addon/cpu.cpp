@@ -19,11 +19,7 @@ Napi::Value instruction_sets(const Napi::CallbackInfo& info) {
 }
 
 std::span<const double> to_words(Napi::Value value) {
-  if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != napi_float64_array) {
-    throw host::Error("INVALID_ARGUMENT", "Expected a plan in a Float64Array");
-  }
-  const auto words = value.As<Napi::Float64Array>();
-  return {words.Data(), words.ElementLength()};
+  return to_elements<double>(value, napi_float64_array, "Expected a plan in a Float64Array");
 }
 
 // (words, buffers, threads, atOnce). Gives a promise, unless it ran at once.

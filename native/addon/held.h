@@ -34,7 +34,6 @@ class Held {
   ~Held();
 
   const std::vector<Bytes>& all() const { return all_; }
-  const Bytes& operator[](size_t index) const { return all_[index]; }
 
   // Has each job that uses a buffer keep `owner` until it ends, and says whether there is one.
   static bool hand_to_users(const void* buffer, const std::shared_ptr<void>& owner);

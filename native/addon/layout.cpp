@@ -19,13 +19,10 @@ Napi::Value change_layout(const Napi::CallbackInfo& info) {
   const layout::Tiling tiling{to_integer(info[3]), to_integer(info[4]), to_integer(info[5]),
                               to_dtype(info[6]), to_dtype(info[7])};
   const host::Threads threads(static_cast<int>(to_integer(info[8], 1, INT32_MAX)));
-  auto held = std::make_unique<Held>(info[1], info[2]);
-  const Held& buffers = *held;
-  tiling.check(buffers[0].size, buffers[1].size);
-  auto work = [=, row_major = buffers[0].data, tiles = buffers[1].data] {
-    layout::change_layout(tiling, direction, row_major, tiles, threads);
-  };
-  if (!kAtOnce) return start_job(info.Env(), std::move(held), work);
+  const Bytes row_major = bytes_in(info[1]), tiles = bytes_in(info[2]);
+  tiling.check(row_major.size, tiles.size);
+  auto work = [=] { layout::change_layout(tiling, direction, row_major.data, tiles.data, threads); };
+  if (!kAtOnce) return start_job(info.Env(), std::make_unique<Held>(info[1], info[2]), work);
   work();
   return {};
 }

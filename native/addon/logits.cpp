@@ -1,5 +1,6 @@
 #include <span>
 
+#include "addon/arguments.h"
 #include "addon/errors.h"
 #include "addon/exports.h"
 #include "cpu/instruction_set.h"
@@ -8,10 +9,7 @@ namespace tenstile::addon {
 namespace {
 
 std::span<float> to_floats(Napi::Value value) {
-  if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != napi_float32_array)
-    throw host::Error("INVALID_ARGUMENT", "Expected a Float32Array");
-  auto floats = value.As<Napi::Float32Array>();
-  return {floats.Data(), floats.ElementLength()};
+  return to_elements<float>(value, napi_float32_array, "Expected a Float32Array");
 }
 
 Napi::Value largest_logit(const Napi::CallbackInfo& info) {

@@ -12,13 +12,10 @@ Napi::Value quantize_tiles(const Napi::CallbackInfo& info) {
   const layout::Quantizing quantizing{to_integer(info[2]), to_integer(info[3]), to_integer(info[4]),
                                       to_integer(info[5]), to_integer(info[6])};
   const host::Threads threads(static_cast<int>(to_integer(info[7], 1, INT32_MAX)));
-  auto held = std::make_unique<Held>(info[0], info[1]);
-  const Held& buffers = *held;
-  quantizing.check(buffers[0].size, buffers[1].size);
-  auto work = [=, tiles = buffers[0].data, pages = buffers[1].data] {
-    layout::quantize_tiles(quantizing, tiles, pages, threads);
-  };
-  return start_job(info.Env(), std::move(held), work);
+  const Bytes tiles = bytes_in(info[0]), pages = bytes_in(info[1]);
+  quantizing.check(tiles.size, pages.size);
+  auto work = [=] { layout::quantize_tiles(quantizing, tiles.data, pages.data, threads); };
+  return start_job(info.Env(), std::make_unique<Held>(info[0], info[1]), work);
 }
 
 }  // namespace

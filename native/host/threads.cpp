@@ -140,7 +140,6 @@ Pool& pool() {
 Threads::Threads(int count) : count_(std::clamp(count, 1, kMostThreads)) {}
 
 void Threads::expect(const void* data, int64_t bytes) const {
-  if (count_ == 1) return;
   Forecast& forecast = pool().forecast;
   const int parts = std::min(count_, kMostShares);
   forecast.parts.store(parts, std::memory_order_relaxed);

@@ -69,7 +69,7 @@ void add_values(const Matrix& weights, Rows mask, const Matrix& v, Rows room, Ro
     const Matrix values = v.some_columns(column, kPanelWidth);
     const bool is_panel = v.has_f32_rows() && v.row_stride == kPanelWidth && v.columns == kPanelWidth;
     if (!is_panel) copy_to_rows(values, room);
-    const float* panel = is_panel ? reinterpret_cast<const float*>(v.data) : room.data;
+    const float* panel = is_panel ? floats_of(v) : room.data;
     if (!mask.data) {
       multiply_panel(weights, panel, values.columns, output.from(0, column), Into::kAccumulate);
       continue;

@@ -152,7 +152,7 @@ class Winograd {
   // The same with a row for each term.
   const float* panel_of(int64_t filter, int64_t channel) const {
     const Matrix weights = weights_at(filter, channel);
-    if (problem_.is_packed) return reinterpret_cast<const float*>(weights.data);
+    if (problem_.is_packed) return floats_of(weights);
     if (weights.rows < kPanelWidth)
       __builtin_memset(room_.panel, 0, weights.columns * kPanelWidth * sizeof(float));
     copy_to_rows(weights.transposed(), {room_.panel, kPanelWidth});

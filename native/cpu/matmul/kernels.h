@@ -72,8 +72,6 @@ TENSTILE_INLINE bool gains_by_asking() {
 #endif
 }
 
-TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
-
 enum class Into { kOverwrite, kAccumulate };
 
 // Panels follow each other, so the one from `column` starts at `column * b.rows`.

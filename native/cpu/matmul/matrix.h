@@ -43,6 +43,8 @@ struct Matrix {
   }
 };
 
+TENSTILE_INLINE const float* floats_of(const Matrix& a) { return reinterpret_cast<const float*>(a.data); }
+
 TENSTILE_INLINE Matrix matrix_of(const Batches& batches, const Matrices& all, int64_t batch, int64_t rows,
                                  int64_t columns) {
   return {batches.start(all, batch), all.dtype, rows, columns, all.row_stride, all.column_stride};

@@ -11,9 +11,9 @@ namespace tenstile::cpu::TENSTILE_ISA {
 // loads.
 template <int Height, typename Ask>
 TENSTILE_INLINE void multiply_by_squares(const Matrix a, const Matrix b, Rows c, const Ask& ask) {
-  const auto* factors = reinterpret_cast<const float*>(a.data);
+  const auto* factors = floats_of(a);
   for (int64_t first = 0; first < b.columns; first += kLanes) {
-    const auto* start = reinterpret_cast<const float*>(b.data) + first * b.column_stride;
+    const auto* start = floats_of(b) + first * b.column_stride;
     const int64_t count = b.columns - first;
     Floats sums[Height] = {};
     for (int64_t k = 0; k < b.rows; k += kLanes) {

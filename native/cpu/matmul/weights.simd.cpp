@@ -46,7 +46,7 @@ constexpr int64_t kBytesAhead = 1024;
 template <int Height, bool Asks>
 void multiply_panels_at_once(const Matrix a, const Matrix b, Rows c) {
   constexpr int kPanels = Height == 1 && Asks ? 4 : 2;
-  const auto* factors = reinterpret_cast<const float*>(a.data);
+  const auto* factors = floats_of(a);
   const int64_t apart = divide_up(b.columns / kPanelWidth, kPanels) * kPanelWidth;
   for (int64_t first = 0; first < apart; first += kPanelWidth) {
     int64_t columns[kPanels];

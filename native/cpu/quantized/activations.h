@@ -92,7 +92,7 @@ void round_strip(const Matrix& a, const QuantizedMatrix& weights, float* room,
   if (!is_in_place) __builtin_memset(room + (weights.blocks() - 1) * kLength, 0, kLength * sizeof(float));
   for (int64_t row = 0; row < a.rows; ++row) {
     const Matrix from = copied_unless(is_in_place, a.some_rows(row, 1), room);
-    round_row(reinterpret_cast<const float*>(from.data), weights, strip + row);
+    round_row(floats_of(from), weights, strip + row);
   }
 }
 
